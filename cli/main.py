@@ -1,0 +1,27 @@
+"""The `propriety` command: its subcommands, and the exit status of each kind of failure."""
+
+import sys
+
+import typer
+
+from ..symbolic.errors import InputError, Undecided
+
+BAD_INPUT, UNDECIDED = 2, 3
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+@app.callback()
+def propriety() -> None:
+    """Prove things about scoring rules, then run them."""
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except Undecided as obligation:
+        print(f"undecided: {obligation}", file=sys.stderr)
+        sys.exit(UNDECIDED)

@@ -1,0 +1,1 @@
+"""Run audited rules: learners, adversaries and simulations, in floats or exactly."""

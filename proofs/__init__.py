@@ -1,0 +1,1 @@
+"""Decide claims about rules, and write and check their certificates."""

@@ -1,0 +1,1 @@
+"""Text, JSON, LaTeX, HTML and plots."""

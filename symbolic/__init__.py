@@ -1,0 +1,1 @@
+"""Parse, hold and build rules. This layer proposes; `proofs` disposes."""

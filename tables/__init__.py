@@ -1,0 +1,1 @@
+"""Read forecast files as people keep them."""

@@ -1,0 +1,1 @@
+"""Regression tests for other people's rules and learners."""
