@@ -1,0 +1,134 @@
+"""What a run returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from ..symbolic.rule import Rule
+    from .state import State
+
+# A float; an `mpmath.mpf` in mpmath; a `Fraction`, an `Enclosure` or `math.inf` in exact arithmetic.
+# `float()` takes them all.
+Number: TypeAlias = Any
+Floats: TypeAlias = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Enclosure:
+    """A real number that is proved to lie between two rationals.
+
+    >>> Fraction(1, 3) in Enclosure(Fraction(1, 4), Fraction(1, 2))
+    True
+    """
+
+    lower: Fraction
+    upper: Fraction
+
+    def __float__(self) -> float:
+        return float((self.lower + self.upper) / 2)
+
+    def __contains__(self, number: Fraction | float) -> bool:
+        return self.lower <= number <= self.upper
+
+    def __repr__(self) -> str:
+        return f"Enclosure({float(self)!r} ± {float(self.upper - self.lower) / 2:.1e})"
+
+
+@dataclass(frozen=True)
+class Guarantee:
+    """A proved bound beside what was measured. `str()` says it in a sentence.
+
+    There is one bound for each expert, over the rounds in which she was present. `holds` covers them all, and the
+    figures are those for `expert`, whose bound is nearest to being reached. The theorem is about real numbers, so
+    `holds` allows a relative 1e-9 for rounding.
+    """
+
+    holds: bool
+    inequality: str  # the theorem with this run's constants, such as "regret ≤ ln(4)/2"
+    expert: str
+    loss: float  # the learner's
+    bound: float  # on `loss`
+    regret: float  # `loss` less the expert's
+    regret_bound: float
+    ratio: float  # the multiple of the expert's loss in the bound; 1 for `defensive`
+
+    def __str__(self) -> str:
+        measured = f"regret {self.regret:.6g}" if self.ratio == 1 else f"loss {self.loss:.6g}"
+        limit = self.regret_bound if self.ratio == 1 else self.bound
+        verdict = "is within" if self.holds else "EXCEEDS"
+        return f"Against {self.expert}, the learner's {measured} {verdict} the bound {limit:.6g} ({self.inequality})."
+
+
+@dataclass(frozen=True)
+class RegretCertificate:
+    """What a defensive run shows about itself, with no premise: root-finding error and rounding are in it.
+
+    `growth` is the logarithm of the supermartingale's final value, ΣF. Regret against an expert is at most
+    (ln(1/her prior) + growth)/κ, and `regret_bound` is the largest of those. The theorem says that growth ≤ 0.
+    `broken_round`, counted from 1, is the first round in which no forecast was found that stops the growth under both
+    outcomes, which means that a second-guessing expert is discontinuous.
+    """
+
+    growth: float
+    regret_bound: float
+    broken_round: int | None
+
+    def __str__(self) -> str:
+        certified = f"The run itself certifies regret ≤ {self.regret_bound:.6g}."
+        if self.broken_round is None:
+            return certified
+        return f"{certified} A premise broke in round {self.broken_round}: a second-guessing expert is discontinuous."
+
+
+@dataclass(frozen=True)
+class History:
+    """The run at its checkpoints, in floats: one entry, or one row of experts, for each.
+
+    `regret` and `regret_bound` are against the expert whose bound is nearest to being reached at that checkpoint.
+    With no guarantee, `regret_bound` is None and `regret` is the largest.
+    """
+
+    rounds: NDArray[np.int64]  # how many rounds had been learned from
+    learner_loss: Floats
+    regret: Floats
+    regret_bound: Floats | None
+    expert_losses: Floats
+    weights: Floats
+
+
+@dataclass(frozen=True)
+class Run:
+    """A learner's record. After a resumed run, the totals cover the earlier rounds too.
+
+    `defensive` is measured in its rule's loss as typed (a score is negated), and the others in expected absolute loss.
+    An expert's loss and the regret against her cover the rounds in which she was present.
+    """
+
+    learner: str
+    rule: "Rule"
+    arithmetic: str
+    eta: Fraction | str | None  # text when it is a formula in the round t
+    theta: Fraction | None
+    kappa: Fraction | None
+    experts: tuple[str, ...]
+    rounds: int  # learned from: rows without an outcome do not count
+    learner_loss: Number
+    expert_losses: Mapping[str, Number]
+    weights: Mapping[str, Number]  # they sum to 1
+    regret: Number  # the largest of `regrets`, among experts who were ever present
+    regrets: Mapping[str, Number] = field(repr=False)
+    expert_rounds: Mapping[str, int] = field(repr=False)  # in how many of `rounds` each was present
+    guarantee: Guarantee | None  # None where nothing is proved
+    why_no_guarantee: str | None  # a sentence, when `guarantee` is None
+    certificate: RegretCertificate | None  # `defensive` only
+    state: "State" = field(repr=False)
+    # One for each row given: an array of floats, or a list in the other arithmetics. NaN where the row was skipped.
+    predictions: Any = field(repr=False)
+    skipped: int = 0  # rows that the state had already learned from
+    draws: NDArray[np.int8] | None = field(default=None, repr=False)  # 0 or 1 for each row, if a seed was given
+    history: History | None = field(default=None, repr=False)
