@@ -8,9 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .symbolic.errors import InputError as InputError
+    from .tables.forecasts import Forecasts as Forecasts
+    from .tables.forecasts import read_forecasts as read_forecasts
 
 _HOMES = {
     "InputError": "symbolic.errors",
+    "Forecasts": "tables.forecasts",
+    "read_forecasts": "tables.forecasts",
 }
 __all__ = list(_HOMES)
 

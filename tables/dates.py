@@ -1,0 +1,64 @@
+"""Read a column as dates, and refuse to guess whether the day or the month comes first."""
+
+from itertools import product
+
+import polars as pl
+
+from .table import Column, first
+
+_UNAMBIGUOUS = ("%Y-%m-%d", "%d-%B-%Y", "%B-%d-%Y", "%d-%B-%y", "%Y-%m", "%B-%Y")
+_DAY_FIRST = ("%d-%m-%Y", "%d-%m-%y")
+_MONTH_FIRST = ("%m-%d-%Y", "%m-%d-%y")
+_TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z", " %I:%M:%S %p", " %I:%M %p")
+_DATE_AND_TIME = r"^(\w+)[-./, ]+(\w+)[-./, ]+(\d+)(?:T|,? +|$)"
+_FORMAT_ADVICE = "Say how dates are written, as in --date-format %d/%m/%Y or --date-format %m/%d/%Y"
+
+
+def read_dates(column: Column, date_format: str | None = None) -> pl.Series:
+    """Values that sort in time order: moments in UTC, or plain numbers such as round numbers and serial days."""
+    text = column.text()
+    if (index := first(text.is_null())) is not None:
+        raise column.error(index, "has no date to order it by")
+    if date_format is not None:
+        dates = _parse(text, date_format)
+        if (index := first(dates.is_null())) is not None:
+            raise column.error(index, f"does not match --date-format {date_format}")
+        return dates
+    # 1.2 and 1.10 could be days of a month, so a number is taken only if it is whole or a spreadsheet's serial day.
+    if text.str.contains(r"^-?[0-9]+(\.0+)?$|^[0-9]{5,}[.,][0-9]+$").all():
+        return text.str.replace(",", ".", literal=True).cast(pl.Float64)
+
+    plain = text.str.replace(_DATE_AND_TIME, "${1}-${2}-${3} ").str.replace(" UTC$", "Z").str.strip_chars()
+    known = _parse_any(plain, _UNAMBIGUOUS, pl.repeat(None, len(text), dtype=pl.Datetime("us"), eager=True))
+    day_first, month_first = _parse_any(plain, _DAY_FIRST, known), _parse_any(plain, _MONTH_FIRST, known)
+    best = min(day_first, month_first, key=pl.Series.null_count)
+    if (index := first(best.is_null())) is not None:
+        raise column.error(index, f"is not a date, or is not written like the others. {_FORMAT_ADVICE}")
+    if (
+        not (day_first.has_nulls() or month_first.has_nulls())
+        and (index := first(day_first != month_first)) is not None
+    ):
+        raise column.error(index, f"could have the day or the month first. {_FORMAT_ADVICE}")
+    return best
+
+
+def _parse_any(text: pl.Series, date_formats: tuple[str, ...], dates: pl.Series) -> pl.Series:
+    """Fill the gaps in `dates`. Each format is tried only on what is left, and only if it suits some of a sample."""
+    untried = ["".join(parts) for parts in product(date_formats, _TIMES)]
+    while dates.has_nulls():
+        sample = text.filter(dates.is_null()).head(1000)
+        suitable = next((form for form in untried if _parse(sample, form).count()), None)
+        if suitable is None:
+            break
+        untried.remove(suitable)
+        dates = dates.fill_null(_parse(text, suitable))
+    return dates
+
+
+def _parse(text: pl.Series, date_format: str) -> pl.Series:
+    try:
+        dates = text.str.to_datetime(date_format, time_unit="us", time_zone="UTC", strict=False)
+    except pl.exceptions.PolarsError:
+        return pl.repeat(None, len(text), dtype=pl.Datetime("us"), eager=True)
+    dates = dates.dt.replace_time_zone(None)
+    return dates.set((dates.dt.year() < 1000).fill_null(False), None)  # %Y would read 18 as the year 18.

@@ -1,0 +1,132 @@
+"""Split text at commas, semicolons, tabs or bars: by polars where the file is regular, and row by row where not."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+
+import polars as pl
+
+from ..symbolic.errors import InputError
+from .grid import HEADER_ROWS, build_table, check_size, columns_of, find_header, title_notice
+from .table import Table, folded, quoted
+
+SEPARATORS = ",;\t|"
+HEADER_BYTES = 2**18
+_PLAIN_NUMBER = re.compile(r"(\d*\.?\d+([eE]-?\d+)?)?", re.ASCII)
+_END = "\0end"
+
+
+def read_delimited(content: bytes, required: Sequence[str], encoding: str | None, as_text: bool) -> Table:
+    """Columns of plain decimals become floats at once, unless they are `required` or all are wanted `as_text`."""
+    if encoding is not None:
+        try:
+            content = content.decode(encoding).encode()
+        except LookupError as error:
+            raise InputError(f"there is no encoding {quoted(encoding)}") from error
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    opening = content[: content.find(b"\n", HEADER_BYTES) + 1 or None]
+    openings = {separator: _first_rows(opening, separator) for separator in SEPARATORS}
+    separator = max(SEPARATORS, key=lambda separator: find_header(openings[separator], required)[0])
+    rows = openings[separator] or list(_records(content, separator)) or [[]]
+    _, above = find_header(rows, required)
+    header = rows[above]
+    heading = build_table(header, columns_of([], len(header)), above + 2, [])
+    for name in required:  # Without the right header, a complaint about the body would mislead.
+        heading.column(name)
+    check_size(content.count(b"\n"), len(header))
+
+    skipped_lines = sum(1 + "".join(row).count("\n") for row in rows[: above + 1])
+    decimals = set() if as_text else _decimal_columns(header, rows[above + 1 :], required)
+    columns = _regular_body(content, separator, skipped_lines, len(header), decimals)
+    if columns is None and decimals:
+        columns = _regular_body(content, separator, skipped_lines, len(header), set())
+    if columns is None or _may_be_misread(columns, content, separator):
+        columns = _irregular_body(content, separator, above)
+    return build_table(header, columns, above + 2, title_notice(rows[:above]))
+
+
+def _records(content: bytes, separator: str) -> Iterator[list[str]]:
+    lines = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig")
+    row = 1
+    with suppress(csv.Error):
+        # An open quotation mark swallows the rest of the file, and with it the marker.
+        for record in csv.reader(chain(lines, [_END]), delimiter=separator, skipinitialspace=True):
+            if record == [_END]:
+                return
+            if record and record[-1].endswith(_END):
+                break
+            yield record
+            row += 1
+    raise InputError(
+        f"row {row}: a quotation mark is never closed, or a cell is longer than {csv.field_size_limit():,} characters"
+    )
+
+
+def _first_rows(content: bytes, separator: str) -> list[list[str]]:
+    """The first rows, as far as they can be split at this separator, which may be the wrong one."""
+    rows: list[list[str]] = []
+    with suppress(InputError):
+        rows.extend(islice(_records(content, separator), HEADER_ROWS))
+    return rows
+
+
+def _decimal_columns(header: list[str], sample: list[list[str]], required: Sequence[str]) -> set[int]:
+    named = {folded(name) for name in required}
+    full_rows = [row for row in sample if len(row) == len(header)]
+    return {
+        place
+        for place, (name, *cells) in enumerate(zip(header, *full_rows, strict=True))
+        if folded(name) not in named and "." in "".join(cells) and all(map(_PLAIN_NUMBER.fullmatch, cells))
+    }
+
+
+def _regular_body(
+    content: bytes, separator: str, skipped_lines: int, width: int, decimals: set[int]
+) -> list[pl.Series] | None:
+    schema = {str(place): pl.Float64 if place in decimals else pl.String for place in range(width)}
+    try:
+        return pl.read_csv(
+            content,
+            has_header=False,
+            separator=separator,
+            skip_lines=skipped_lines,
+            schema=schema,
+            missing_columns="insert",
+        ).get_columns()
+    except (pl.exceptions.PolarsError, OSError):
+        return None
+
+
+def _may_be_misread(columns: list[pl.Series], content: bytes, separator: str) -> bool:
+    """polars pads a short row without a word, and keeps the quotation marks in `a, "b"`."""
+    has_quotes = b'"' in content
+    if has_quotes and f'{separator} "'.encode() in content:
+        return True
+    if not columns[-1].has_nulls():
+        return False
+    filled_rows = pl.DataFrame(columns).select(pl.any_horizontal(pl.all().is_not_null()).sum()).item()
+    quoted_separators = sum(
+        int(cells.str.count_matches(separator, literal=True).sum())
+        for cells in columns
+        if has_quotes and cells.dtype == pl.String
+    )
+    return bool(content.count(separator.encode()) - quoted_separators != (filled_rows + 1) * (len(columns) - 1))
+
+
+def _irregular_body(content: bytes, separator: str, above: int) -> list[pl.Series]:
+    """A row that has lost or gained a cell is refused, since its other cells may have shifted."""
+    header, *rows = islice(_records(content, separator), above, None)
+    named = max(place for place, name in enumerate(header, 1) if name.strip())
+    for number, row in enumerate(rows, above + 2):
+        is_short = len(row) < named and any(cell.strip() for cell in row[1:])
+        if is_short or any(cell.strip() for cell in row[len(header) :]):
+            advice = "Write a separator for each empty cell" if is_short else "Quote a cell that holds the separator"
+            raise InputError(
+                f"row {number} has {len(row)} cells where the header has {named}: "
+                f"{quoted(separator.join(row))}. {advice}"
+            )
+    return columns_of(rows, len(header))

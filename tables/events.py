@@ -1,0 +1,91 @@
+"""Gather rows into events, so that each outcome is learned from once."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+import polars as pl
+
+from ..symbolic.errors import InputError
+from .table import Column, first, folded, listed, quoted
+
+Keep = Literal["first", "last"]
+LetterCase = Literal["ignore", "match"]
+
+_EVENT_NAME = re.compile(r"(event|question|race|match|game|market|contest)([ _.-]?(id|key|name))?|id")
+
+
+def number_names(columns: Sequence[Column], kind: str, letter_case: LetterCase | None) -> pl.Series:
+    """Number the rows from 0, by the first appearance of the event or expert that these columns name."""
+    names = pl.DataFrame({str(place): column.text() for place, column in enumerate(columns)})
+    if (index := first(names.select(pl.all_horizontal(pl.all().is_null())).to_series())) is not None:
+        raise columns[0].error(index, f"names no {kind}. Fill it in on every row")
+    as_written = _first_rows(names)
+    if letter_case == "match":
+        return as_written.rank("dense") - 1
+    any_case = _first_rows(names.select(pl.all().str.to_lowercase()))
+    if letter_case is None and (index := first(as_written != any_case)) is not None:
+        raise InputError(
+            f"rows {columns[0].rows[any_case[index]]} and {columns[0].rows[index]} name the {kind}s "
+            f"{_name(columns, any_case[index])} and {_name(columns, index)}, which differ only in letter case. "
+            "Give --letter-case ignore if they are the same, or --letter-case match if not"
+        )
+    return any_case.rank("dense") - 1
+
+
+def outcomes_of(events: pl.Series, outcomes: pl.Series, key: Sequence[Column], outcome: Column) -> pl.Series:
+    """Each event's outcome, which may be given on only some of its rows."""
+    rows = pl.DataFrame({"event": events, "outcome": outcomes}).with_row_index().drop_nulls()
+    answers = rows.unique(["event", "outcome"], keep="first", maintain_order=True)
+    if (clash := first(~answers["event"].is_first_distinct())) is not None:
+        earlier, later = answers.filter(event=answers["event"][clash])["index"]
+        raise outcome.error(
+            later,
+            f"contradicts row {outcome.rows[earlier]}, so the event {_name(key, later)} has two outcomes. "
+            "Correct one or, if they are different events, add the column that tells them apart to --event",
+        )
+    return pl.repeat(None, events.n_unique(), dtype=pl.Float64, eager=True).scatter(
+        answers["event"], answers["outcome"]
+    )
+
+
+def rows_to_keep(
+    events: pl.Series, experts: pl.Series, given: pl.Series, keep: Keep | None, key: Sequence[Column], who: str | Column
+) -> pl.Series:
+    """The positions of one `given` forecast for each event and expert."""
+    rows = pl.DataFrame({"event": events, "expert": experts}).with_row_index().filter(given)
+    pairs = rows.select(pl.struct("event", "expert")).to_series()
+    is_kept = pairs.is_last_distinct() if keep == "last" else pairs.is_first_distinct()
+    if keep is None and (repeat := first(~is_kept)) is not None:
+        earlier, later = rows.filter(event=rows["event"][repeat], expert=rows["expert"][repeat])["index"][:2]
+        raise InputError(
+            f"rows {key[0].rows[earlier]} and {key[0].rows[later]} both give the forecast of "
+            f"{quoted(who) if isinstance(who, str) else _name([who], later)} for the event {_name(key, later)}. "
+            "Learning from both would leak its outcome: give --keep last or --keep first or, "
+            "if they are different events, add the column that tells them apart to --event"
+        )
+    return rows["index"].filter(is_kept)
+
+
+def refuse_repeated_events(others: Sequence[Column], outcomes: pl.Series) -> None:
+    """Stop if a column is named like an event, repeats, and has one outcome for each of its values."""
+    for column in others:
+        if not _EVENT_NAME.fullmatch(folded(column.name)):
+            continue
+        rows = pl.DataFrame({"event": column.text(), "outcome": outcomes}).with_row_index().drop_nulls()
+        repeat = first(~rows["event"].is_first_distinct())
+        if repeat is not None and rows.n_unique(["event", "outcome"]) == rows["event"].n_unique():
+            raise column.error(
+                rows["index"][repeat],
+                "repeats an earlier event, and learning row by row would leak its outcome. "
+                f"Give --event {quoted(column.name)} with --keep last (and --expert and --forecast, if each row is "
+                f"one expert's), or --ignore {quoted(column.name)} if every row is its own event",
+            )
+
+
+def _first_rows(names: pl.DataFrame) -> pl.Series:
+    return names.with_row_index().select(pl.col("index").first().over(names.columns)).to_series()
+
+
+def _name(columns: Sequence[Column], index: int) -> str:
+    return listed(column.text()[index] or "" for column in columns)

@@ -1,0 +1,83 @@
+"""Decide which columns of a wide table hold forecasts, and say why the others do not."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import polars as pl
+
+from ..symbolic.errors import InputError
+from .cells import OUTCOMES, Numbers, read_numbers
+from .table import Column, folded, listed, repeated_name
+
+_BOOKKEEPING = re.compile(r"(.*[ _.-])?(id|index|no\.?|number|row|round|year|season|month|week|day|#)|unnamed: \d+")
+
+
+def choose_experts(
+    columns: Sequence[Column], missing: Sequence[str], percent: bool
+) -> tuple[list[Numbers], dict[str, str]]:
+    """The columns that hold forecasts, and the reason for leaving out each of the others.
+
+    A column is kept whenever it could be forecasts with mistakes in it, so that the mistakes are reported.
+    """
+    chosen, left_out = [], {}
+    for column in columns:
+        numbers = read_numbers(column, missing)
+        if reason := _reason_to_leave_out(numbers):
+            left_out[column.name] = reason
+        else:
+            chosen.append(read_numbers(column, missing, percent) if percent else numbers)
+    if not chosen:
+        reasons = "; ".join(f"{listed([name])} ({reason})" for name, reason in list(left_out.items())[:20])
+        raise InputError(f"no column holds forecasts{': ' if reasons else ''}{reasons}")
+    for name, count in Counter(numbers.column.name for numbers in chosen).items():
+        if count > 1:
+            raise repeated_name(name)
+    return chosen, left_out
+
+
+def _reason_to_leave_out(numbers: Numbers) -> str | None:
+    values, unreadable = numbers.values.drop_nulls(), numbers.unreadable
+    words = numbers.spelling.filter(unreadable)
+    if values.is_empty():
+        if words.is_empty():
+            return "empty"
+        return "a yes/no flag" if words.is_in(list(OUTCOMES)).all() else "not numbers"
+    if words.is_empty() and values.is_between(0, 1).all():
+        return None
+    is_whole = bool((values == values.round()).all()) and not numbers.has_percent_sign.any()
+    if is_whole and (_counts_rows(values) or _BOOKKEEPING.fullmatch(folded(numbers.column.name))):
+        return "an id or a counter"
+    in_range = values.is_between(0, 100)
+    if _is_half(values.filter(in_range), values.filter(~in_range), words):
+        return None
+    return "mostly not numbers" if len(words) > len(values) else "numbers far outside [0, 1]"
+
+
+def _is_half(some: pl.Series, *others: pl.Series) -> bool:
+    """Whether `some` make up half of the cells or, since a sentinel may fill most cells, half of the distinct ones."""
+    return any(size(some) >= sum(map(size, others)) for size in (pl.Series.len, pl.Series.n_unique))
+
+
+def _counts_rows(values: pl.Series) -> bool:
+    steps = values.sort().diff().drop_nulls()
+    return len(values) > 1 and bool((steps == 1).all()) and (values.min() in (0, 1) or len(values) >= 5)
+
+
+def notices_about(chosen: Sequence[Numbers], outcomes: pl.Series, percent: bool) -> list[str]:
+    """What is allowed, but is more often a mistake than meant."""
+    notices = []
+    for numbers in chosen:
+        name, values = listed([numbers.column.name]), numbers.values
+        unsigned = values.filter(~numbers.has_percent_sign).drop_nulls()
+        if values.count() and ((values == 0) | (values == 1)).all():
+            agrees = (values == outcomes).drop_nulls()
+            copy = ", which repeat the outcomes" if len(agrees) > 1 and agrees.all() else ""
+            notices.append(
+                f"{name} is taken as an expert, but holds only 0s and 1s{copy}. If it is a flag, --ignore it"
+            )
+        elif percent and len(unsigned) and (unsigned <= 0.01).all():
+            notices.append(f"{name} never exceeds 1, and --percent reads that as 1%")
+        elif not percent and numbers.has_percent_sign.any() and (unsigned > 0).any():
+            notices.append(f"{name} has a percent sign in only some cells: the others are read as probabilities")
+    return notices
