@@ -90,10 +90,8 @@ def read_outcomes(column: Column, missing: Sequence[str] = ()) -> pl.Series:
     others = read_numbers(Column(column.name, spellings, column.rows), missing)
     wrong = spellings.filter(~is_binary & (others.unreadable | others.values.is_not_null()))
     if (index := first(column.cells.is_in(wrong.implode()))) is not None:
-        hint = ", and remove any row of totals" if column.cells[index + 1 :].count() == 0 else ""
-        raise column.error(
-            index, f"is not an outcome. Write 1/0, true/false or yes/no, or leave it blank until it is known{hint}"
-        )
+        problem = "is not an outcome. Write 1/0, true/false or yes/no, or leave it blank until it is known"
+        raise column.error(index, problem + column.last_row_hint(index))
     return column.cells.replace_strict(
         spellings.filter(is_binary), meanings.filter(is_binary), default=None, return_dtype=pl.Float64
     )

@@ -1,17 +1,22 @@
 """Read a column as dates, and refuse to guess whether the day or the month comes first."""
 
+import re
+from collections.abc import Sequence
+from contextlib import suppress
 from itertools import product
 
 import polars as pl
 
-from .table import Column, first
+from ..symbolic.errors import InputError
+from .table import Column, first, folded, quoted
 
 _UNAMBIGUOUS = ("%Y-%m-%d", "%d-%B-%Y", "%B-%d-%Y", "%d-%B-%y", "%Y-%m", "%B-%Y")
 _DAY_FIRST = ("%d-%m-%Y", "%d-%m-%y")
 _MONTH_FIRST = ("%m-%d-%Y", "%m-%d-%y")
 _TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z", " %I:%M:%S %p", " %I:%M %p")
 _DATE_AND_TIME = r"^(\w+)[-./, ]+(\w+)[-./, ]+(\d+)(?:T|,? +|$)"
-_FORMAT_ADVICE = "Say how dates are written, as in --date-format %d/%m/%Y or --date-format %m/%d/%Y"
+_DATE_NAME = re.compile(r"(.*[ _.-])?(date|day|time|timestamp|datetime)")
+_FORMAT_ADVICE = "Say how --date is written, as in --date-format %d/%m/%Y or --date-format %m/%d/%Y"
 
 
 def read_dates(column: Column, date_format: str | None = None) -> pl.Series:
@@ -33,13 +38,36 @@ def read_dates(column: Column, date_format: str | None = None) -> pl.Series:
     day_first, month_first = _parse_any(plain, _DAY_FIRST, known), _parse_any(plain, _MONTH_FIRST, known)
     best = min(day_first, month_first, key=pl.Series.null_count)
     if (index := first(best.is_null())) is not None:
-        raise column.error(index, f"is not a date, or is not written like the others. {_FORMAT_ADVICE}")
+        hint = column.last_row_hint(index)
+        raise column.error(index, f"is not a date, or is not written like the others. {_FORMAT_ADVICE}{hint}")
     if (
         not (day_first.has_nulls() or month_first.has_nulls())
         and (index := first(day_first != month_first)) is not None
     ):
         raise column.error(index, f"could have the day or the month first. {_FORMAT_ADVICE}")
     return best
+
+
+def canonical(column: Column, date_format: str | None, is_date: bool) -> pl.Series | None:
+    """One spelling for each date, if the column is known to hold dates or is named and written as if it did."""
+    if is_date:
+        return read_dates(column, date_format).cast(pl.String)
+    if _DATE_NAME.fullmatch(folded(column.name)) and column.text().str.contains(_DATE_AND_TIME).all():
+        return read_dates(column).cast(pl.String)
+    return None
+
+
+def order_notices(columns: Sequence[Column]) -> list[str]:
+    """A file with the newest row first would be learned backwards. A thousand rows are enough to see that."""
+    for column in columns:
+        if _DATE_NAME.fullmatch(folded(column.name)):
+            step, name = len(column.cells) // 1000 + 1, quoted(column.name)
+            with suppress(InputError):
+                if not read_dates(Column(column.name, column.cells[::step], column.rows[::step])).is_sorted():
+                    return [
+                        f"the rows are not in order of {name}, and are taken as they stand. --date {name} sorts them"
+                    ]
+    return []
 
 
 def _parse_any(text: pl.Series, date_formats: tuple[str, ...], dates: pl.Series) -> pl.Series:

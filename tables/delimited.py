@@ -1,5 +1,6 @@
 """Split text at commas, semicolons, tabs or bars: by polars where the file is regular, and row by row where not."""
 
+import codecs
 import csv
 import io
 import re
@@ -26,6 +27,7 @@ def read_delimited(content: bytes, required: Sequence[str], encoding: str | None
             content = content.decode(encoding).encode()
         except LookupError as error:
             raise InputError(f"there is no encoding {quoted(encoding)}") from error
+    content = content.removeprefix(codecs.BOM_UTF8)
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     opening = content[: content.find(b"\n", HEADER_BYTES) + 1 or None]
@@ -41,16 +43,18 @@ def read_delimited(content: bytes, required: Sequence[str], encoding: str | None
 
     skipped_lines = sum(1 + "".join(row).count("\n") for row in rows[: above + 1])
     decimals = set() if as_text else _decimal_columns(header, rows[above + 1 :], required)
-    columns = _regular_body(content, separator, skipped_lines, len(header), decimals)
-    if columns is None and decimals:
-        columns = _regular_body(content, separator, skipped_lines, len(header), set())
-    if columns is None or _may_be_misread(columns, content, separator):
+    columns = None
+    if _has_standard_quoting(content, separator):
+        columns = _regular_body(content, separator, skipped_lines, len(header), decimals)
+        if columns is None and decimals:
+            columns = _regular_body(content, separator, skipped_lines, len(header), set())
+    if columns is None or _may_have_short_rows(columns, content, separator):
         columns = _irregular_body(content, separator, above)
     return build_table(header, columns, above + 2, title_notice(rows[:above]))
 
 
 def _records(content: bytes, separator: str) -> Iterator[list[str]]:
-    lines = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig")
+    lines = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8")
     row = 1
     with suppress(csv.Error):
         # An open quotation mark swallows the rest of the file, and with it the marker.
@@ -101,18 +105,19 @@ def _regular_body(
         return None
 
 
-def _may_be_misread(columns: list[pl.Series], content: bytes, separator: str) -> bool:
-    """polars pads a short row without a word, and keeps the quotation marks in `a, "b"`."""
-    has_quotes = b'"' in content
-    if has_quotes and f'{separator} "'.encode() in content:
-        return True
+def _has_standard_quoting(content: bytes, separator: str) -> bool:
+    """polars' behaviour is undefined unless quotation marks enclose whole cells: it may merge rows, or panic."""
+    quoted_cell = rf'(?<![^{separator}\n])"(?:[^"]++|"")*+"(?![^{separator}\n])'
+    return b'"' not in content or re.fullmatch(f'[^"]*+(?:{quoted_cell}[^"]*+)*+'.encode(), content) is not None
+
+
+def _may_have_short_rows(columns: list[pl.Series], content: bytes, separator: str) -> bool:
+    """polars pads a short row without a word, so count the separators."""
     if not columns[-1].has_nulls():
         return False
     filled_rows = pl.DataFrame(columns).select(pl.any_horizontal(pl.all().is_not_null()).sum()).item()
     quoted_separators = sum(
-        int(cells.str.count_matches(separator, literal=True).sum())
-        for cells in columns
-        if has_quotes and cells.dtype == pl.String
+        int(cells.str.count_matches(separator, literal=True).sum()) for cells in columns if cells.dtype == pl.String
     )
     return bool(content.count(separator.encode()) - quoted_separators != (filled_rows + 1) * (len(columns) - 1))
 

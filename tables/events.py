@@ -2,35 +2,41 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal
 
 import polars as pl
 
 from ..symbolic.errors import InputError
+from .choices import Keep, SimilarNames
 from .table import Column, first, folded, listed, quoted
-
-Keep = Literal["first", "last"]
-LetterCase = Literal["ignore", "match"]
 
 _EVENT_NAME = re.compile(r"(event|question|race|match|game|market|contest)([ _.-]?(id|key|name))?|id")
 
 
-def number_names(columns: Sequence[Column], kind: str, letter_case: LetterCase | None) -> pl.Series:
+def number_names(columns: Sequence[Column], kind: str, similar: SimilarNames | None) -> pl.Series:
     """Number the rows from 0, by the first appearance of the event or expert that these columns name."""
     names = pl.DataFrame({str(place): column.text() for place, column in enumerate(columns)})
     if (index := first(names.select(pl.all_horizontal(pl.all().is_null())).to_series())) is not None:
         raise columns[0].error(index, f"names no {kind}. Fill it in on every row")
     as_written = _first_rows(names)
-    if letter_case == "match":
-        return as_written.rank("dense") - 1
-    any_case = _first_rows(names.select(pl.all().str.to_lowercase()))
-    if letter_case is None and (index := first(as_written != any_case)) is not None:
+    numbers = as_written.rank("dense") - 1
+    if similar == "separate":
+        return numbers
+    starts = as_written.unique(maintain_order=True)
+    merged = _first_rows(pl.DataFrame([plain(part) for part in names[starts]]))
+    if similar is None and (clash := first(~merged.is_first_distinct())) is not None:
+        earlier, later = starts[merged[clash]], starts[clash]
         raise InputError(
-            f"rows {columns[0].rows[any_case[index]]} and {columns[0].rows[index]} name the {kind}s "
-            f"{_name(columns, any_case[index])} and {_name(columns, index)}, which differ only in letter case. "
-            "Give --letter-case ignore if they are the same, or --letter-case match if not"
+            f"rows {columns[0].rows[earlier]} and {columns[0].rows[later]} name the {kind}s "
+            f"{_name(columns, earlier)} and {_name(columns, later)}, which look alike. "
+            "Give --similar-names merge if they are the same, or --similar-names separate if not"
         )
-    return any_case.rank("dense") - 1
+    return (merged.rank("dense") - 1).gather(numbers)
+
+
+def plain(names: pl.Series) -> pl.Series:
+    """Names without what is easily mistyped or cannot be seen: letter case, spacing, a final stop, control codes."""
+    visible = names.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\x1b\[[0-9;]*m", "")
+    return visible.str.replace_all(r"[\s\p{Cc}\p{Cf}]+", " ").str.strip_chars_start().str.strip_chars_end(". ")
 
 
 def outcomes_of(events: pl.Series, outcomes: pl.Series, key: Sequence[Column], outcome: Column) -> pl.Series:

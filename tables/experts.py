@@ -8,14 +8,16 @@ import polars as pl
 
 from ..symbolic.errors import InputError
 from .cells import OUTCOMES, Numbers, read_numbers
-from .table import Column, folded, listed, repeated_name
+from .table import Column, folded, quoted, repeated_name
 
-_BOOKKEEPING = re.compile(r"(.*[ _.-])?(id|index|no\.?|number|row|round|year|season|month|week|day|#)|unnamed: \d+")
+_BOOKKEEPING = re.compile(
+    r"(.*[ _.-])?(id|index|no\.?|number|row|round|year|season|month|week|day|date|time|#)|unnamed: \d+"
+)
 
 
 def choose_experts(
     columns: Sequence[Column], missing: Sequence[str], percent: bool
-) -> tuple[list[Numbers], dict[str, str]]:
+) -> tuple[list[Numbers], dict[Column, str]]:
     """The columns that hold forecasts, and the reason for leaving out each of the others.
 
     A column is kept whenever it could be forecasts with mistakes in it, so that the mistakes are reported.
@@ -24,11 +26,11 @@ def choose_experts(
     for column in columns:
         numbers = read_numbers(column, missing)
         if reason := _reason_to_leave_out(numbers):
-            left_out[column.name] = reason
+            left_out[column] = reason
         else:
             chosen.append(read_numbers(column, missing, percent) if percent else numbers)
     if not chosen:
-        reasons = "; ".join(f"{listed([name])} ({reason})" for name, reason in list(left_out.items())[:20])
+        reasons = "; ".join(f"{quoted(column.name)} ({reason})" for column, reason in list(left_out.items())[:20])
         raise InputError(f"no column holds forecasts{': ' if reasons else ''}{reasons}")
     for name, count in Counter(numbers.column.name for numbers in chosen).items():
         if count > 1:
@@ -68,7 +70,7 @@ def notices_about(chosen: Sequence[Numbers], outcomes: pl.Series, percent: bool)
     """What is allowed, but is more often a mistake than meant."""
     notices = []
     for numbers in chosen:
-        name, values = listed([numbers.column.name]), numbers.values
+        name, values = quoted(numbers.column.name), numbers.values
         unsigned = values.filter(~numbers.has_percent_sign).drop_nulls()
         if values.count() and ((values == 0) | (values == 1)).all():
             agrees = (values == outcomes).drop_nulls()

@@ -8,63 +8,96 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .cells import Numbers, fractions
-from .events import Keep, LetterCase, number_names, rows_to_keep
+from ..symbolic.errors import InputError
+from .cells import Numbers, check_probabilities, fractions, read_numbers
+from .choices import Choices
+from .events import number_names, refuse_repeated_events, rows_to_keep
+from .experts import choose_experts, notices_about
 from .grid import check_size
-from .table import Column, folded, not_found
+from .table import Column, Table, counted, folded, not_found, quoted
 
 
 @dataclass(frozen=True)
 class Arranged:
     experts: list[str]
     forecasts: NDArray[Any]
-    is_given: NDArray[np.bool_]
-    repeats_dropped: int = 0
+    has_forecast: NDArray[np.bool_]
+    left_out: dict[Column, str]
+    notices: list[str]
 
 
-def wide(
-    chosen: Sequence[Numbers], events: pl.Series | None, key: Sequence[Column], keep: Keep | None, exact: bool
-) -> Arranged:
+def wide(table: Table, choices: Choices, events: pl.Series | None, outcomes: pl.Series) -> Arranged:
     """One column an expert. Without `events`, each row is its own event."""
+    chosen, left_out = _expert_columns(table, choices)
     names = [numbers.column.name for numbers in chosen]
+    notices = notices_about(chosen, outcomes, choices.percent)
     if events is None:
+        refuse_repeated_events([column for column, reason in left_out.items() if reason != "ignored"], outcomes)
         frame = pl.DataFrame({str(place): numbers.values for place, numbers in enumerate(chosen)})
-        is_given = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
-        if exact:
-            return Arranged(names, np.column_stack([fractions(numbers) for numbers in chosen]), is_given)
-        return Arranged(names, frame.to_numpy(order="c", writable=True), is_given)
-    forecasts, is_given = _blank(events.n_unique(), len(chosen), exact)
+        has_forecast = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+        if choices.exact:
+            return Arranged(names, np.column_stack(list(map(fractions, chosen))), has_forecast, left_out, notices)
+        return Arranged(names, frame.to_numpy(order="c", writable=True), has_forecast, left_out, notices)
+
+    key = [table.column(name) for name in choices.event]
+    forecasts, has_forecast = _blank(events.n_unique(), len(chosen), choices.exact)
     repeats = 0
     for place, numbers in enumerate(chosen):
         given = numbers.values.is_not_null()
-        rows = rows_to_keep(events, events * 0, given, keep, key, names[place]).to_numpy()
-        forecasts[events.to_numpy()[rows], place] = _array(numbers, exact)[rows]
-        is_given[events.to_numpy()[rows]] = True
+        rows = rows_to_keep(events, events * 0, given, choices.keep, key, names[place]).to_numpy()
+        rounds = events.to_numpy()[rows]
+        forecasts[rounds, place], has_forecast[rounds] = _array(numbers, choices.exact)[rows], True
         repeats += int(given.sum()) - len(rows)
-    return Arranged(names, forecasts, is_given, repeats)
+    return Arranged(names, forecasts, has_forecast, left_out, notices + _repeats_notice(repeats, choices))
 
 
 def long(
-    numbers: Numbers,
-    expert: Column,
-    wanted: Sequence[str],
-    events: pl.Series,
-    key: Sequence[Column],
-    keep: Keep | None,
-    letter_case: LetterCase | None,
-    exact: bool,
+    table: Table, choices: Choices, events: pl.Series, outcomes: pl.Series, expert: Column, forecast: Column
 ) -> Arranged:
-    """One row a forecast. If any experts are `wanted` by name, the others are passed over."""
-    experts = number_names([expert], "expert", letter_case)
+    """One row a forecast. If any experts are chosen by name, the others are passed over."""
+    key = [table.column(name) for name in choices.event]
+    _check_distinct([*key, table.column(choices.outcome), expert, forecast])
+    numbers = read_numbers(forecast, choices.missing, choices.percent)
+    check_probabilities(numbers, choices.percent)
+    experts = number_names([expert], "expert", choices.similar_names)
     names = expert.text().filter(experts.is_first_distinct()).to_list()
-    places = list(dict.fromkeys(_place(name, names) for name in wanted)) or list(range(len(names)))
+    places = list(dict.fromkeys(_place(name, names) for name in choices.experts)) or list(range(len(names)))
     given = numbers.values.is_not_null() & experts.is_in(places)
-    rows = rows_to_keep(events, experts, given, keep, key, expert).to_numpy()
-    forecasts, is_given = _blank(events.n_unique(), len(places), exact)
+    rows = rows_to_keep(events, experts, given, choices.keep, key, expert).to_numpy()
+
+    forecasts, has_forecast = _blank(events.n_unique(), len(places), choices.exact)
+    rounds = events.to_numpy()[rows]
     columns = experts.gather(rows).replace_strict(places, range(len(places)), return_dtype=pl.Int64).to_numpy()
-    forecasts[events.to_numpy()[rows], columns] = _array(numbers, exact)[rows]
-    is_given[events.to_numpy()[rows]] = True
-    return Arranged([names[place] for place in places], forecasts, is_given, int(given.sum()) - len(rows))
+    forecasts[rounds, columns], has_forecast[rounds] = _array(numbers, choices.exact)[rows], True
+    notices = notices_about([numbers], outcomes, choices.percent)
+    notices += _repeats_notice(int(given.sum()) - len(rows), choices)
+    return Arranged([names[place] for place in places], forecasts, has_forecast, {}, notices)
+
+
+def _expert_columns(table: Table, choices: Choices) -> tuple[list[Numbers], dict[Column, str]]:
+    """The checked forecasts, and the reason for leaving out each column that has no part."""
+    used = list(dict.fromkeys(map(table.column, choices.required)))
+    ignored = [column for name in choices.ignore for column in table.named(name)]
+    named = [table.column(name) for name in choices.experts]
+    _check_distinct([table.column(choices.outcome), *map(table.column, choices.event)])
+    _check_distinct([*used, *ignored, *named])
+    taken = {*used, *ignored, *named}
+    others = [column for column in table.columns if column not in taken]
+    if named:
+        chosen = [read_numbers(column, choices.missing, choices.percent) for column in named]
+        left_out = dict.fromkeys(others, "not in --experts")
+    else:
+        chosen, left_out = choose_experts(others, choices.missing, choices.percent)
+    for numbers in chosen:
+        way_out = f". If the column is not forecasts, give --ignore {quoted(numbers.column.name)}"
+        check_probabilities(numbers, choices.percent, "" if named else way_out)
+    return chosen, left_out | dict.fromkeys(ignored, "ignored")
+
+
+def _check_distinct(columns: Sequence[Column]) -> None:
+    if len(set(columns)) < len(columns):
+        twice = next(column for column in columns if columns.count(column) > 1)
+        raise InputError(f"the column {quoted(twice.name)} is named twice in the options, and can play only one part")
 
 
 def _place(name: str, names: list[str]) -> int:
@@ -83,3 +116,8 @@ def _blank(events: int, experts: int, exact: bool) -> tuple[NDArray[Any], NDArra
 
 def _array(numbers: Numbers, exact: bool) -> NDArray[Any]:
     return fractions(numbers) if exact else numbers.values.to_numpy()
+
+
+def _repeats_notice(repeats: int, choices: Choices) -> list[str]:
+    order = "by date" if choices.date else "in the order of the rows"
+    return [f"dropped {counted(repeats, 'repeated forecast')}, keeping the {choices.keep} {order}"] if repeats else []

@@ -26,6 +26,9 @@ class Column:
         """The cells without padding, and null where blank."""
         return self.cells.cast(pl.String).str.strip_chars().str.normalize("NFC").replace("", None)
 
+    def last_row_hint(self, index: int) -> str:
+        return ". If this last row is a total or a note, remove it" if self.rows[index] == self.rows.max() else ""
+
     def error(self, index: int, problem: str) -> InputError:
         value = self.text()[index]
         shown = "an empty cell" if value is None else quoted(value)
@@ -53,7 +56,8 @@ class Table:
 
     def rows_at(self, positions: pl.Series) -> "Table":
         rows = self.columns[0].rows.gather(positions)
-        return Table(tuple(Column(column.name, column.cells.gather(positions), rows) for column in self.columns))
+        columns = tuple(Column(column.name, column.cells.gather(positions), rows) for column in self.columns)
+        return Table(columns, self.notices)
 
 
 def folded(name: str) -> str:
