@@ -1,0 +1,328 @@
+"""The audit: everything that is known about a rule, each fact proved when it is first asked for."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property, lru_cache, reduce
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from flint import fmpq
+
+from ..symbolic.errors import InputError, Undecided
+from ..symbolic.parameters import Parameter, ParameterSpec
+from ..symbolic.parser import parse
+from ..symbolic.printer import text
+from ..symbolic.rule import Rule
+from ..symbolic.terms import Term, node, number, symbol
+from .constant import ABOUT, Constant, certify, closed_form
+from .core.algebra import Unproved, proves
+from .core.bounds import Bounds, either, larger
+from .core.branches import Undefined, signed
+from .core.certificate import case_label, check_number
+from .core.facts import GAPS, Facts
+from .core.kernel import UNIT
+from .core.ratios import LEARNERS
+from .core.shape import IMPROPER, PROPER, STRICTLY_PROPER, UNDECIDED, difference, row_at
+from .family import Family, members
+from .gaming import Gaming, Selfish, derive_gaming
+from .pieces import column, loss_columns
+from .search.advisor import Search
+from .witness import Witness, refute
+
+if TYPE_CHECKING:
+    import sympy as sp
+
+    from ..symbolic.piecewise import Pieces
+
+CONSTANTS = (*GAPS, "paper_lower_bound", "mixability", "worst_shift", "B", "v0", "v1", "theta")
+
+
+def audit(rule: "Audit | Rule | str | sp.Expr", kind: str | None = None, parameters: ParameterSpec = None) -> "Audit":
+    """Audit a rule: a catalogue name, a formula in the report p and the outcome r, a sympy expression or a `Rule`.
+
+    `kind` is "loss" or "score", and is inferred if it is not given. A parameter takes a value or a range.
+    Raises `InputError` if the formula cannot be read, or has no real value somewhere inside (0, 1).
+
+    >>> audit("(p - r)^2").properness
+    'strictly proper'
+    >>> print(audit("Abs(p - r)").witness)
+    believing 1/3, reporting 0 loses 0.33 where honesty loses 0.44
+    >>> print(audit("spherical").constant("gamma"))
+    sqrt(2)/2 - 1/2 ≈ 0.2071067812
+    """
+    if isinstance(rule, Audit) and not (kind or parameters):
+        return rule
+    return _audit(Rule.of(rule.rule if isinstance(rule, Audit) else rule, kind, parameters))
+
+
+@dataclass(frozen=True)
+class MajorityBound:
+    """M ≤ C·(B·(1 + η)·m + ln(n)/η) for η ≤ 1/2, with the loss offset-free and scaled to a maximum of 1."""
+
+    B: Fraction
+    C: Fraction | float
+    theta: Fraction | None = None
+    link: "tuple[sp.Expr, sp.Expr] | None" = None  # the prediction is clip(intercept + slope·b, 0, 1)
+
+
+class _Refuted(Exception):
+    pass
+
+
+class Audit:
+    """Made by `audit`. Properness is decided at once, and everything else on demand."""
+
+    def __init__(self, rule: Rule) -> None:
+        self.is_kind_inferred = rule.kind is None
+        self.rule = replace(rule, kind=rule.kind or _infer_kind(rule))
+        self.family = Family(self.rule)
+        self.witness: Witness | None = None
+        self.obligation: str | None = None  # what could not be proved, if the verdict is "undecided"
+        self._constants: dict[str, Constant | Undecided | None] = {}
+        try:
+            found = {verdict for _, verdict in self.family.over_cases("properness", self._prove, self._seek_witness)}
+            self.properness = PROPER if PROPER in found else STRICTLY_PROPER
+        except _Refuted:
+            self.properness = IMPROPER
+        except Undecided as remaining:
+            self.properness, self.obligation = UNDECIDED, str(remaining)
+
+    @property
+    def is_proper(self) -> bool:
+        return self.properness in (PROPER, STRICTLY_PROPER)
+
+    @property
+    def facts(self) -> Facts:
+        """The core's view of a single rule."""
+        if self.rule.is_family:
+            ranged = next(each.name for each in self.rule.parameters if each.value is None)
+            raise InputError(f"{self.rule.label} is a whole family, and this needs one value of {ranged}")
+        return self.family.facts(self.rule.parameters)
+
+    @cached_property
+    def symmetry(self) -> str | None:
+        """ "symmetric", "semi-symmetric" or "asymmetric". None if it is undecided, or varies over a family."""
+        with suppress(Undecided, Undefined):
+            found = {kind for _, kind in self.family.over_cases("symmetry", lambda facts: facts.symmetry)}
+            return found.pop() if len(found) == 1 else None
+        return None
+
+    def constant(self, name: str) -> Constant | None:
+        """A constant or a learner's ratio, or None if it does not apply. Raises `Undecided` if it is not certified."""
+        if name not in ABOUT:
+            raise InputError(f"no constant is named {name!r}; the names are {', '.join((*CONSTANTS, *LEARNERS))}")
+        if name not in self._constants:
+            try:
+                self._constants[name] = self._derive(name)
+            except Undecided as remaining:
+                self._constants[name] = remaining.with_traceback(None)
+        if isinstance(found := self._constants[name], Undecided):
+            raise Undecided(f"{name} of {self.rule.label} is not certified; what remains to prove: {found}")
+        return found
+
+    def constants(self) -> dict[str, Constant | None]:
+        """Each constant, with None for those that do not apply or are in `undecided`."""
+        return {name: self._certified(name) for name in CONSTANTS}
+
+    def ratios(self) -> dict[str, Constant | None]:
+        """The worst-case ratio of each majority learner's loss to the best expert's."""
+        return {name: self._certified(name) for name in LEARNERS}
+
+    @property
+    def undecided(self) -> list[str]:
+        """The constants and ratios that may apply, but could not be certified."""
+        return [name for name in self.constants() | self.ratios() if isinstance(self._constants[name], Undecided)]
+
+    @cached_property
+    def gaming(self) -> Gaming | None:
+        return derive_gaming(self.facts, self.witness.belief) if self.witness and not self.rule.is_family else None
+
+    @cached_property
+    def losses(self) -> "tuple[Pieces, Pieces]":
+        """The loss under each outcome, in the pieces that were proved. A score is negated."""
+        with self.facts.working():
+            return loss_columns(self.facts.shape)
+
+    @property
+    def bounded(self) -> bool:
+        with self.facts.working():
+            return self.facts.shape.is_bounded
+
+    @cached_property
+    def selfish(self) -> Selfish:
+        """The best response and its losses. Raises `Undecided` if it has no closed form."""
+        try:
+            with self.facts.working():
+                shape = self.facts.selfish[0]
+        except Undecided:
+            raise Undecided(f"no closed form was proved for the best response to {self.rule.label}") from None
+        return Selfish(column(shape, lambda row: row.report), loss_columns(shape))
+
+    @cached_property
+    def weight(self) -> "tuple[sp.Expr, ...]":
+        """Schervish's weight function ℓ₀′ − ℓ₁′, on each piece."""
+        return self._in_sympy("weight")
+
+    @cached_property
+    def bayes_risk(self) -> "tuple[sp.Expr, ...]":
+        """An honest forecaster's expected loss, on each piece."""
+        return self._in_sympy("bayes_risk")
+
+    def pieces(self, function: str) -> list[tuple[str, Term]]:
+        """The "weight" or the "bayes_risk" on each piece, with the piece in words. A family's cases follow in turn."""
+
+        def simplified(facts: Facts) -> list[tuple[str, Term]]:
+            case, shape = f", {case_label(facts.case)}" * self.rule.is_family, facts.shape
+            return [
+                (f"{span}{case}", closed_form(facts.kernel, getattr(row, function), span))
+                for span, row in zip(shape.spans, shape.pieces, strict=True)
+            ]
+
+        return [piece for _, pieces in self.family.over_cases(function, simplified) for piece in pieces]
+
+    @property
+    def normalised(self) -> Rule | None:
+        """Proposition 14's normalised score, which runs from 0 to 1. Only bounded proper rules have one."""
+        with (facts := self.facts).working():
+            if not (self.is_proper and facts.gaps):
+                return None
+            worst, scale = (closed_form(facts.kernel, x) for x in facts.gaps[:2])
+        score = node("add", worst, node("mul", number(-1), facts.loss))
+        return Rule(text(node("mul", 1 / scale, score)), "score")
+
+    def majority(self, learner: str, theta: Fraction | None = None) -> MajorityBound:
+        """The constants in a majority learner's guarantee. For an improper rule they concern selfish experts."""
+        slope, factor = self.constant("B"), None if learner == "theta-rwm" else self.constant(f"C {learner}")
+        if slope is None:
+            raise InputError(f"{learner} needs a bounded rule that is not constant, and {self.rule.label} is not one")
+        link = None
+        if learner == "theta-rwm" and theta is None:
+            best = self.constant("theta")
+            theta = Fraction(best.lower).limit_denominator(10**4) if best else Fraction(1, 2)
+        with (facts := self.facts).working():
+            ratios = facts.ratios
+            if ratios and learner == "link-rwm":
+                from ..symbolic.bridge import to_sympy
+
+                intercept, rise = (to_sympy(closed_form(facts.kernel, x)) for x in ratios.link[1:3])
+                link = intercept, rise
+            if ratios and learner == "theta-rwm" and theta is not None:
+                worse = either(facts.kernel, larger, *ratios.theta_terms(number(theta.numerator, theta.denominator)))
+                factor = certify(facts, worse.times(Bounds.exactly(ratios.largest)), "C")
+        return MajorityBound(Fraction(slope.upper), factor.upper if factor else math.inf, theta, link)
+
+    def certificate(self) -> dict[str, Any]:
+        """Every claim with its evidence, ready for JSON. `propriety.check` verifies it."""
+        from .certificates import certificate_of
+
+        return certificate_of(self)
+
+    def __repr__(self) -> str:
+        return f"<Audit of {self.rule.label}: {self.properness}>"
+
+    def __str__(self) -> str:
+        return str(import_module("..reports.audit_text", __package__).audit_text(self))
+
+    def _repr_html_(self) -> str:
+        return str(import_module("..reports.notebook", __package__).audit_html(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return audit, (self.rule,)
+
+    def _prove(self, facts: Facts) -> str:
+        try:
+            return facts.prove()
+        except Undefined as reason:
+            raise Undefined(f"with {case_label(facts.case)}, {reason}" if facts.case else reason) from None
+
+    def _seek_witness(self, failed: Facts, failure: Undecided) -> None:
+        for case in members(failed, failure):
+            facts = self.family.facts(case)
+            with suppress(Undecided), facts.working():
+                if facts is not failed and self._prove(facts):
+                    continue
+            if found := refute(facts, str(self.rule.kind)):
+                self.witness = found
+                raise _Refuted
+
+    def _certified(self, name: str) -> Constant | None:
+        with suppress(Undecided):
+            return self.constant(name)
+        return None
+
+    def _derive(self, name: str) -> Constant | None:
+        title, source, method = ABOUT[name]
+        if self.obligation:
+            raise Undecided(self.obligation)
+        if self.rule.is_family:
+            return self._family_formula(name) if name in GAPS and self.is_proper else None
+        with (facts := self.facts).working():
+            if (bounds := facts.bounds(name)) is None:
+                return None
+            if name == "paper_lower_bound" and facts.paper_bound:
+                source += f", {facts.paper_bound.source}"
+            return certify(facts, bounds, title, source, method)
+
+    def _family_formula(self, name: str) -> Constant | None:
+        """One formula if it serves every case, and otherwise a Piecewise over the cases."""
+        if name == "gamma" and self.symmetry != "symmetric":
+            return None
+
+        def formula(facts: Facts) -> str | None:
+            return (bounds := facts.bounds(name)) and certify(facts, bounds, name).formula
+
+        def serves(candidate: str, facts: Facts) -> bool:
+            claim = {"exact": candidate, "lower": None, "upper": None}
+            with suppress(Undecided, InputError), facts.working():
+                check_number(facts, facts.bounds(name), claim)
+                return True
+            return False
+
+        found = self.family.over_cases(name, formula)
+        if not (formulas := [each for _, each in found if each]) or len(formulas) < len(found):
+            return None
+        branches = [
+            part for (facts, _), each in zip(found, formulas, strict=True) for part in (parse(each), _holds_in(facts))
+        ]
+        for candidate in (formulas[0], text(node("Piecewise", *branches))):
+            if all(serves(candidate, facts) for facts, _ in found):
+                return Constant(ABOUT[name][0], candidate, None, *ABOUT[name][1:])
+        raise Undecided(f"one formula for {name} over the family")
+
+    def _in_sympy(self, function: str) -> "tuple[sp.Expr, ...]":
+        from ..symbolic.bridge import to_sympy
+
+        return tuple(to_sympy(term) for _, term in self.pieces(function))
+
+
+_audit = lru_cache(maxsize=64)(Audit)
+
+
+def _holds_in(facts: Facts) -> Term:
+    """The condition that the parameters lie in one case."""
+    tests = []
+    for each in facts.case:
+        ends = [("==", each.value)] if each.value is not None else [(">", each.lower), ("<", each.upper)]
+        tests += [node(op, symbol(each.name), number(end)) for op, end in ends if end is not None]
+    return tests[0] if len(tests) == 1 else node("and", *tests)
+
+
+def _infer_kind(rule: Rule) -> str:
+    """A formula is a loss if certain reports that turn out wrong earn more than those that turn out right."""
+    case = tuple(Parameter.fixed(each.name, each.inside()) if each.value is None else each for each in rule.parameters)
+    with (facts := Facts(rule, case, Search())).working():
+        kernel = facts.kernel
+        try:
+            low, high = facts.shape.points[0], facts.shape.points[-1]
+        except Undecided:
+            low, high = (row_at(kernel, facts.loss, end, UNIT) for end in UNIT)
+        pairs = (high.loss0, low.loss0), (low.loss1, high.loss1)
+        penalties = {signed(kernel, difference(kernel, *pair), UNIT) for pair in pairs} - {0}
+    if len(penalties) != 1:
+        raise InputError(
+            "cannot tell whether higher or lower is better, because right reports do not always earn more, or always "
+            "less, than wrong ones: say --loss or --score (in Python, kind='loss' or kind='score')"
+        )
+    return "loss" if penalties == {1} else "score"

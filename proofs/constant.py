@@ -1,0 +1,173 @@
+"""A certified constant: its enclosure, its closed form if one is proved, and where it comes from."""
+
+import math
+import operator
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from fractions import Fraction
+from functools import cache, reduce
+from typing import TYPE_CHECKING, Any
+
+import mpmath
+from flint import fmpq
+
+from ..symbolic.errors import Undecided
+from ..symbolic.parser import parse_expression
+from ..symbolic.printer import text
+from ..symbolic.terms import INFINITY, Term
+from .core.algebra import proves
+from .core.bounds import Bounds
+from .core.certificate import check_number
+from .core.enclosure import evaluate, precision
+from .core.facts import Facts
+from .core.kernel import UNIT, Kernel, Span
+from .search.numerics import recognise
+
+if TYPE_CHECKING:
+    import sympy as sp
+
+DIGITS, WIDEST, LONGEST_FORMULA = 16, Fraction(1, 10**9), 1500
+
+_RS, _HERE = "Roughgarden and Schrijvers", "derived here"
+_ALGEBRA, _EXTREMUM = "exact values of the rule", "a point that attains it, and an inequality over [0, 1]"
+_ENVELOPE = "a chord above the convex envelope, and a supporting line below it"
+_RATIO = f"exact worst-case ratio B·C, {_HERE}"
+# For each constant: what it is, the result it comes from, and how its value is proved.
+ABOUT = {
+    "gamma": ("scoring rule gap γ", f"{_RS}, Definition 18", _ALGEBRA),
+    "mu": ("semi-symmetric gap μ", f"{_RS}, Definition 22", _ALGEBRA),
+    "c": ("asymmetry c", f"{_RS}, Definition 24", _ALGEBRA),
+    "d": ("asymmetry d", f"{_RS}, Definition 24", _ALGEBRA),
+    "paper_lower_bound": ("lower bound on WM", _RS, _ALGEBRA),
+    "mixability": ("mixability κ*", "Vovk, Lemma 4 and Theorem 3", _EXTREMUM),
+    "worst_shift": ("largest shift |ρ(b) − b|", f"{_RS}, Definition 26", _EXTREMUM),
+    "B": ("loss per unit of error B", _HERE, _EXTREMUM),
+    "v0": ("envelope v₀(½)", _HERE, _ENVELOPE),
+    "v1": ("envelope v₁(½)", _HERE, _ENVELOPE),
+    "theta": ("best θ", _HERE, _ENVELOPE),
+    "wm": ("wm", _RATIO, _ENVELOPE),
+    "rwm": ("rwm", _RATIO, _EXTREMUM),
+    "theta-rwm": ("theta-rwm", _RATIO, _ENVELOPE),
+    "link-rwm": ("link-rwm", _RATIO, _ENVELOPE),
+    "pooled-wm": ("pooled-wm", _RATIO, "the Bayes risk where the two losses cross"),
+    "pooled-rwm": ("pooled-rwm", _RATIO, "the Bayes risk at 1/2"),
+}
+ABOUT |= {f"C {name}": (f"C for {name}", _HERE, about[2]) for name, about in ABOUT.items() if about[1] == _RATIO}
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A number proved to lie from `lower` to `upper`. `formula` is its closed form, where one is proved.
+
+    Over a range of parameters there is only the formula, and `decimals` is None.
+    """
+
+    title: str
+    formula: str | None
+    decimals: tuple[str, str] | None
+    source: str = ""
+    method: str = ""
+
+    @property
+    def lower(self) -> Fraction | float:
+        return self._end(0)
+
+    @property
+    def upper(self) -> Fraction | float:
+        return self._end(1)
+
+    @property
+    def exact(self) -> "sp.Expr | None":
+        return None if self.formula is None else parse_expression(self.formula, None)
+
+    def __float__(self) -> float:
+        return float((self.lower + self.upper) / 2)
+
+    def __str__(self) -> str:
+        if self.decimals is None or (self.formula or "").isdigit():
+            return str(self.formula)
+        if self.lower == math.inf:
+            return "∞"
+        is_decimal, decimal = self.lower == self.upper and len(self.decimals[0]) < 12, f"{float(self):.10g}"
+        if self.formula is None or len(self.formula) > 60:
+            return f"≈ {decimal}"
+        return f"{self.formula} {'=' if is_decimal else '≈'} {decimal}"
+
+    def to_json(self) -> dict[str, Any]:
+        lower, upper = self.decimals or (None, None)
+        return {"exact": self.formula, "lower": lower, "upper": upper, "source": self.source}
+
+    def _end(self, which: int) -> Fraction | float:
+        if self.decimals is None:
+            raise Undecided(f"{self.title} varies over the family, so it has a formula but no single value")
+        return math.inf if self.decimals[which] == "inf" else Fraction(self.decimals[which])
+
+
+def certify(
+    facts: Facts, bounds: Bounds, title: str, source: str = "", method: str = "", widest: Fraction | int = WIDEST
+) -> Constant:
+    """Round proved bounds outward, look for a short closed form, and pass the result through the checker."""
+    kernel = facts.kernel
+    is_exact = bounds.lower is bounds.upper or (INFINITY not in bounds and kernel.is_zero(bounds.upper - bounds.lower))
+    closed = closed_form(kernel, bounds.lower) if is_exact else None
+    decimals = None
+    if not kernel.ranges:
+        lower, upper = (closed, closed) if closed else bounds
+        decimals = _decimal(kernel, lower, ROUND_FLOOR), _decimal(kernel, upper, ROUND_CEILING)
+    formula = text(closed) if closed and len(text(closed)) <= LONGEST_FORMULA else None
+    constant = Constant(title, formula, decimals, source, method)
+    check_number(facts, bounds, constant.to_json())
+    if decimals and constant.lower != math.inf:
+        if constant.upper - constant.lower > widest * max(1, constant.lower):
+            raise Undecided(f"{title} is only known to lie between {decimals[0]} and {decimals[1]}")
+        _confirm(kernel, bounds.lower, constant)
+    return constant
+
+
+def closed_form(kernel: Kernel, value: Term, span: Span = UNIT) -> Term:
+    """The shortest of a few ways to write a term."""
+    if value.op == "num" or value in (INFINITY, -INFINITY):
+        return value
+    guess = None if value.symbols else recognise(evaluate(value))
+    if guess and proves(lambda: kernel.is_zero(value - guess)):
+        return guess
+    algebra = kernel.algebra(value, span)
+    return min((algebra.sum(), algebra.product(), value), key=lambda term: len(text(term)))
+
+
+def fraction(value: fmpq) -> Fraction:
+    return Fraction(int(value.p), int(value.q))
+
+
+def _decimal(kernel: Kernel, term: Term, rounding: str) -> str:
+    if term is INFINITY:
+        return "inf"
+    end = term.value
+    if term.op != "num":
+        with precision(4 * kernel.bits):
+            ball = evaluate(term)
+            if not ball.is_finite():
+                raise Undecided("a constant could not be evaluated")
+            end = (ball.lower() if rounding == ROUND_FLOOR else ball.upper()).fmpq()
+    context = Context(prec=DIGITS, rounding=rounding)
+    value = context.divide(Decimal(int(end.p)), Decimal(int(end.q))).normalize(context)
+    return f"{value:f}" if -7 < value.adjusted() < DIGITS else f"{value:e}"
+
+
+def _confirm(kernel: Kernel, term: Term, constant: Constant) -> None:
+    """Evaluate the constant again with mpmath, which shares no code with Arb. This can only withdraw a result."""
+
+    @cache
+    def value(part: Term) -> Any:
+        args = list(map(value, part.args))
+        if not args:
+            return mpmath.pi if part.op == "pi" else mpmath.mpf(int(part.value.p)) / int(part.value.q)
+        if part.op in ("add", "mul", "pow"):
+            return reduce(getattr(operator, part.op), args)
+        return mpmath.betainc(*args[:2], 0, args[2]) if part.op == "betalower" else getattr(mpmath, part.op)(*args)
+
+    with mpmath.workprec(kernel.bits + 64):
+        low, high = map(mpmath.mpf, constant.decimals or ())
+        slack = (1 + abs(high)) * mpmath.mpf(10) ** -30
+        if not low - slack <= value(term) <= high + slack:
+            raise Undecided(f"mpmath and Arb disagree about {constant.title}")

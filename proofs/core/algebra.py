@@ -1,0 +1,261 @@
+"""A normal form: a term as a quotient of polynomials in generators such as p, √2, log(1 − p) and pᵏ.
+
+Every rewrite is an identity on the interval in question, so a numerator of zero proves that the term is zero.
+The converse may fail, since generators can have relations that are not known here.
+"""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+
+from ...symbolic.errors import Undecided
+from ...symbolic.terms import HALF, ONE, PI, ZERO, Term, add, exp, log, mul, node, number, split_coefficient
+from .identities import rewrite
+
+Quotient = tuple[fmpq_mpoly, fmpq_mpoly]
+SLOTS, MAX_MULTIPLE, MAX_TERMS, MAX_FACTORED = 40, 60, 20_000, 200
+_CONTEXT = fmpq_mpoly_ctx.get(("g", SLOTS), "lex")
+_UNIT = _CONTEXT.constant(1)
+
+
+class Signs(Protocol):
+    def sign(self, term: Term) -> int: ...
+    def looks_negative(self, term: Term) -> bool: ...
+    def spend(self, steps: int) -> None: ...
+
+
+class _FinerUnit(Exception):
+    """A generator such as √p must give way to a finer one such as p^(1/6), so the work starts again."""
+
+
+class Algebra:
+    def __init__(self, signs: Signs, term: Term) -> None:
+        self.signs = signs
+        self.units: dict[tuple[str, Term], list[fmpq]] = {}
+        while True:
+            # Later generators take lower slots, which rank higher: each relation then rewrites its own generator.
+            self.slots: dict[Term, int] = {}
+            self.relations: dict[int, tuple[int, fmpq_mpoly]] = {}
+            self.done: dict[Term, Quotient] = {}
+            try:
+                self.top, self.bottom = self.convert(term)
+                return
+            except _FinerUnit:
+                continue
+
+    def factors(self) -> tuple[fmpq, list[tuple[Term, int]]]:
+        """The term as a rational times powers of irreducible factors."""
+        return self._factors(self.top, self.bottom)
+
+    def product(self) -> Term:
+        return self._product(self.top, self.bottom)
+
+    def sum(self) -> Term:
+        """The term as a sum, one part for each product of generators other than symbols. It suits singular ends."""
+        plain = {slot for term, slot in self.slots.items() if term.op == "sym"}
+        groups: dict[tuple[int, ...], dict[tuple[int, ...], fmpq]] = {}
+        for powers, coefficient in self.top.terms():
+            groups.setdefault(tuple(n for i, n in enumerate(powers) if i not in plain), {})[powers] = coefficient
+        return add(*[self._product(_CONTEXT.from_dict(group), self.bottom) for group in groups.values()])
+
+    def convert(self, term: Term) -> Quotient:
+        if term not in self.done:
+            self.done[term] = self._convert(term)
+        return self.done[term]
+
+    def _convert(self, term: Term) -> Quotient:
+        op, args = term.op, term.args
+        if not args:
+            return (_CONTEXT.constant(term.value), _UNIT) if op == "num" else self._generator(term)
+        if op in ("add", "mul"):
+            top, bottom = self.convert(args[0])
+            for above, below in map(self.convert, args[1:]):
+                cross = self._times(top, below) + self._times(above, bottom) if op == "add" else self._times(top, above)
+                top, bottom = self._reduce(cross, self._times(bottom, below))
+            return top, bottom
+        if op == "pow" and args[1].is_integer:
+            return self._raise(self.convert(args[0]), int(args[1].value))
+        if op in ("pow", "exp"):
+            return self._exponential(args[0] if op == "exp" else args[1] * log(args[0]))
+        if op == "log":
+            return self._logarithm(args[0])
+        if op in ("sin", "cos"):
+            return self._circular(op, args[0])
+        plain = node(op, *map(self._canonical, args))
+        simpler = rewrite(plain, self._canonical, self.signs.looks_negative, self._is_positive)
+        return self._generator(plain) if simpler is plain else self.convert(simpler)
+
+    def _generator(self, term: Term, degree: int = 0, power: Term = ONE) -> Quotient:
+        """The variable that stands for a term. If `degree` is given, the term to that power equals `power`."""
+        if term not in self.slots:
+            value = self.convert(power)
+            if len(self.slots) == SLOTS:
+                raise Undecided(f"a formula has more than {SLOTS} distinct radicals, logarithms and the like")
+            slot = self.slots.setdefault(term, SLOTS - 1 - len(self.slots))
+            if degree and value[1].is_constant():
+                self.relations[slot] = degree, _CONTEXT.gen(slot) ** degree - value[0] / value[1]
+        return _CONTEXT.gen(self.slots[term]), _UNIT
+
+    def _logarithm(self, x: Term) -> Quotient:
+        """log of a product is the sum over its factors, once each factor is proved to keep one sign."""
+        scale, factors = self._factors(*self.convert(x))
+        parts = []
+        for integer, direction in ((abs(scale.p), 1), (scale.q, -1)):
+            primes = integer.factor_smooth(proved=0) if integer.bit_length() < 2000 else [(integer, 1)]
+            parts += [log(number(prime)) * int(count * direction) for prime, count in primes]
+        for factor, count in factors:
+            is_power = factor.op == "pow"
+            parts.append(count * (factor.args[1] * log(factor.args[0]) if is_power else log(self._size(factor))))
+        return self._generator(log(x)) if (total := add(*parts)) is log(x) else self.convert(total)
+
+    def _exponential(self, exponent: Term) -> Quotient:
+        """exp of a sum is the product over its monomials. A monomial c·log(b) is the radical b^c."""
+        top, bottom = _UNIT, _UNIT
+        for coefficient, monomial in self._monomials(exponent):
+            if monomial.op == "log":
+                base, whole = monomial.args[0], int(coefficient.floor())
+                parts = [self._raise(self.convert(base), whole)]
+                if coefficient != whole:
+                    unit, count = self._multiple(("exp", monomial), coefficient - whole, [fmpq(1)])
+                    root = self._generator(base ** number(unit), int(unit.q) if unit.p == 1 else 0, base)
+                    parts.append(self._raise(root, count))
+            else:
+                unit, count = self._multiple(("exp", monomial), coefficient, [])
+                logs = [factor for factor in split_coefficient(monomial)[1] if factor.op == "log"]
+                step = monomial * number(unit)
+                parts = [
+                    self._raise(self._generator(logs[0].args[0] ** (step / logs[0]) if logs else exp(step)), count)
+                ]
+            for above, below in parts:
+                top, bottom = self._reduce(self._times(top, above), self._times(bottom, below))
+        return top, bottom
+
+    def _circular(self, op: str, angle: Term) -> Quotient:
+        """The addition formulas, down to the sine and cosine of one unit of each monomial."""
+        cosine, sine = _UNIT, _UNIT * 0
+        for coefficient, monomial in self._monomials(angle):
+            if monomial is PI and 12 % coefficient.q == 0:
+                fifteen_degrees = [(number(6) ** HALF + sign * number(2) ** HALF) / 4 for sign in (1, -1)]
+                quarter_turn = coefficient.q <= 2
+                across, up = (self.convert(x)[0] for x in ((ZERO, ONE) if quarter_turn else fifteen_degrees))
+                count = int(coefficient * 2) % 4 if quarter_turn else int(coefficient * 12) % 24
+            else:
+                unit, count = self._multiple(("cos", monomial), coefficient, [])
+                step = monomial * number(unit)
+                across = self._generator(node("cos", step))[0]
+                self.done.setdefault(node("cos", step), (across, _UNIT))
+                up = self._generator(node("sin", step), 2, 1 - node("cos", step) ** 2)[0] * (1 if count > 0 else -1)
+            for _ in range(abs(count)):
+                turned = self._times(cosine, across) - sine * up, self._times(sine, across) + cosine * up
+                cosine, sine = map(self._rewrite, turned)
+        return cosine if op == "cos" else sine, _UNIT
+
+    def _multiple(self, key: tuple[str, Term], amount: fmpq, first: list[fmpq]) -> tuple[fmpq, int]:
+        """A unit and a small whole number whose product is `amount`."""
+        units = self.units.setdefault(key, first)
+        for i, unit in enumerate(units):
+            finer = unit.gcd(amount)
+            if max(unit, abs(amount)) <= MAX_MULTIPLE * finer:
+                if finer == unit:
+                    return unit, int(amount / unit)
+                units[i] = finer
+                raise _FinerUnit
+        units.append(abs(amount))
+        return abs(amount), 1 if amount > 0 else -1
+
+    def _monomials(self, term: Term) -> list[tuple[fmpq, Term]]:
+        top, bottom = self.convert(term)
+        whole, rest = divmod(top, bottom)
+        divisor = self._term(bottom)
+        return [(c, self._monomial(powers)) for powers, c in whole.terms()] + [
+            (c, self._monomial(powers) / divisor) for powers, c in rest.terms()
+        ]
+
+    def _times(self, a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:
+        if a.is_zero() or b.is_zero():
+            return a * b
+        work = len(a) * len(b)
+        words = sum(c.height_bits() for f in (a, b) for c in (f.coefficient(0), f.coefficient(len(f) - 1))) // 256
+        self.signs.spend(1 + work * (1 + words) // 50)
+        if len(product := a * b) > MAX_TERMS:
+            raise Undecided("a formula is too large once it is multiplied out")
+        return product
+
+    def _raise(self, base: Quotient, count: int) -> Quotient:
+        top, bottom = _UNIT, _UNIT
+        above, below = base if count > 0 else base[::-1]
+        for bit in f"{abs(count):b}":
+            top, bottom = self._rewrite(self._times(top, top)), self._rewrite(self._times(bottom, bottom))
+            if bit == "1":
+                top, bottom = self._times(top, above), self._times(bottom, below)
+        return self._reduce(top, bottom)
+
+    def _rewrite(self, polynomial: fmpq_mpoly) -> fmpq_mpoly:
+        for slot, (degree, relation) in sorted(self.relations.items()):
+            if (excess := polynomial.degrees()[slot] // degree) > 0:
+                self.signs.spend(int(len(polynomial) * len(relation) * excess**2) // 50)
+                polynomial %= relation
+        return polynomial
+
+    def _reduce(self, top: fmpq_mpoly, bottom: fmpq_mpoly) -> Quotient:
+        """Apply the relations, move lone radicals out of the denominator, and cancel."""
+        top, bottom = self._rewrite(top), self._rewrite(bottom)
+        if bottom.is_zero():
+            raise Undecided("a formula divides by zero")
+        if not bottom.is_constant():
+            for slot, (degree, _) in sorted(self.relations.items()):
+                if count := bottom.term_content().degrees()[slot]:  # so the generator is not zero
+                    lift = _CONTEXT.gen(slot) ** (degree - count)
+                    top, bottom = self._rewrite(top * lift), self._rewrite(bottom * lift)
+            self.signs.spend(2 + (len(top) + len(bottom)) * int(max(top.total_degree(), bottom.total_degree())) // 20)
+            common = top.gcd(bottom)
+            top, bottom = top / common, bottom / common
+        return top / bottom.leading_coefficient(), bottom / bottom.leading_coefficient()
+
+    def _factors(self, top: fmpq_mpoly, bottom: fmpq_mpoly) -> tuple[fmpq, list[tuple[Term, int]]]:
+        scale, found = fmpq(1), []
+        for polynomial, direction in ((top, 1), (bottom, -1)):
+            degree = int(max(polynomial.total_degree(), 0))
+            self.signs.spend(5 + len(polynomial) * degree // 4)
+            small = degree <= MAX_FACTORED and len(polynomial) <= 5 * MAX_FACTORED
+            content, factors = polynomial.factor() if small else polynomial.factor_squarefree()
+            scale *= content**direction
+            for factor, count in factors:
+                term = self._term(factor)
+                flip = -1 if term.op == "add" and self.signs.looks_negative(term) else 1
+                scale *= flip ** int(count)
+                found.append((term * flip, int(count) * direction))
+        return scale, found
+
+    def _product(self, top: fmpq_mpoly, bottom: fmpq_mpoly) -> Term:
+        scale, factors = self._factors(top, bottom)
+        return mul(number(scale), *[factor**count for factor, count in factors])
+
+    def _monomial(self, powers: tuple[int, ...]) -> Term:
+        return mul(*[term ** int(powers[slot]) for term, slot in self.slots.items() if powers[slot]])
+
+    def _term(self, polynomial: fmpq_mpoly) -> Term:
+        self.signs.spend(3 * len(polynomial))
+        return add(*[self._monomial(powers) * number(coefficient) for powers, coefficient in polynomial.terms()])
+
+    def _canonical(self, term: Term) -> Term:
+        return self._product(*self.convert(term))
+
+    def _size(self, term: Term) -> Term:
+        return term * self.signs.sign(term)
+
+    def _is_positive(self, term: Term) -> bool:
+        return proves(lambda: self.signs.sign(term) > 0)
+
+
+class Unproved(Undecided):
+    """One obligation was not met. Unlike a spent budget, it leaves other routes worth trying."""
+
+
+def proves(attempt: Callable[[], object]) -> bool:
+    """Whether the attempt neither fails nor answers False."""
+    try:
+        return attempt() is not False
+    except Unproved:
+        return False

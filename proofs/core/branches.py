@@ -1,0 +1,208 @@
+"""From a formula as written to a smooth term: choose each branch, prove each function's domain, and take limits.
+
+Infinite values arise from `oo` and from log(0). They may only be added and multiplied, and 0·∞ is 0.
+"""
+
+from collections.abc import Callable
+from functools import cache, reduce
+from math import prod
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...symbolic.errors import InputError
+from ...symbolic.functions import DEFINITIONS
+from ...symbolic.printer import brief
+from ...symbolic.terms import INFINITY, ONE, PI, ZERO, P, Term, add, build, complete_beta, log, mul, node
+from .algebra import Unproved
+
+if TYPE_CHECKING:
+    from .kernel import Kernel, Span
+
+_SIGNS_THAT_HOLD = {"<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1), "==": (0,), "!=": (-1, 1)}
+_INFINITIES = {INFINITY: 1, -INFINITY: -1}
+_LARGEST = 2**20_000
+
+
+class Undefined(InputError):
+    """A formula has no real value somewhere."""
+
+
+def side_of_infinity(term: Term) -> int:
+    return _INFINITIES.get(term, 0)
+
+
+def signed(kernel: "Kernel", term: Term, span: "Span") -> int:
+    return side_of_infinity(term) or kernel.sign(term, span)
+
+
+def apply(kernel: "Kernel", op: str, args: list[Term], span: "Span") -> Term:
+    """One primitive, applied once its arguments are proved to lie in its domain. An edge of the domain folds away."""
+    if any(map(side_of_infinity, args)):
+        if op == "mul":
+            return INFINITY * prod(signed(kernel, arg, span) for arg in args)
+        if op == "add" and len(sides := set(map(side_of_infinity, args)) - {0}) == 1:
+            return INFINITY * sides.pop()
+        raise Undefined("it takes ∞ − ∞" if op == "add" else "it takes a function of an infinite value")
+    x = args[-1]
+    if op == "pow" and not (x.is_integer and x.value >= 0):
+        side = kernel.sign(args[0], span)
+        if side < 0 and not x.is_integer:
+            raise Undefined(f"it takes a fractional power of {brief(args[0], 60)}, which is negative")
+        if side == 0 and kernel.sign(x, span) < 0:
+            raise Undefined("it divides by zero")
+        if side == 0:
+            return ZERO if kernel.sign(x, span) else ONE
+    elif op == "log" and (side := kernel.sign(x, span)) <= 0:
+        if side < 0:
+            raise Undefined(f"it takes the logarithm of {brief(x, 60)}, which is negative")
+        return -INFINITY
+    elif op in ("gamma", "betalower"):
+        shapes = args[:2] if op == "betalower" else args
+        if any("p" in shape.symbols or kernel.sign(shape) <= 0 for shape in shapes):
+            raise Undefined("gamma, beta and betainc need positive shape arguments that do not depend on p")
+    if op in ("asin", "betalower"):
+        above, below = kernel.sign(x + 1 if op == "asin" else x, span), kernel.sign(1 - x, span)
+        if min(above, below) < 0:
+            raise Undefined(f"{brief(x, 60)} is outside the domain of {'asin' if op == 'asin' else 'betainc'}")
+        if not (above and below):
+            return PI * (above - below) / 2 if op == "asin" else complete_beta(*args[:2]) * above
+    result = build(op, *args)
+    if op in ("pow", "exp", "gamma") and result.args and not result.symbols:
+        low, high = kernel.hull(result)
+        if not -_LARGEST < low <= high < _LARGEST and (op != "pow" or not x.is_integer or x.value > 0):
+            raise InputError("the formula makes a number that is too large")
+    return result
+
+
+def resolve(
+    kernel: "Kernel",
+    formula: Term,
+    span: "Span",
+    decide: Callable[[Term, bool], int] | None = None,
+    larger: Callable[[Term, Term], Term] | None = None,
+) -> Term:
+    """The smooth term that equals the formula throughout the span.
+
+    `decide(difference, is_continuous)` may stand in for the sign that picks a branch, and `larger` for Max.
+    """
+
+    def compare(a: Term, b: Term, is_continuous: bool) -> int:
+        difference = ZERO if a is b else apply(kernel, "add", [a, -b], span)
+        return side_of_infinity(difference) or (
+            decide(difference, is_continuous) if decide else kernel.sign(difference, span)
+        )
+
+    def holds(test: Term) -> bool:
+        if test.op in _SIGNS_THAT_HOLD:
+            return compare(visit(test.args[0]), visit(test.args[1]), False) in _SIGNS_THAT_HOLD[test.op]
+        results = map(holds, test.args)
+        return all(results) if test.op == "and" else any(results) if test.op == "or" else not all(results)
+
+    @cache
+    def visit(term: Term) -> Term:
+        op, args = term.op, term.args
+        kernel.spend(2)
+        if not args:
+            return term
+        if op in DEFINITIONS:
+            return visit(DEFINITIONS[op](*args))
+        if op == "Piecewise":
+            for value, test in zip(args[::2], args[1::2], strict=True):
+                if holds(test):
+                    return visit(value)
+            raise Undefined("no branch of a Piecewise applies")
+        if op == "Max":
+            return reduce(larger or (lambda a, b: a if compare(a, b, True) >= 0 else b), map(visit, args))
+        return apply(kernel, op, list(map(visit, args)), span)
+
+    return visit(formula)
+
+
+class _Leading(NamedTuple):
+    """A term behaves like scale·tᵒʳᵈᵉʳ·(−log t)ˡᵒᵍˢ, where t → 0 is the distance to the point and scale ≠ 0."""
+
+    scale: Term
+    order: Term = ZERO
+    logs: Term = ZERO
+
+
+def limit(kernel: "Kernel", smooth: Term, span: "Span", point: Term) -> Term:
+    """The limit of a smooth term at a point inside the span or at one of its ends. It may be infinite."""
+    direction = -1 if point is span.upper else 1
+
+    @cache
+    def value(term: Term) -> Term:
+        if "p" not in term.symbols or term is P:
+            return point if term is P else term
+        kernel.spend(3)
+        try:
+            args = list(map(value, term.args))
+            if not any(map(side_of_infinity, args)) and (term.op != "pow" or any(map(kernel.sign, args))):
+                return apply(kernel, term.op, args, span)  # by continuity
+            if term.op in ("atan", "erf"):
+                return (PI / 2 if term.op == "atan" else ONE) * side_of_infinity(args[0])
+            if term.op == "exp" or (term.op == "log" and args[0] is INFINITY):
+                return INFINITY if args[0] is INFINITY else ZERO
+            if term.op == "add" or (term.op == "mul" and all(signed(kernel, arg, span) for arg in args)):
+                return apply(kernel, term.op, args, span)
+        except (Undefined, Unproved):
+            pass
+        if term.op == "pow" and "p" in term.args[1].symbols:
+            return value(node("exp", term.args[1] * log(term.args[0])))
+        if kernel.is_zero(term, span):
+            return ZERO
+        lead = leading(term)
+        growth = compare(lead, _Leading(ONE))
+        return INFINITY * kernel.sign(lead.scale) if growth > 0 else ZERO if growth < 0 else lead.scale
+
+    def compare(a: _Leading, b: _Leading) -> int:
+        return kernel.sign(b.order - a.order) or kernel.sign(a.logs - b.logs)
+
+    def nonzero(scale: Term) -> bool:
+        return kernel.sign(scale) != 0
+
+    active: set[Term] = set()
+
+    @cache
+    def leading(term: Term) -> _Leading:
+        if term in active or len(active) > 60:
+            raise Unproved(f"the limit of {brief(smooth)} at p = {brief(point)}")
+        active.add(term)
+        try:
+            return ("p" in term.symbols and by_structure(term)) or by_value(term)
+        finally:
+            active.remove(term)
+
+    def by_structure(term: Term) -> _Leading | None:
+        op, args = term.op, term.args
+        kernel.spend(10)
+        if op == "mul":
+            scales, orders, logs = zip(*map(leading, args), strict=True)
+            return _Leading(mul(*scales), add(*orders), add(*logs))
+        if op == "pow" and "p" not in args[1].symbols:
+            scale, order, count = leading(args[0])
+            return _Leading(scale ** args[1], order * args[1], count * args[1])
+        if op == "log" and nonzero((inner := leading(args[0])).order):
+            return _Leading(-inner.order, ZERO, ONE)
+        if op == "add":
+            parts = [leading(arg) for arg in args if not kernel.is_zero(arg, span)]
+            first = reduce(lambda a, b: a if compare(a, b) >= 0 else b, parts, parts[0] if parts else _Leading(ZERO))
+            if nonzero(total := add(*[part.scale for part in parts if compare(part, first) == 0])):
+                return first._replace(scale=total)
+            if compare(first, _Leading(ONE)) > 0:  # infinities cancel, which only algebra can undo
+                return leading(kernel.algebra(term, span).sum())
+            return from_slope(term)
+        return None
+
+    def by_value(term: Term) -> _Leading:
+        if side_of_infinity(found := value(term)):
+            raise Unproved(f"the growth of {brief(term)} at p = {brief(point)}")
+        return _Leading(found) if nonzero(found) else from_slope(term)
+
+    def from_slope(term: Term) -> _Leading:
+        """l'Hôpital's rule, for a term that tends to zero."""
+        scale, order, logs = leading(kernel.slope(term, span, 1))
+        if kernel.sign(order + 1) <= 0:
+            raise Unproved(f"the decay of {brief(term)} at p = {brief(point)}")
+        return _Leading(scale * direction / (order + 1), order + 1, logs)
+
+    return value(smooth)

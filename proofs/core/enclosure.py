@@ -1,0 +1,168 @@
+"""Rigorous enclosures of smooth terms, by Arb. Where a term may be undefined the answer is infinitely wide."""
+
+import operator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import reduce
+from typing import Any
+
+from flint import arb, arb_poly, arb_series, ctx
+
+from ...symbolic.terms import P, Term
+
+ORDER = 8  # of Taylor forms
+Interval = tuple[arb, arb]  # exact ends, which may be infinite
+NAUGHT, TOP, BOTTOM, UNKNOWN = arb(0), arb.pos_inf(), arb.neg_inf(), arb.nan()
+
+
+@contextmanager
+def precision(bits: int) -> Iterator[None]:
+    saved = ctx.prec, ctx.cap
+    ctx.prec, ctx.cap = bits, ORDER + 2
+    try:
+        yield
+    finally:
+        ctx.prec, ctx.cap = saved
+
+
+def ends(ball: arb) -> Interval:
+    return (ball.lower(), ball.upper()) if ball.is_finite() else (BOTTOM, TOP)
+
+
+def _apply(term: Term, args: list[Any]) -> Any:
+    """One operation on balls or on power series of balls."""
+    if not args:
+        return arb(term.value) if term.op == "num" else arb.pi() if term.op == "pi" else UNKNOWN
+    if not all((arg[0] if isinstance(arg, arb_series) else arg).is_finite() for arg in args):
+        return UNKNOWN  # or a series would treat an unknown function as a constant
+    if term.op in ("add", "mul"):
+        return reduce(getattr(operator, term.op), args)
+    if term.op == "Max":
+        return args[0].max(args[1])
+    x = args[0] if term.op == "pow" else args[-1]
+    is_series = isinstance(x, arb_series)
+    head = x[0] if is_series else x
+    if term.op == "pow" and term.args[1].is_integer:
+        count = int(term.args[1].value)
+        return x**count if count > 0 else (1 / x) ** -count if head > 0 or head < 0 else UNKNOWN
+    if term.op in ("pow", "log", "betalower") and not head > 0:
+        return UNKNOWN
+    if term.op in ("asin", "betalower") and not abs(head) < 1:
+        return UNKNOWN
+    if term.op == "pow":
+        return (x.log() * args[1]).exp()
+    if term.op == "betalower":
+        return arb_series.beta_lower(*args) if is_series else x.beta_lower(*args[:2])
+    return getattr(x, term.op)()
+
+
+def evaluate(term: Term, known: dict[Term, Any] | None = None) -> Any:
+    """The term's ball. `known` holds the balls (or series) of the symbols, and remembers those of subterms."""
+    known = {} if known is None else known
+    if (found := known.get(term)) is None:
+        found = known[term] = _apply(term, [evaluate(arg, known) for arg in term.args])
+    return found
+
+
+def coefficients(series: Any) -> list[arb]:
+    """The first ORDER + 1 Taylor coefficients, unknown wherever the series does not supply them."""
+    if not isinstance(series, arb_series):
+        return [series] + [NAUGHT if series.is_finite() else UNKNOWN] * ORDER
+    return [series[i] for i in range(ORDER + 1)] if series.prec > ORDER else [UNKNOWN] * (ORDER + 1)
+
+
+def variable(ball: arb) -> arb_series:
+    return arb_series([ball, 1], prec=ORDER + 1)
+
+
+class TaylorForm:
+    """Enclosures of f⁽ʲ⁾/j! over an interval of p: the expansion at its centre, plus Lagrange's remainder."""
+
+    def __init__(self, low: arb, high: arb) -> None:
+        whole = low.union(high)
+        self.centre: dict[Term, Any] = {P: variable(whole.mid())}
+        self.whole: dict[Term, Any] = {P: variable(whole)}
+        self.offset = arb_poly([arb(0, whole.rad()), 1])
+
+    def __call__(self, term: Term) -> list[arb]:
+        direct = coefficients(self._series(term))
+        shifted = arb_poly(coefficients(evaluate(term, self.centre))[:ORDER] + direct[ORDER:])(self.offset)
+        return [shifted[i] if shifted[i].rad() < wide.rad() else wide for i, wide in enumerate(direct)]
+
+    def _series(self, term: Term) -> Any:
+        if (found := self.whole.get(term)) is None:
+            # Tightening what goes into a function keeps overestimates from compounding.
+            args = [
+                arb_series(self(arg), prec=ORDER + 1)
+                if term.op not in ("add", "mul") and arg.args and "p" in arg.symbols
+                else self._series(arg)
+                for arg in term.args
+            ]
+            found = self.whole[term] = _apply(term, args)
+        return found
+
+
+def hull(term: Term, known: dict[Term, Interval]) -> Interval:
+    """The range of a term that is defined throughout the open box `known`, though perhaps unbounded near its edge."""
+    if (found := known.get(term)) is None:
+        args = [hull(arg, known) for arg in term.args] if term.symbols else []
+        found = known[term] = _range(term, args) if args else ends(evaluate(term))
+    return found
+
+
+def _range(term: Term, args: list[Interval]) -> Interval:
+    op, (low, high) = term.op, args[-1]
+    if op == "add":
+        return ends(sum(low for low, _ in args))[0], ends(sum(high for _, high in args))[1]
+    if op == "mul":
+        return reduce(_product, args)
+    if op == "pow" and term.args[1].is_integer:
+        return _whole_power(args[0], int(term.args[1].value))
+    if op == "pow":
+        return _increasing("exp", _product(_increasing("log", args[0]), args[1]))
+    if op in ("sin", "cos"):
+        bottom, top = ends(getattr(low.union(high), op)())
+        return max(bottom, arb(-1)), min(top, arb(1))
+    if op == "betalower" and not (term.args[0].symbols or term.args[1].symbols):
+        a, b = map(evaluate, term.args[:2])
+        return ends(max(low, NAUGHT).beta_lower(a, b))[0], ends(min(high, arb(1)).beta_lower(a, b))[1]
+    if op in _RISING:
+        return _increasing(op, args[0])
+    return (NAUGHT, TOP) if op in ("gamma", "betalower") else (BOTTOM, TOP)
+
+
+# For each increasing function: the ends of its domain, and bounds on its values.
+_RISING: Mapping[str, tuple[arb, arb, arb, arb]] = {
+    "log": (NAUGHT, TOP, BOTTOM, TOP),
+    "exp": (BOTTOM, TOP, NAUGHT, TOP),
+    "asin": (arb(-1), arb(1), arb(-2), arb(2)),
+    "atan": (BOTTOM, TOP, arb(-2), arb(2)),
+    "erf": (BOTTOM, TOP, arb(-1), arb(1)),
+}
+
+
+def _increasing(op: str, x: Interval) -> Interval:
+    first, last, least, most = _RISING[op]
+    low, high = getattr(max(x[0], first), op)(), getattr(min(x[1], last), op)()
+    return max(ends(low)[0], least), min(ends(high)[1], most)
+
+
+def _product(x: Interval, y: Interval) -> Interval:
+    corners: list[arb] = []
+    for a, b in ((a, b) for a in x for b in y):
+        if a.is_zero() or b.is_zero():  # an infinite end is never attained, so 0·∞ is 0
+            corners.append(NAUGHT)
+        else:
+            corners += ends(a * b) if a.is_finite() and b.is_finite() else [TOP if (a > 0) == (b > 0) else BOTTOM]
+    return min(corners), max(corners)
+
+
+def _whole_power(x: Interval, count: int) -> Interval:
+    low, high = x
+    if low < 0 and count % 2 == 0:
+        return _whole_power((max(-high, NAUGHT), max(-low, high)), count)
+    if count > 0:
+        return (low if low.is_zero() else ends(low**count)[0]), ends(high**count)[1]
+    if low < 0 < high:
+        return BOTTOM, TOP
+    return _whole_power((ends(1 / high)[0], ends(1 / low)[1]), -count)

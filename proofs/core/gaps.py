@@ -1,0 +1,96 @@
+"""The constants of Roughgarden and Schrijvers (2017): the normalisation, symmetry, γ, μ, c, d and the lower bounds."""
+
+from functools import cmp_to_key
+from itertools import pairwise
+from typing import NamedTuple
+
+from ...symbolic.terms import HALF, ONE, P, Term, build, number, substitute
+from .algebra import Unproved, proves
+from .bounds import larger, smaller
+from .branches import limit, signed
+from .enclosure import evaluate
+from .kernel import UNIT, Kernel, Span
+from .shape import SAMPLES, Row, Shape, difference
+
+SYMMETRIC, SEMI_SYMMETRIC, ASYMMETRIC = "symmetric", "semi-symmetric", "asymmetric"
+
+
+class Gaps(NamedTuple):
+    """Proposition 14's normalised score is (worst − loss)/scale."""
+
+    worst: Term
+    scale: Term
+    mu: Term
+    c: Term
+    d: Term
+
+
+def gaps(kernel: Kernel, low: Row, middle: Row, high: Row) -> Gaps | None:
+    """Definitions 22 and 24, from the lowest, middle and highest reports. A constant rule has no gaps."""
+    worst, best = larger(kernel, high.loss0, low.loss1), smaller(kernel, low.loss0, high.loss1)
+    if kernel.is_zero(scale := worst - best):
+        return None
+    # The scale is at least each outcome's own spread, and neither spread is negative.
+    if not any(proves(lambda: kernel.sign(x) > 0) for x in (scale, high.loss0 - low.loss0, low.loss1 - high.loss1)):  # noqa: B023
+        raise Unproved("the rule is not constant")
+    mu = (worst - (middle.loss0 + middle.loss1) / 2) / scale - HALF
+    c = (high.loss0 + low.loss1 - worst - best) / scale
+    return Gaps(worst, scale, mu, c, (low.loss0 + high.loss1 - 2 * best) / scale)
+
+
+def ends_agree(kernel: Kernel, low: Row, high: Row) -> bool:
+    pairs = (low.loss0, high.loss1), (low.loss1, high.loss0)
+    differences = [difference(kernel, *pair) for pair in pairs]
+    if any(proves(lambda: signed(kernel, gap, UNIT) != 0) for gap in differences):  # noqa: B023
+        return False
+    return not any(map(kernel.sign, differences))
+
+
+def symmetry(kernel: Kernel, shape: Shape) -> str:
+    """Symmetric if loss0(p) = loss1(1 − p) everywhere, and semi-symmetric if that holds at 0 and 1."""
+    if not ends_agree(kernel, shape.points[0], shape.points[-1]):
+        return ASYMMETRIC
+    ordered = sorted(
+        {*shape.cuts, *[1 - cut for cut in shape.cuts]},
+        key=cmp_to_key(lambda a, b: kernel.sign(a - b) or (a.digest > b.digest) - (a.digest < b.digest)),
+    )
+    spans = [Span(a, b) for a, b in pairwise(ordered) if kernel.sign(b - a)]
+    gaps = [(shape.at(kernel, span.lower).loss0 - shape.at(kernel, 1 - span.lower).loss1, span) for span in spans[1:]]
+    for span in spans:
+        opposite = shape.piece_over(kernel, Span(1 - span.upper, 1 - span.lower)).loss1
+        gaps.append((shape.piece_over(kernel, span).loss0 - substitute(opposite, {P: 1 - P}, build), span))
+    unequal = [(gap, span) for gap, span in gaps if not kernel.is_zero(gap, span)]
+    for gap, span in unequal:
+        for point in (span.lower + (span.upper - span.lower) * share for share in SAMPLES):
+            if proves(lambda: kernel.sign(limit(kernel, gap, span, point)) != 0):  # noqa: B023
+                return SEMI_SYMMETRIC
+    if unequal:
+        raise Unproved("whether loss0(p) = loss1(1 - p)")
+    return SYMMETRIC
+
+
+def gap_bound(kernel: Kernel, gap: Term) -> Term:
+    """2 + 1/⌈1/gap⌉ (Lemmas 20 and 23), with the ceiling decided exactly."""
+    if kernel.sign(gap) > 0 and (ball := evaluate(1 / kernel.algebra(gap, UNIT).product())).is_finite():
+        nearest = number(ball.mid().fmpq().round())
+        for whole in (nearest, nearest + 1):
+            if kernel.sign(whole * gap - 1) >= 0 > kernel.sign((whole - 1) * gap - 1):
+                return 2 + 1 / whole
+    raise Unproved("the ceiling of one over the gap")
+
+
+def asymmetry_bound(kernel: Kernel, c: Term, d: Term) -> Term | None:
+    """Lemma 25, which is false unless c > d."""
+    if kernel.sign(c - d) <= 0:
+        return None
+    return 2 + larger(kernel, (1 - c) / (2 * c), d / (4 * (1 - d)))
+
+
+def offset_free(shape: Shape, scale: Term = ONE) -> Shape:
+    """The shape with loss0 = 0 at the belief 0 and loss1 = 0 at the belief 1, divided by `scale`."""
+    first, last = shape.points[0].loss0, shape.points[-1].loss1
+
+    def shifted(rows: tuple[Row, ...]) -> tuple[Row, ...]:
+        return tuple(row._replace(loss0=(row.loss0 - first) / scale, loss1=(row.loss1 - last) / scale) for row in rows)
+
+    return Shape(shape.cuts, shifted(shape.pieces), shifted(shape.points))

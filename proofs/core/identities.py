@@ -1,0 +1,51 @@
+"""Identities that bring inverse trigonometric, gamma and beta functions to standard arguments."""
+
+from collections.abc import Callable
+
+from ...symbolic.printer import text
+from ...symbolic.terms import HALF, ONE, PI, ZERO, Term, complete_beta, node, number
+
+# The angle, as a multiple of π, for each known square of the argument.
+_ANGLES = {
+    "asin": {number(1, 4): number(1, 6), HALF: number(1, 4), number(3, 4): number(1, 3)},
+    "atan": {number(1, 3): number(1, 6), ONE: number(1, 4), number(3): number(1, 3)},
+    "erf": {},
+}
+_MAX_STEPS = 24
+
+
+def rewrite(
+    term: Term,
+    canonical: Callable[[Term], Term],
+    looks_negative: Callable[[Term], bool],
+    is_positive: Callable[[Term], bool],
+) -> Term:
+    """An equal term that is nearer to standard form, or the term itself."""
+
+    def can_lower(a: Term) -> bool:
+        whole = a.args[0] if a.op == "add" else a
+        return whole.op == "num" and 1 <= whole.value <= _MAX_STEPS and is_positive(a - 1)
+
+    op, x = term.op, term.args[-1]
+    if op in _ANGLES:
+        if x is ZERO or looks_negative(x):  # all three are odd
+            return x if x is ZERO else -node(op, -x)
+        angle = _ANGLES[op].get(canonical(x * x))
+        return angle * PI if angle and is_positive(x) else term
+    if op == "gamma":
+        return {ONE: ONE, HALF: PI**HALF}.get(x) or ((x - 1) * node(op, x - 1) if can_lower(x) else term)
+    if op != "betalower":
+        return term
+    a, b, _ = term.args
+    if a is ONE or b is ONE:
+        return x**a / a if b is ONE else (1 - (1 - x) ** b) / b
+    if can_lower(a):
+        return ((a - 1) * node(op, a - 1, b, x) - x ** (a - 1) * (1 - x) ** b) / (a + b - 1)
+    if can_lower(b):
+        return ((b - 1) * node(op, a, b - 1, x) + x**a * (1 - x) ** (b - 1)) / (a + b - 1)
+    if x is HALF and a is b:
+        return complete_beta(a, b) / 2
+    mirror = canonical(1 - x)
+    if (len(text(mirror)), mirror.digest, b.digest) < (len(text(x)), x.digest, a.digest):
+        return complete_beta(a, b) - node(op, b, a, mirror)
+    return 2 * node("asin", x**HALF) if a is HALF and b is HALF else term

@@ -1,0 +1,304 @@
+"""Signs of terms on intervals: every proof comes down to these.
+
+A term here is *smooth* on its span: each logarithm and radical has a positive argument and each divisor is nonzero,
+so it is real and analytic there. `resolve` in `branches` makes such terms, and differentiation keeps them so.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from math import factorial, prod
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from flint import arb
+
+from ...symbolic.errors import Undecided
+from ...symbolic.parameters import Parameter
+from ...symbolic.parser import parse
+from ...symbolic.printer import brief
+from ...symbolic.terms import ONE, ZERO, P, Term, derivative, node, number, symbol
+from . import smt
+from .algebra import Algebra, Unproved, proves
+from .branches import limit, resolve, side_of_infinity
+from .enclosure import BOTTOM, NAUGHT, ORDER, TOP, Interval, TaylorForm, coefficients, ends, evaluate, hull
+from .enclosure import precision as working_precision
+from .enclosure import variable
+
+T = TypeVar("T")
+BUDGET = 400_000  # steps for one claim; a step is some microseconds
+
+
+class Span(NamedTuple):
+    """The open interval lower < p < upper."""
+
+    lower: Term
+    upper: Term
+
+    def snap(self, kernel: "Kernel", point: Term) -> Term:
+        """A point proved to lie in the closure, as the end's own term if it equals an end."""
+        above, below = kernel.sign(point - self.lower), kernel.sign(self.upper - point)
+        if min(above, below) < 0:
+            raise Unproved(f"{brief(point)} is not within {self}")
+        return self.lower if not above else self.upper if not below else point
+
+    def __str__(self) -> str:
+        return f"{brief(self.lower, 40)} < p < {brief(self.upper, 40)}"
+
+
+UNIT = Span(ZERO, ONE)
+
+
+class Goal(NamedTuple):
+    term: Term
+    span: Span
+    strict: bool
+
+    def __str__(self) -> str:
+        return f"{brief(self.term)} {'>' if self.strict else '>='} 0" + f" for {self.span}" * ("p" in self.term.symbols)
+
+
+class Advisor(Protocol):
+    """Where evidence comes from: a search, or a certificate."""
+
+    def propose(self, kernel: "Kernel", name: str, topic: str, *context: Any) -> Iterable[Any]: ...
+    def refused(self, name: str, reason: Unproved) -> None: ...
+
+
+class Kernel:
+    """Proves signs for every value of the parameters in `ranges`, which are open intervals."""
+
+    def __init__(self, advisor: Advisor, ranges: Sequence[Parameter] = (), bits: int = 192) -> None:
+        self.advisor, self.ranges, self.bits, self.steps = advisor, ranges, bits, BUDGET
+        self.evidence: dict[str, Any] = {}
+        self.queries: dict[str, str] = {}
+        self._signs: dict[tuple[Term, Span], int | Unproved] = {}
+        self._lemmas: dict[Goal, bool] = {}
+        self.algebra = cache(lambda term, span: Algebra(_Within(self, span), term))
+        self.constant, self.slope, self._start = cache(self._constant), cache(self._slope), cache(self._start_value)
+        self.taylor = cache(self._taylor)
+        self._cell = cache(lambda a, b: TaylorForm(self.hull(a)[0], self.hull(b)[1]))
+        self._point = cache(lambda x: {P: variable(evaluate(x))})
+        self._box = cache(self._intervals)
+
+    def establish(self, name: str, topic: str, check: Callable[[Any], T], *context: Any) -> T:
+        """What `check` concludes from the first piece of evidence that it accepts."""
+        failure = Unproved(f"no evidence was found for {name}")
+        for evidence in self.advisor.propose(self, name, topic, *context):
+            try:
+                conclusion = check(evidence)
+            except Unproved as reason:
+                self.advisor.refused(name, failure := reason)
+            else:
+                self.evidence[name] = evidence
+                return conclusion
+        raise failure
+
+    def spend(self, steps: int) -> None:
+        self.steps -= steps
+        if self.steps < 0:
+            raise Undecided("the work budget is spent")
+
+    def sign(self, term: Term, span: Span = UNIT) -> int:
+        """1 or −1 if the term has that sign throughout the span, and 0 if it is zero throughout."""
+        if term.op == "num":
+            return int(term.value > 0) - int(term.value < 0)
+        key = term, span if "p" in term.symbols else UNIT
+        if key not in self._signs:
+            self._signs[key] = Unproved(f"the sign of {brief(term)}")  # in case its own proof asks for it
+            try:
+                self._signs[key] = self._sign(*key)
+            except Unproved as failure:
+                self._signs[key] = failure
+            except BaseException:
+                del self._signs[key]
+                raise
+        if isinstance(found := self._signs[key], Unproved):
+            raise found.with_traceback(None)
+        return found
+
+    def is_zero(self, term: Term, span: Span = UNIT) -> bool:
+        """Whether the term is proved to be zero throughout the span."""
+        if self._guess(term, span) or term.op == "num":
+            return term is ZERO
+        if self.algebra(term, span).top.is_zero():
+            return True
+        if "p" not in term.symbols:
+            return self._lemma(Goal(term, UNIT, False)) and self._lemma(Goal(-term, UNIT, False))
+        return self.algebra(derivative(term), span).top.is_zero() and any(
+            proves(lambda: self.is_zero(limit(self, term, span, end)))  # noqa: B023
+            for end in span
+        )
+
+    def require(self, term: Term, span: Span = UNIT, tight: Sequence[Term] = ()) -> None:
+        """Prove term ≥ 0 throughout the span. `tight` tells the advisor where it may come near zero."""
+        if side := side_of_infinity(term):
+            holds = side > 0
+        elif "p" not in term.symbols and proves(lambda: self.sign(term)):
+            holds = self.sign(term) >= 0
+        else:
+            holds = self._nonnegative(term, span, tight) or self.is_zero(term, span) or self._by_factors(term, span)
+        if not holds:
+            raise Unproved(Goal(term, span, False))
+
+    def hull(self, term: Term, span: Span = UNIT) -> Interval:
+        self.spend(10)
+        return hull(term, self._box(span if "p" in term.symbols else None))
+
+    def cell_holds(self, goal: Goal, a: Term, b: Term, anchor: Term, order: int) -> bool:
+        """Whether the goal holds from a to b. With t the distance from the anchor, which is a or b, a floor under
+        one derivative in t gives one under the next lower: its value at the anchor, less the most it can fall."""
+        term, span, direction = goal.term, goal.span, 1 if anchor is a else -1
+        ball = self.taylor(term, a, b)[order] * (factorial(order) * direction**order)
+        floor = ends(ball)[0]
+        if not ball.is_finite():
+            floor = self.hull(self.slope(term, span, order) * direction**order, Span(a, b))[0]
+        rises = bool(floor > 0)
+        for j in reversed(range(order)):
+            fall = NAUGHT if floor >= 0 else floor * (self.hull(b)[1] - self.hull(a)[0])
+            if not fall.is_finite():
+                return False
+            floor = ends(self._start(term, span, anchor, j, direction) + fall)[0]
+            rises = bool(floor > 0 or (rises and floor >= 0))
+        return bool(floor > 0 or (floor >= 0 and (not goal.strict or (rises and anchor in span))))
+
+    def expansion(self, term: Term, point: Term) -> list[arb]:
+        """The Taylor coefficients at a point, unknown if the term is singular there."""
+        return coefficients(evaluate(term, self._point(point)))
+
+    def smt_query(self, goal: Goal) -> str:
+        premises = [P - goal.span.lower, goal.span.upper - P] if "p" in goal.term.symbols else []
+        for each in self.ranges:
+            premises += [symbol(each.name) - number(each.lower)] if each.lower is not None else []
+            premises += [number(each.upper) - symbol(each.name)] if each.upper is not None else []
+        claim = goal.term, ">" if goal.strict else ">="
+        return smt.query([(premise, ">") for premise in premises], claim, lambda part: self.hull(part, goal.span))
+
+    def _sign(self, term: Term, span: Span) -> int:
+        low, high = self.hull(term, span)
+        if low > 0 or high < 0:
+            return 1 if low > 0 else -1
+        op, args = term.op, term.args
+        if op in ("exp", "gamma", "betalower") or (op == "pow" and not args[1].is_integer):
+            return 1
+        if op in ("mul", "pow"):
+            return prod(self.sign(arg, span) for arg in args) if op == "mul" else self._sign_of_power(term, span)
+        if op in ("log", "asin", "atan", "erf"):
+            return self.sign(args[0] - 1 if op == "log" else args[0], span)
+        if self.is_zero(term, span):
+            return 0
+        simplest = self.algebra(term, span).product()
+        for bits in () if term.symbols else (self.bits * 4, self.bits * 32):
+            with working_precision(bits):
+                if (ball := evaluate(simplest)) > 0 or ball < 0:
+                    return 1 if ball > 0 else -1
+        if simplest is not term and proves(lambda: self.sign(simplest, span)):
+            return self.sign(simplest, span)
+        guess = self._guess(term, span) or 1
+        if self._plainly_positive(term * guess, span) or self._lemma(Goal(term * guess, span, True)):
+            return guess
+        raise Unproved(Goal(term * guess, span, True))
+
+    def _sign_of_power(self, term: Term, span: Span) -> int:
+        return int(self.sign(term.args[0], span) ** abs(int(term.args[1].value)))
+
+    def _plainly_positive(self, term: Term, span: Span) -> bool:
+        if "p" in term.symbols and "p" not in derivative(term).symbols:  # a line lies between its ends
+            return proves(lambda: sorted(self.sign(limit(self, term, span, end)) for end in span) in ([0, 1], [1, 1]))
+        hopeful = term.op == "add" and all(self._guess(part, span) > 0 for part in term.args)
+        return hopeful and proves(lambda: all(self.sign(part, span) > 0 for part in term.args))
+
+    def _nonnegative(self, term: Term, span: Span, tight: Sequence[Term] = ()) -> bool:
+        plain = self.hull(term, span)[0] >= 0 or self._plainly_positive(term, span)
+        return bool(plain) or self._lemma(Goal(term, span, False), tight)
+
+    def _by_factors(self, term: Term, span: Span) -> bool:
+        scale, factors = self.algebra(term, span).factors()
+        for factor in (factor for factor, count in factors if count % 2):
+            side = self._guess(factor, span) or 1
+            if not (self._nonnegative(factor * side, span) or proves(lambda: self.sign(factor, span) == side)):  # noqa: B023
+                return False
+            scale *= side
+        return bool(scale >= 0)
+
+    def _lemma(self, goal: Goal, tight: Sequence[Term] = ()) -> bool:
+        name = "lemma " + node("goal", goal.term, *goal.span, number(int(goal.strict))).digest.hex()
+
+        def check(evidence: Any) -> None:
+            self.spend(300)
+            if evidence["by"] == "z3":
+                if not smt.is_unsatisfiable(script := self.smt_query(goal)):
+                    self.spend(10_000)
+                    raise Unproved(goal)
+                self.queries[name] = f"; {goal}\n{script}"
+                return
+            reached = goal.span.lower
+            for cell in evidence["cells"]:
+                a, b = (self._cell_end(cell[key], goal.span) for key in ("from", "to"))
+                anchor, order = {"from": a, "to": b}[cell["anchor"]], cell["order"]
+                if a is not reached or self.sign(b - a) <= 0 or self.sign(goal.span.upper - b) < 0:
+                    raise Unproved(f"the cells for {goal} do not tile the interval")
+                if order not in range(ORDER + 1) or not self.cell_holds(goal, a, reached := b, anchor, order):
+                    raise Unproved(f"{goal}, on the cell from {brief(a)} to {brief(b)}")
+            if reached is not goal.span.upper:
+                raise Unproved(f"the cells for {goal} stop short")
+
+        if not self._lemmas.get(goal):
+            self._lemmas[goal] = proves(lambda: self.establish(name, "lemma", check, goal, tight))
+        return self._lemmas[goal]
+
+    def _cell_end(self, written: str, span: Span) -> Term:
+        return {"start": span.lower, "end": span.upper}.get(written) or self.constant(written)
+
+    def _constant(self, written: str) -> Term:
+        """A finite real number, or a function of the parameters, read from evidence."""
+        term = resolve(self, parse(written, [each.name for each in self.ranges]), UNIT)
+        if side_of_infinity(term):
+            raise Unproved(f"{written} is not finite")
+        return term
+
+    def _slope(self, term: Term, span: Span, order: int) -> Term:
+        return self.algebra(derivative(self.slope(term, span, order - 1)), span).sum() if order else term
+
+    def _taylor(self, term: Term, a: Term, b: Term) -> list[arb]:
+        self.spend(60)
+        return self._cell(a, b)(term)
+
+    def _start_value(self, term: Term, span: Span, anchor: Term, order: int, direction: int) -> arb:
+        """A floor under a derivative in t at the anchor, which is exactly zero where the derivative is."""
+        ball = self.expansion(term, anchor)[order] * (factorial(order) * direction**order)
+        if ball > 0 or ball < 0:
+            return ends(ball)[0]
+        try:
+            smooth = derivative(self.slope(term, span, order - 1)) if order else term
+            exact = limit(self, smooth, span, anchor) * direction**order
+            return BOTTOM if side_of_infinity(exact) else NAUGHT if self.is_zero(exact) else self.hull(exact)[0]
+        except Unproved:
+            return ends(ball)[0]
+
+    def _intervals(self, span: Span | None) -> dict[Term, Interval]:
+        box = {P: (self.hull(span.lower)[0], self.hull(span.upper)[1])} if span else {}
+        for each in self.ranges:
+            low = BOTTOM if each.lower is None else arb(each.lower).lower()
+            box[symbol(each.name)] = low, TOP if each.upper is None else arb(each.upper).upper()
+        return box
+
+    def _guess(self, term: Term, span: Span) -> int:
+        """The sign at one point inside the span and the ranges, or 0 if it is unclear there."""
+        known = {symbol(each.name): arb(each.inside()) for each in self.ranges}
+        known[P] = (evaluate(span.lower, known) * 58 + evaluate(span.upper, known) * 43) / 101
+        self.spend(5)
+        ball = evaluate(term, known)
+        return int(ball > 0) - int(ball < 0)
+
+
+class _Within(NamedTuple):
+    kernel: Kernel
+    span: Span
+
+    def sign(self, term: Term) -> int:
+        return self.kernel.sign(term, self.span)
+
+    def looks_negative(self, term: Term) -> bool:
+        return self.kernel._guess(term, self.span) < 0
+
+    def spend(self, steps: int) -> None:
+        self.kernel.spend(steps)

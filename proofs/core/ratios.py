@@ -1,0 +1,137 @@
+"""The worst-case ratios B·C of the majority learners. `docs/ratios.md` derives each formula used here."""
+
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+from ...symbolic.printer import text
+from ...symbolic.terms import HALF, INFINITY, ONE, ZERO, Term
+from .algebra import Unproved
+from .bounds import Bounds, Quotient, either, envelope, larger, row_of, smaller, supremum
+from .gaps import offset_free
+from .kernel import Kernel
+from .shape import Row, Shape
+
+LEARNERS = ("wm", "rwm", "theta-rwm", "link-rwm", "pooled-wm", "pooled-rwm")
+
+
+class Link(NamedTuple):
+    """The prediction clip(intercept + slope·b), and the mean report b at which it is worst."""
+
+    factor: Bounds
+    intercept: Term
+    slope: Term
+    worst: Term
+
+
+class Ratios:
+    """For a bounded shape that is proper in the belief. Losses are offset-free here, and `largest` is their maximum.
+
+    `views[r]` is the shape with outcome r renamed to 0, so one argument serves both outcomes.
+    """
+
+    def __init__(self, kernel: Kernel, shape: Shape, is_symmetric: bool) -> None:
+        self.kernel, self.shape, self.is_symmetric = kernel, offset_free(shape), is_symmetric
+        pieces, points = (tuple(map(Row.mirrored, rows)) for rows in (self.shape.pieces, self.shape.points))
+        self.views = self.shape, Shape(shape.cuts, pieces, points)
+        self.largest = larger(kernel, self.shape.points[-1].loss0, self.shape.points[0].loss1)
+        self.envelope, self.factor = cache(self._envelope), cache(self._factor)
+
+    @cached_property
+    def slope(self) -> Bounds:
+        """B: the most that the rule charges for a unit of absolute loss."""
+        return self._worst("B", lambda row: (row.loss0, row.belief))
+
+    def ratio(self, learner: str) -> Bounds:
+        factor = self.factor(learner)
+        return factor if factor.lower is INFINITY else self.slope.times(factor)
+
+    def _factor(self, learner: str) -> Bounds:
+        """C: the most that the learner loses for a unit of the experts' mean loss."""
+        if learner == "wm":
+            return self.lowest(HALF).reciprocal(self.kernel)
+        if learner == "rwm":
+            return self._worst("rwm", lambda row: (row.report, row.loss0))
+        if learner == "pooled-wm":
+            return self.kernel.establish("peak", "peak", self._peak, self).reciprocal(self.kernel)
+        if learner == "pooled-rwm":
+            return Bounds.exactly(2 * self.shape.at(self.kernel, HALF).bayes_risk).reciprocal(self.kernel)
+        return self.link.factor if learner == "link-rwm" else self.best_theta[0]
+
+    def lowest(self, s: Term) -> Bounds:
+        """The smaller of the two envelopes, at a mean absolute loss of s."""
+        return either(self.kernel, smaller, self.envelope(0, s)[0], self.envelope(1, s)[0])
+
+    def theta_terms(self, theta: Term) -> tuple[Bounds, Bounds]:
+        """C for one θ is the larger of these two. The first falls as θ rises, and the second rises."""
+        self.kernel.require(HALF - theta)
+        self.kernel.require(theta)
+        rounded = self.lowest(1 - theta).reciprocal(self.kernel)
+        if not self.kernel.sign(theta):
+            return self.factor("rwm"), rounded
+        return self.lowest(theta).reciprocal(self.kernel).times(Bounds.exactly(theta)), rounded
+
+    @cached_property
+    def best_theta(self) -> tuple[Bounds, Bounds | None]:
+        """The least C over all θ, and the θ at which the two terms cross to give it."""
+
+        def check(evidence: Any) -> tuple[Bounds, Bounds | None]:
+            kernel, theta = self.kernel, self.kernel.constant(evidence["theta"])
+            unrounded, rounded = self.theta_terms(theta)
+            lower = smaller(kernel, rounded.lower, unrounded.lower)
+            upper = larger(kernel, rounded.upper, unrounded.upper)
+            if INFINITY in (lower, upper):
+                return Bounds(lower, upper), None
+            if lower is upper:
+                return Bounds(lower, upper), Bounds.exactly(theta)
+            # An envelope over s never falls, which limits how far the crossing can be from θ.
+            return Bounds(lower, upper), Bounds(
+                1 - (1 - theta) * rounded.upper / lower, 1 - (1 - theta) * rounded.lower / upper
+            )
+
+        return self.kernel.establish("theta", "theta", check, self)
+
+    @cached_property
+    def link(self) -> Link:
+        """Lines of opposite slope under the two losses add up to a constant, which is 1/C."""
+
+        def check(evidence: Any) -> Link:
+            kernel, mean = self.kernel, self.kernel.constant(evidence["mean"])
+            zero, slope = envelope(kernel, self.views[0], mean, evidence["envelopes"][0])
+            one, opposite = zero, slope
+            if not (self.is_symmetric and mean is HALF):
+                one, opposite = envelope(kernel, self.views[1], 1 - mean, evidence["envelopes"][1])
+            if not kernel.is_zero(slope - opposite):
+                raise Unproved("the two supporting lines have opposite slopes")
+            factor = Bounds(zero.lower + one.lower, zero.upper + one.upper).reciprocal(kernel)
+            if factor.upper is INFINITY:
+                return Link(factor, ZERO, ONE, mean)
+            return Link(factor, factor.upper * (zero.lower - slope * mean), factor.upper * slope, mean)
+
+        return self.kernel.establish("link", "link", check, self)
+
+    def _envelope(self, outcome: int, s: Term) -> tuple[Bounds, Term]:
+        if outcome and self.is_symmetric:
+            return self.envelope(0, s)
+        view, name = self.views[outcome], f"envelope {outcome} at {text(s)}"
+        return self.kernel.establish(name, "envelope", lambda found: envelope(self.kernel, view, s, found), view, s)
+
+    def _worst(self, name: str, quotient: Quotient) -> Bounds:
+        found = [
+            certified_supremum(self.kernel, f"{name} {outcome}", view, quotient)
+            for outcome, view in enumerate(self.views[: 1 if self.is_symmetric else 2])
+        ]
+        return either(self.kernel, larger, found[0], found[-1])
+
+    def _peak(self, evidence: Any) -> Bounds:
+        """The highest Bayes risk. It is no more than a mixture of two reports that loses alike under both outcomes."""
+        left, right = (row_of(self.kernel, self.shape, site) for site in evidence["chord"])
+        self.kernel.require(short := left.loss1 - left.loss0)
+        self.kernel.require(excess := right.loss0 - right.loss1)
+        mixed = left.loss0
+        if self.kernel.sign(short + excess):
+            mixed += (right.loss0 - left.loss0) * short / (short + excess)
+        return Bounds(mixed if self.kernel.is_zero(mixed - left.bayes_risk) else left.bayes_risk, mixed)
+
+
+def certified_supremum(kernel: Kernel, name: str, shape: Shape, quotient: Quotient) -> Bounds:
+    return kernel.establish(name, "supremum", lambda found: supremum(kernel, shape, quotient, found), shape, quotient)

@@ -1,0 +1,157 @@
+"""The best response ρ to an improper rule: in closed form, as the inverse of a known function, or enclosed."""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from ...symbolic.parser import parse
+from ...symbolic.terms import HALF, INFINITY, ONE, ZERO, P, Term, build, derivative, substitute
+from .algebra import Unproved
+from .bounds import Bounds, larger, smaller
+from .branches import limit, resolve, signed
+from .gaps import ends_agree, gap_bound, gaps
+from .kernel import UNIT, Kernel, Span
+from .shape import Row, Shape, difference, prove_proper, read_cuts, risk, steps
+
+
+def composed(kernel: Kernel, rule: Shape, evidence: Any) -> tuple[Shape, str]:
+    """The rule composed with a proposed ρ, and its properness, once ρ is proved to be a best response.
+
+    Properness shows that ρ(b) beats every other value of ρ. Each report that ρ jumps over must then lose
+    at least as much as the reports on either side of the jump.
+    """
+    cuts = read_cuts(kernel, evidence["cuts"])
+    pieces = []
+    for pair, proposal in zip(pairwise(cuts), evidence["pieces"], strict=True):
+        span = Span(*pair)
+        report = resolve(kernel, parse(proposal["report"], ["p"]), span)
+        if "p" not in report.symbols:
+            pieces.append(rule.at(kernel, report)._replace(belief=P))
+            continue
+        home = rule.spans[proposal["piece"]]
+        if min(kernel.sign(report - home.lower, span), kernel.sign(home.upper - report, span)) <= 0:
+            raise Unproved("the best response stays inside one piece of the rule")
+        losses = [substitute(loss, {P: report}, build) for loss in rule.pieces[proposal["piece"]][2:]]
+        pieces.append(Row(P, report, *losses))
+    reports = map(kernel.constant, evidence["points"])
+    points = [rule.at(kernel, report)._replace(belief=cut) for cut, report in zip(cuts, reports, strict=True)]
+    if any(INFINITY in row or -INFINITY in row for row in (*pieces, *points[1:-1])):
+        raise Unproved("the best response has a finite loss")
+    shape = Shape(cuts, tuple(pieces), tuple(points))
+    verdict = prove_proper(kernel, shape)
+    first, last = points[0], points[-1]
+    start, finish = (ZERO, ONE) if kernel.sign(last.report - first.report) >= 0 else (ONE, ZERO)
+    # By the intermediate value theorem, the pieces and these jumps together pass every report from 0 to 1.
+    for before, after in [
+        (first._replace(report=start), first),
+        *steps(kernel, shape),
+        (last, last._replace(report=finish)),
+    ]:
+        _require_no_better(kernel, rule, before, after)
+    return shape, verdict
+
+
+def _require_no_better(kernel: Kernel, rule: Shape, before: Row, after: Row) -> None:
+    low, high = smaller(kernel, before.report, after.report), larger(kernel, before.report, after.report)
+    belief = before.belief
+    for span, row in _stretch(kernel, rule, low, high):
+        kernel.require(difference(kernel, risk(kernel, belief, row, span), risk(kernel, belief, before), span), span)
+        kernel.require(difference(kernel, row.loss0, before.loss0, span), span)
+        kernel.require(difference(kernel, row.loss1, after.loss1, span), span)
+
+
+def _stretch(kernel: Kernel, rule: Shape, low: Term, high: Term) -> list[tuple[Span, Row]]:
+    """Every report from low to high, ends included, as points and smooth pieces."""
+    inner = [cut for cut in rule.cuts if kernel.sign(cut - low) > 0 < kernel.sign(high - cut)]
+    spans = [Span(*pair) for pair in pairwise([low, *inner, high])] if kernel.sign(high - low) else []
+    points = [(UNIT, rule.at(kernel, x)) for x in (low, *inner, high)]
+    return points + [(span, rule.piece_over(kernel, span)) for span in spans]
+
+
+def revealed(kernel: Kernel, rule: Shape) -> Shape:
+    """For a smooth rule whose every report is the best response to just one belief: those beliefs, by report.
+
+    The expected loss has slope w·(β(p) − b), with β = ℓ₀′/w. If w > 0 and β rises, it is least where β(p) = b.
+    """
+    row = rule.pieces[0]
+    jumps = [difference(kernel, *pair) for rows in steps(kernel, rule) for pair in zip(*rows, strict=True)]
+    if len(rule.pieces) > 1 or any(signed(kernel, jump, UNIT) for jump in jumps) or kernel.sign(row.weight) <= 0:
+        raise Unproved("the rule is smooth, and each report suits one belief")
+    belief = kernel.algebra(derivative(row.loss0) / row.weight, UNIT).product()
+    kernel.require(slope := kernel.algebra(derivative(belief), UNIT).product())
+    first, last = (limit(kernel, belief, UNIT, end) for end in UNIT)
+    if kernel.is_zero(slope) or INFINITY in (-first, last) or kernel.sign(last - first) <= 0:
+        raise Unproved("the belief rises with the report")
+    points = rule.points[0]._replace(belief=first), rule.points[1]._replace(belief=last)
+    return Shape(rule.cuts, (row._replace(belief=belief),), points)
+
+
+def enclosed(kernel: Kernel, rule: Shape, belief: Term, evidence: Any) -> Bounds:
+    """An interval that holds every best response to one belief: all reports outside it lose more than one inside."""
+    low, best, high, margin = (kernel.constant(evidence[key]) for key in ("lower", "best", "upper", "margin"))
+    if kernel.sign(margin) <= 0 or min(kernel.sign(best - low), kernel.sign(high - best)) < 0:
+        raise Unproved("the enclosure holds its best report")
+    level, tight = risk(kernel, belief, rule.at(kernel, best)), list(map(kernel.constant, evidence["tight"]))
+    for edge, end in ((low, ZERO), (high, ONE)):
+        if edge is not end:
+            for span, row in _stretch(kernel, rule, smaller(kernel, edge, end), larger(kernel, edge, end)):
+                excess = difference(kernel, risk(kernel, belief, row, span), level, span)
+                kernel.require(difference(kernel, excess, margin, span), span, tight)
+    return Bounds(low, high)
+
+
+class SourcedBound(NamedTuple):
+    source: str
+    value: Term
+
+
+def selfish_bound(kernel: Kernel, rule: Shape, response: Shape) -> SourcedBound | None:
+    """The lower bound that Lemma 28, Proposition 29 or Theorem 30 gives for deterministic learners, if one does.
+
+    `response` comes from `composed` or from `revealed`.
+    """
+    first, last = response.points[0], response.points[-1]
+    ties = [
+        span.upper - span.lower
+        for span, row in zip(response.spans, response.pieces, strict=True)
+        if "p" not in row.report.symbols
+    ]
+    ties += [smaller(kernel, x, ONE) for x in (first.belief, 1 - last.belief) if kernel.sign(x) > 0]
+    if kernel.sign(last.report - first.report) <= 0:
+        ties.append(ONE)
+    if ties:
+        widest = ZERO
+        for width in ties:
+            widest = larger(kernel, widest, width)
+        return SourcedBound("Lemma 28", 2 + widest)
+    rises = all(
+        kernel.sign(derivative(row.report), span) > 0 for span, row in zip(response.spans, response.pieces, strict=True)
+    )
+    if not rises or any(kernel.sign(b.report - a.report) for a, b in steps(kernel, response)):
+        return None
+    if kernel.sign(HALF - first.report) <= 0 or kernel.sign(last.report - HALF) <= 0:
+        return SourcedBound("Proposition 29", INFINITY)
+    half = _belief_behind_one_half(kernel, rule, response)
+    if kernel.sign(half) <= 0 or kernel.sign(1 - half) <= 0:
+        return SourcedBound("Proposition 29", INFINITY)
+    if side := kernel.sign(half - HALF):
+        return SourcedBound("Proposition 29", 2 + (half - HALF) * side)
+    if kernel.sign(first.belief) or kernel.sign(1 - last.belief):
+        raise Unproved("the reports made on the beliefs 0 and 1")
+    edge = larger(kernel, first.report, 1 - last.report)
+    low, middle, high = (rule.at(kernel, x) for x in (edge, HALF, 1 - edge))
+    if INFINITY in (*low, *high) or not ends_agree(kernel, low, high) or not (found := gaps(kernel, low, middle, high)):
+        return None
+    return SourcedBound("Theorem 30", gap_bound(kernel, found.mu))
+
+
+def _belief_behind_one_half(kernel: Kernel, rule: Shape, response: Shape) -> Term:
+    if kernel.is_zero((middle := response.at(kernel, HALF)).report - HALF):
+        return middle.belief
+    # Inside a smooth piece, a best report is a stationary one.
+    row = rule.piece_over(kernel, Span(HALF, HALF))
+    if not all(kernel.sign(cut - HALF) for cut in rule.cuts):
+        raise Unproved("the belief that leads to the report 1/2")
+    slope, weight = (substitute(x, {P: HALF}, build) for x in (derivative(row.loss0), row.weight))
+    if not kernel.sign(weight):
+        raise Unproved("the belief that leads to the report 1/2")
+    return slope / weight

@@ -1,0 +1,180 @@
+"""A rule as smooth pieces and the values between them, and the conditions under which it is proper."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from ...symbolic.printer import brief
+from ...symbolic.terms import INFINITY, ONE, ZERO, P, R, Term, derivative, number, substitute
+from .algebra import Unproved, proves
+from .branches import Undefined, apply, limit, resolve, side_of_infinity, signed
+from .kernel import UNIT, Kernel, Span
+
+STRICTLY_PROPER, PROPER, IMPROPER, UNDECIDED = "strictly proper", "proper", "improper", "undecided"
+SAMPLES = number(1, 2), number(2, 7), number(8, 11)
+
+
+class Row(NamedTuple):
+    """A belief, the report made on it, and that report's loss under each outcome."""
+
+    belief: Term
+    report: Term
+    loss0: Term
+    loss1: Term
+
+    def mirrored(self) -> "Row":
+        """The same row with the outcomes' names swapped."""
+        return Row(1 - self.belief, 1 - self.report, self.loss1, self.loss0)
+
+    @property
+    def weight(self) -> Term:
+        """Schervish's w, which is ℓ₀′ − ℓ₁′ if the rule is proper."""
+        return derivative(self.loss0 - self.loss1)
+
+    @property
+    def bayes_risk(self) -> Term:
+        return (1 - self.belief) * self.loss0 + self.belief * self.loss1
+
+
+@dataclass(frozen=True)
+class Shape:
+    """`points[i]` holds at `cuts[i]`, and `pieces[i]` is smooth in p between that cut and the next."""
+
+    cuts: tuple[Term, ...]
+    pieces: tuple[Row, ...]
+    points: tuple[Row, ...]
+
+    @property
+    def spans(self) -> list[Span]:
+        return [Span(*pair) for pair in pairwise(self.cuts)]
+
+    @property
+    def is_bounded(self) -> bool:
+        """Given properness, which makes each loss monotone."""
+        return not any(side_of_infinity(loss) for row in self.points for loss in row)
+
+    def near(self, kernel: Kernel, piece: int, point: Term) -> Row:
+        """A piece's limit at a point of its closure."""
+        span = self.spans[piece]
+        point = span.snap(kernel, point)
+        return Row(*[limit(kernel, column, span, point) for column in self.pieces[piece]])
+
+    def at(self, kernel: Kernel, point: Term) -> Row:
+        for i, cut in enumerate(self.cuts):
+            if (side := kernel.sign(point - cut)) == 0:
+                return self.points[i]
+            if side < 0 < i:
+                return self.near(kernel, i - 1, point)
+        raise Unproved(f"{brief(point)} is not between 0 and 1")
+
+    def piece_over(self, kernel: Kernel, span: Span) -> Row:
+        for own, row in zip(self.spans, self.pieces, strict=True):
+            if kernel.sign(span.lower - own.lower) >= 0 and kernel.sign(own.upper - span.upper) >= 0:
+                return row
+        raise Unproved(f"no one piece covers {span}")
+
+
+def read_cuts(kernel: Kernel, written: Sequence[str]) -> tuple[Term, ...]:
+    cuts = (ZERO, *map(kernel.constant, written), ONE)
+    if any(kernel.sign(b - a) <= 0 for a, b in pairwise(cuts)):
+        raise Unproved("the breakpoints do not rise from 0 to 1")
+    return cuts
+
+
+def shape_of(kernel: Kernel, loss: Term, cuts: tuple[Term, ...]) -> Shape:
+    """The rule between the given cuts, proved real and finite for 0 < p < 1."""
+    pieces = [Row(P, P, *[piece_of(kernel, loss, r, Span(*pair)) for r in (0, 1)]) for pair in pairwise(cuts)]
+    return Shape(cuts, tuple(pieces), tuple(row_at(kernel, loss, cut, cuts) for cut in cuts))
+
+
+def piece_of(kernel: Kernel, loss: Term, outcome: int, span: Span, point: Term = P) -> Term:
+    try:
+        smooth = resolve(kernel, substitute(loss, {R: number(outcome), P: point}), span)
+        if side_of_infinity(smooth) and point not in UNIT:
+            raise Undefined("it is infinite, which is allowed only at 0 and 1")
+    except Undefined as reason:
+        place = f"for {span}" if point is P else f"at p = {brief(point, 60)}"
+        raise Undefined(f"the formula has no real value {place} when r = {outcome}: {reason}") from None
+    return smooth
+
+
+def row_at(kernel: Kernel, loss: Term, point: Term, cuts: tuple[Term, ...]) -> Row:
+    """The losses of one report. At 0 and 1, a formula that has no value as written takes its limit."""
+
+    def value(outcome: int) -> Term:
+        try:
+            return piece_of(kernel, loss, outcome, UNIT, point)
+        except Undefined:
+            if point not in UNIT:
+                raise
+        span = Span(*(cuts[:2] if point is ZERO else cuts[-2:]))
+
+        def decide(difference: Term, is_continuous: bool) -> int:
+            side = signed(kernel, limit(kernel, difference, span, point), span)
+            return side or (kernel.sign(difference, span) if is_continuous else 0)
+
+        try:
+            branch = resolve(kernel, substitute(loss, {R: number(outcome)}), span, decide)
+        except Undefined as reason:
+            raise Undefined(
+                f"the formula has no real value at p = {brief(point)} when r = {outcome}: {reason}"
+            ) from None
+        return limit(kernel, branch, span, point)
+
+    return Row(point, point, value(0), value(1))
+
+
+def difference(kernel: Kernel, a: Term, b: Term, span: Span = UNIT) -> Term:
+    """a − b, where either may be infinite and equal infinities count as equal."""
+    return ZERO if a is b else apply(kernel, "add", [a, -b], span)
+
+
+def risk(kernel: Kernel, belief: Term, row: Row, span: Span = UNIT) -> Term:
+    """The expected loss of a row. An infinite loss that can happen outweighs an infinite gain."""
+    parts = [apply(kernel, "mul", list(pair), span) for pair in ((1 - belief, row.loss0), (belief, row.loss1))]
+    return INFINITY if INFINITY in parts else apply(kernel, "add", parts, span)
+
+
+def lie_pays(kernel: Kernel, honest: Row, lie: Row) -> bool:
+    belief = honest.belief
+    return signed(kernel, difference(kernel, risk(kernel, belief, honest), risk(kernel, belief, lie)), UNIT) > 0
+
+
+def steps(kernel: Kernel, shape: Shape) -> Iterator[tuple[Row, Row]]:
+    """Each pair of neighbours at a cut, in order: the limit from the left and the value, the value and the limit."""
+    for i, span in enumerate(shape.spans):
+        yield shape.points[i], shape.near(kernel, i, span.lower)
+        yield shape.near(kernel, i, span.upper), shape.points[i + 1]
+
+
+def prove_proper(kernel: Kernel, shape: Shape) -> str:
+    """Schervish's conditions. Each makes the expected loss fall as the report moves towards the belief."""
+    is_strict = []
+    for span, row in zip(shape.spans, shape.pieces, strict=True):
+        if not kernel.is_zero((1 - P) * derivative(row.loss0) + P * derivative(row.loss1), span):
+            raise Unproved(f"(1 - p)*loss0' + p*loss1' = 0 for {span}")
+        weight = kernel.algebra(row.weight, span).product()
+        kernel.require(weight, span)
+        is_strict.append(not kernel.is_zero(weight, span) and _is_somewhere_positive(kernel, weight, span))
+    for before, after in steps(kernel, shape):
+        if before.belief is ONE:  # seen from the other outcome, the step up to 1 is a step up from 0
+            before, after = after.mirrored(), before.mirrored()
+        rise, fall = difference(kernel, after.loss0, before.loss0), difference(kernel, before.loss1, after.loss1)
+        kernel.require(rise)
+        kernel.require(fall)
+        cut = before.belief
+        if cut is ZERO and before.loss1 is INFINITY:
+            continue  # only a believer in 0 would report it, whatever else it pays
+        unbalanced = any(map(side_of_infinity, (rise, fall, *before, *after)))
+        if unbalanced or not kernel.is_zero((1 - cut) * rise - cut * fall):
+            raise Unproved(f"the jump at p = {brief(cut)} leaves a believer in that value indifferent")
+    return STRICTLY_PROPER if all(is_strict) else PROPER
+
+
+def _is_somewhere_positive(kernel: Kernel, weight: Term, span: Span) -> bool:
+    """An analytic weight that is positive somewhere has only isolated zeros, which cause no ties."""
+    points = [span.lower + (span.upper - span.lower) * share for share in SAMPLES]
+    if any(proves(lambda: kernel.sign(limit(kernel, weight, span, x)) > 0) for x in points):  # noqa: B023
+        return True
+    return kernel.sign(weight, span) > 0

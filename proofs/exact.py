@@ -1,0 +1,22 @@
+"""Compare exact constants rigorously, equality included."""
+
+import sympy as sp
+
+from ..symbolic.bridge import from_sympy
+from .core.branches import resolve, signed
+from .core.enclosure import precision
+from .core.kernel import UNIT, Kernel
+from .core.shape import difference
+from .search.advisor import Search
+
+
+def compare(a: sp.Expr, b: sp.Expr) -> int:
+    """−1, 0 or 1 as a is below, equal to or above b. Raises `Undecided` if that cannot be proved.
+
+    >>> compare(1 / (1 + sp.sqrt(2)), sp.sqrt(2) - 1), compare(sp.pi, sp.Rational(355, 113))
+    (0, -1)
+    """
+    kernel = Kernel(Search())
+    with precision(kernel.bits):
+        first, second = (resolve(kernel, from_sympy(x), UNIT) for x in (a, b))
+        return signed(kernel, difference(kernel, first, second), UNIT)

@@ -1,0 +1,118 @@
+"""Split a range of parameters into cases that can each be proved at once, and pick members that may be improper."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from itertools import islice, product
+from typing import TypeVar
+
+from flint import fmpq
+
+from ..symbolic.errors import Undecided
+from ..symbolic.parameters import Parameter
+from ..symbolic.rule import Rule
+from ..symbolic.terms import P, Term, build, derivative, substitute, symbol
+from .core import smt
+from .core.algebra import Unproved
+from .core.branches import limit
+from .core.certificate import MAX_CASES
+from .core.facts import Case, Facts, cases
+from .core.kernel import Goal
+from .search.advisor import Search
+from .search.numerics import simplest_between
+
+T = TypeVar("T")
+_MAX_REFINEMENTS, _MAX_MEMBERS = 6, 30
+
+
+class Family:
+    """The cases of a rule. A rule with no range of parameters has one."""
+
+    def __init__(self, rule: Rule) -> None:
+        self.rule = rule
+        self.splits: dict[str, dict[str, list[fmpq]]] = {}  # by claim, then by parameter
+        self.made: list[Facts] = []
+        self.facts = cache(self._facts)
+
+    def _facts(self, case: Case) -> Facts:
+        self.made.append(Facts(self.rule, case, Search()))
+        return self.made[-1]
+
+    def over_cases(
+        self, claim: str, derive: Callable[[Facts], T], on_failure: Callable[[Facts, Undecided], None] | None = None
+    ) -> list[tuple[Facts, T]]:
+        """Derive something in every case. Where a sign turns out to depend on a parameter, split there and retry."""
+        splits = self.splits.setdefault(claim, {k: list(v) for k, v in self.splits.get("properness", {}).items()})
+        for attempt in range(_MAX_REFINEMENTS + 1):
+            results = []
+            try:
+                for case in cases(self.rule, splits):
+                    with (facts := self.facts(case)).working():
+                        results.append((facts, derive(facts)))
+                return results
+            except Undecided as failure:
+                if on_failure:
+                    on_failure(facts, failure)
+                with facts.working():
+                    turns = list(turning_values(facts, failure))
+                for name, value in turns:
+                    splits.setdefault(name, []).append(value)
+                if not turns or attempt == _MAX_REFINEMENTS or any(islice(cases(self.rule, splits), MAX_CASES, None)):
+                    raise
+        raise AssertionError("the last attempt returns or raises")
+
+
+def _goal(failure: Undecided) -> Goal | None:
+    return failure.args[0] if isinstance(failure.args[0], Goal) else None
+
+
+def turning_values(facts: Facts, failure: Undecided) -> Iterator[tuple[str, fmpq]]:
+    """Rational values of one parameter at which the term in a failed goal, or its value at an end, is zero."""
+    kernel, goal = facts.kernel, _goal(failure)
+    if not (goal and kernel.ranges):
+        return
+    terms: list[Term] = [goal.term]
+    for end in goal.span if "p" in goal.term.symbols else ():
+        with suppress(Unproved):
+            terms.append(limit(kernel, goal.term, goal.span, end))
+    for term, each in product(terms, kernel.ranges):
+        for factor, _ in kernel.algebra(term, goal.span).factors()[1] if each.name in term.symbols else []:
+            line = substitute(factor, {symbol(each.name): P}, build) if factor.symbols == {each.name} else None
+            if line and (slope := derivative(line)).op == "num" and slope.value:
+                zero = P - line / slope
+                if zero.op == "num" and zero.value in each:
+                    yield each.name, zero.value
+
+
+def members(facts: Facts, failure: Undecided) -> Iterator[Case]:
+    """Single rules of a case that are worth trying to refute, simple ones first."""
+    yield from islice(product(*map(_simple_values, facts.case)), _MAX_MEMBERS)
+    if (goal := _goal(failure)) and facts.kernel.ranges:
+        import z3
+
+        with facts.working():
+            solver = smt.solver_for(facts.kernel.smt_query(goal))
+        if solver.check() == z3.sat:
+            found = [
+                solver.model().eval(z3.Real(smt.variable_name(each.name), solver.ctx), True) for each in facts.case
+            ]
+            values = [
+                fmpq(*(x if z3.is_rational_value(x) else x.approx(20)).as_fraction().as_integer_ratio()) for x in found
+            ]
+            yield tuple(
+                Parameter.fixed(each.name, value) if value in each else _simple_values(each)[0]
+                for each, value in zip(facts.case, values, strict=True)
+            )
+
+
+def _simple_values(each: Parameter) -> list[Parameter]:
+    if each.value is not None:
+        return [each]
+    low = each.lower if each.lower is not None else min(each.upper or 0, 0) - fmpq(100)
+    high = each.upper if each.upper is not None else max(low, 0) + fmpq(100)
+    shares = [fmpq(1, 10**4), fmpq(1, 200), fmpq(1, 20), fmpq(1, 3), fmpq(2, 3), fmpq(19, 20), fmpq(9999, 10**4)]
+    values = {
+        simplest_between(low + (high - low) * a, low + (high - low) * b)
+        for a, b in zip(shares, shares[1:], strict=False)
+    }
+    return [Parameter.fixed(each.name, value) for value in sorted(values, key=lambda x: (x.height_bits(), x))]

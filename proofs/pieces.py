@@ -1,0 +1,49 @@
+"""Hand proved pieces to sympy, for the runtime and the reports."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ..symbolic.errors import InputError
+from ..symbolic.printer import text
+from ..symbolic.rule import Rule, formula_text
+from ..symbolic.terms import P, Term, node
+from .core.facts import Facts
+from .core.shape import Row, Shape
+from .search.advisor import Search
+
+if TYPE_CHECKING:
+    import sympy as sp
+
+    from ..symbolic.piecewise import Pieces
+
+
+def column(shape: Shape, pick: Callable[[Row], Term]) -> "Pieces":
+    from ..symbolic.bridge import to_sympy
+    from ..symbolic.piecewise import Pieces
+
+    formulas, values = (tuple(to_sympy(pick(row)) for row in rows) for rows in (shape.pieces, shape.points))
+    return Pieces(tuple(map(to_sympy, shape.cuts)), formulas, values)
+
+
+def loss_columns(shape: Shape) -> "tuple[Pieces, Pieces]":
+    return column(shape, lambda row: row.loss0), column(shape, lambda row: row.loss1)
+
+
+def piecewise_text(cuts: tuple[Term, ...], formulas: list[Term]) -> str:
+    """One formula for several pieces, each of which includes its left end."""
+    tests = [*[node("<", P, cut) for cut in cuts[1:-1]], node("and")]
+    branches = [part for pair in zip(formulas, tests, strict=True) for part in pair]
+    return text(node("Piecewise", *branches) if len(formulas) > 1 else formulas[0])
+
+
+def pieces_of(formula: "str | sp.Expr") -> "Pieces":
+    """A function of p alone, proved real and finite for 0 < p < 1.
+
+    >>> pieces_of("Abs(p - 1/3)").formulas
+    (1/3 - p, p - 1/3)
+    """
+    rule = Rule(formula_text(formula), "loss")
+    if "r" in rule.term.symbols:
+        raise InputError("this formula is a function of p alone, and cannot mention the outcome r")
+    with (facts := Facts(rule, (), Search())).working():
+        return column(facts.shape, lambda row: row.loss0)

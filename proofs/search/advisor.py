@@ -1,0 +1,75 @@
+"""Answer the core's requests for evidence by searching."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import Any
+
+from flint import fmpq
+
+from ...symbolic.terms import Term
+from ..core.algebra import Unproved
+from ..core.kernel import Goal, Kernel
+from ..core.ratios import Ratios
+from ..core.shape import Shape
+from .cuts import find_cuts
+from .envelopes import propose_envelope, propose_link, propose_peak, propose_theta
+from .hull import Hull
+from .lemmas import propose_lemma
+from .response import propose_response
+from .scan import Scan, propose_best_report, propose_supremum
+
+_ROUNDS = 4  # each samples more closely where the last one's proposal turned out false
+
+
+class Search:
+    """One search serves one kernel."""
+
+    def __init__(self) -> None:
+        self.violations: list[fmpq] = []
+        self._extra: tuple[fmpq, ...] = ()
+        self._tried: set[tuple[Goal, tuple[Term, ...]]] = set()
+        self._memory: dict[Term, Any] = {}
+        self._scan = cache(lambda kernel, shape, extra: Scan(kernel, shape, extra, self._memory))
+        self._hull = cache(lambda scan: Hull(scan, lambda row: row.report, lambda row: row.loss0))
+
+    def scan(self, kernel: Kernel, shape: Shape) -> Scan:
+        return self._scan(kernel, shape, self._extra)
+
+    def hull(self, kernel: Kernel, shape: Shape) -> Hull:
+        return self._hull(self.scan(kernel, shape))
+
+    def propose(self, kernel: Kernel, name: str, topic: str, *context: Any) -> Iterable[Any]:
+        if topic == "cuts":
+            return [find_cuts(kernel, *context)]
+        if topic == "lemma":
+            return self._lemma(kernel, *context)
+
+        def hulls(ratios: Ratios) -> list[Hull]:
+            return [self.hull(kernel, view) for view in ratios.views[: 1 if ratios.is_symmetric else 2]]
+
+        searches: dict[str, Callable[..., Iterator[Any]]] = {
+            "supremum": lambda shape, quotient: propose_supremum(self.scan(kernel, shape), quotient),
+            "envelope": lambda shape, x: propose_envelope(self.hull(kernel, shape), x),
+            "theta": lambda ratios: propose_theta(hulls(ratios)),
+            "link": lambda ratios: propose_link(hulls(ratios)),
+            "peak": lambda ratios: propose_peak(self.scan(kernel, ratios.shape)),
+            "response": lambda shape: propose_response(self.scan(kernel, shape)),
+            "best report": lambda shape, belief: propose_best_report(self.scan(kernel, shape), belief),
+        }
+        return self._persist(lambda: searches[topic](*context))
+
+    def refused(self, name: str, reason: Unproved) -> None:
+        """A proposal that fails just makes way for the next."""
+
+    def _lemma(self, kernel: Kernel, goal: Goal, tight: Iterable[Term]) -> Iterator[Any]:
+        if (key := (goal, tuple(tight))) not in self._tried:
+            yield from propose_lemma(kernel, *key, self.violations)
+            self._tried.add(key)
+
+    def _persist(self, search: Callable[[], Iterator[Any]]) -> Iterator[Any]:
+        for _ in range(_ROUNDS):
+            seen = len(self.violations)
+            yield from search()
+            if not (fresh := set(self.violations[seen:][-2:]) - set(self._extra)):
+                return
+            self._extra += tuple(sorted(fresh))

@@ -1,0 +1,106 @@
+"""Find the breakpoints between which a formula is smooth."""
+
+from functools import cmp_to_key
+from itertools import pairwise
+
+from flint import arb, fmpq
+
+from ...symbolic.errors import InputError
+from ...symbolic.printer import text
+from ...symbolic.terms import ZERO, P, Term, number, subterms, symbol
+from ..core.algebra import Unproved
+from ..core.branches import Undefined
+from ..core.enclosure import evaluate
+from ..core.kernel import UNIT, Goal, Kernel, Span
+from ..core.shape import piece_of
+from .lemmas import Violation, subdivide
+from .numerics import recognise, root, rounded, side
+from .solving import solve
+
+MAX_PIECES = 400
+
+
+def find_cuts(kernel: Kernel, loss: Term) -> list[str]:
+    """Try the whole interval, and split it at the zeros of whatever changes sign there."""
+    pending, cuts = [UNIT], list[Term]()
+    while pending:
+        span = pending.pop()
+        try:
+            for outcome in (0, 1):
+                piece_of(kernel, loss, outcome, span)
+        except Unproved as failure:
+            goal = failure.args[0]
+            if not isinstance(goal, Goal) or "p" not in goal.term.symbols:
+                raise
+            if not (zeros := zeros_of(kernel, goal.term, span)):
+                _refuse_if_undefined(kernel, loss, goal.term, span)
+                raise Unproved(goal) from None
+            pending += [Span(*pair) for pair in pairwise([span.lower, *zeros, span.upper])][::-1]
+            if len(pending) + len(cuts) > MAX_PIECES:
+                raise InputError(f"the formula has more than {MAX_PIECES} pieces") from None
+        else:
+            cuts.append(span.upper)
+    return list(map(text, cuts[:-1]))
+
+
+def zeros_of(kernel: Kernel, term: Term, span: Span) -> list[Term]:
+    """Zeros in closed form inside the span, in order. There may be others."""
+    found: list[Term] = []
+    for factor, _ in kernel.algebra(term, span).factors()[1]:
+        candidates = solve(kernel, factor, ZERO, span) if "p" in factor.symbols else []
+        if not candidates and factor.symbols == {"p"} and not kernel.ranges:
+            candidates = list(filter(None, map(recognise, _crossings(kernel, factor, span))))
+        for candidate in candidates:
+            if (zero := _inside(kernel, factor, candidate, span)) and all(kernel.sign(zero - old) for old in found):
+                found.append(zero)
+    return sorted(found, key=cmp_to_key(lambda a, b: kernel.sign(a - b)))
+
+
+def _inside(kernel: Kernel, factor: Term, candidate: Term, span: Span) -> Term | None:
+    try:
+        zero = kernel.algebra(kernel.constant(text(candidate)), UNIT).sum()
+    except InputError:
+        return None
+    if kernel.sign(zero - span.lower) <= 0 or kernel.sign(span.upper - zero) <= 0:
+        return None
+    known = {symbol(each.name): arb(each.inside()) for each in kernel.ranges}
+    return None if side(evaluate(factor, known | {P: evaluate(zero, dict(known))})) else zero
+
+
+def _crossings(kernel: Kernel, term: Term, span: Span) -> list[arb]:
+    low, high = map(evaluate, span)
+    shares = [arb(2) ** -60, *[arb(k) / 64 for k in range(1, 64)], 1 - arb(2) ** -60]
+    grid = [(low + (high - low) * share).mid() for share in shares]
+    try:  # a dip too narrow for the grid
+        subdivide(kernel, Goal(term * (side(evaluate(term, {P: grid[0]})) or 1), span, False), most=150)
+    except Violation as violation:
+        grid = sorted([*grid, arb(violation.point).mid()])
+    found = [root(lambda x: evaluate(term, {P: x}), a, b) for a, b in pairwise(grid)]
+    return [x for x in found if x is not None]
+
+
+def _refuse_if_undefined(kernel: Kernel, loss: Term, switch: Term, span: Span) -> None:
+    """A zero with no closed form cannot be a breakpoint, but it can still show that the formula is bad input."""
+    if kernel.ranges:
+        return
+    for factor, _ in kernel.algebra(switch, span).factors()[1]:
+        for crossing in _crossings(kernel, factor, span) if "p" in factor.symbols else []:
+            before, after = (
+                Span(*[number(rounded(crossing, 25) + fmpq(k, 10**20)) for k in steps]) for steps in ((-2, -1), (1, 2))
+            )
+            for outcome in (0, 1):
+                smooth = piece_of(kernel, loss, outcome, before)
+                if smooth is piece_of(kernel, loss, outcome, after) and _has_pole(kernel, smooth, factor, before):
+                    raise Undefined(
+                        f"the formula has no real value near p = {float(crossing):.12g} when r = {outcome}: "
+                        "it divides by zero or takes the logarithm of zero"
+                    )
+
+
+def _has_pole(kernel: Kernel, smooth: Term, factor: Term, span: Span) -> bool:
+    for part in subterms(smooth):
+        divides = part.op == "pow" and part.args[1].op == "num" and part.args[1].value < 0
+        factors = kernel.algebra(part.args[0], span).factors()[1] if divides or part.op == "log" else []
+        if any(found in (factor, -factor) for found, _ in factors):
+            return True
+    return False

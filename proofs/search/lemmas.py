@@ -1,0 +1,110 @@
+"""Evidence for one inequality: a query that z3 can decide, or cells on each of which an enclosure settles it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+from flint import arb, fmpq
+
+from ...symbolic.printer import text
+from ...symbolic.terms import P, Term, number, subterms
+from ..core.algebra import Unproved
+from ..core.enclosure import ORDER, evaluate
+from ..core.kernel import Goal, Kernel
+from ..core.smt import MAX_POWER, MAX_ROOT
+from .numerics import close, side, simplest_between
+
+MAX_CELLS = 700
+_PROBES = [fmpq(k, 16) for k in (8, 1, 15, 4, 12)]
+
+
+class Violation(Unproved):
+    """The inequality fails at a point."""
+
+    def __init__(self, point: fmpq) -> None:
+        super().__init__(point)
+        self.point = point
+
+
+def propose_lemma(kernel: Kernel, goal: Goal, tight: Sequence[Term], violations: list[fmpq]) -> Iterator[Any]:
+    parts = subterms(goal.term)
+    is_algebraic = all(part.op in ("num", "sym", "add", "mul") or _is_small_power(part) for part in parts)
+    # z3 is quickest on short polynomials, and can be very slow on long numbers under radicals.
+    is_short = all(part.value.height_bits() <= 48 for part in parts if part.op == "num") and len(parts) < 150
+    is_polynomial = is_algebraic and all(part.args[1].is_integer for part in parts if part.op == "pow")
+    has_parameters = bool(goal.term.symbols - {"p"} or goal.span.lower.symbols or goal.span.upper.symbols)
+    solver = {"claim": str(goal), "by": "z3"}
+    varies = "p" in goal.term.symbols
+    try:
+        if varies and not has_parameters:
+            _probe(goal)
+        if ask_first := (has_parameters and is_short) or (is_polynomial and is_short and not tight):
+            yield solver
+        if varies and not (goal.span.lower.symbols or goal.span.upper.symbols):
+            cells = subdivide(kernel, goal, tight, 40 if has_parameters else MAX_CELLS)
+            yield from [{"claim": str(goal), "by": "enclosures", "cells": cells}] if cells else []
+        if is_algebraic and not ask_first and (is_short or is_polynomial):
+            yield solver
+    except Violation as violation:
+        violations.append(violation.point)
+
+
+def subdivide(kernel: Kernel, goal: Goal, tight: Sequence[Term] = (), most: int = MAX_CELLS) -> list[Any] | None:
+    """Cells that prove the goal, or None. Raises `Violation` if it meets a point where the goal is false."""
+    lower, upper = goal.span
+    inner = {x: evaluate(x) for x in tight if evaluate(lower) < evaluate(x) < evaluate(upper)}
+    points = [lower]
+    for x in sorted(inner, key=lambda x: inner[x].mid()):
+        points += [] if close(inner[x], evaluate(points[-1])) else [x]
+    names = {lower: "start", upper: "end"}
+    pending, cells = list(pairwise([*points, upper]))[::-1], list[Any]()
+    for _ in range(most):
+        a, b = pending.pop()
+        for anchor, order in _methods(kernel, goal, a, b):
+            if kernel.cell_holds(goal, a, b, anchor, order):
+                ends = {"from": names.get(a) or text(a), "to": names.get(b) or text(b)}
+                cells.append(ends | {"anchor": "from" if anchor is a else "to", "order": order})
+                break
+        else:
+            low, high = evaluate(a).upper().fmpq(), evaluate(b).lower().fmpq()
+            if (high - low) * 2 ** (kernel.bits // 2 + 20) < 1:
+                return None
+            middle = simplest_between((2 * low + high) / 3, (low + 2 * high) / 3)
+            if (value := kernel.expansion(goal.term, number(middle))[0]) < 0:
+                raise Violation(middle)
+            if goal.strict and value.is_finite() and not side(value):
+                return None
+            pending += [(number(middle), b), (a, number(middle))]
+        if not pending:
+            return cells
+    return None
+
+
+def _methods(kernel: Kernel, goal: Goal, a: Term, b: Term) -> Iterator[tuple[Term, int]]:
+    """The anchors and orders worth trying on a cell, cheapest first."""
+    yield a, 0
+    starts = {end: kernel.expansion(goal.term, end) for end in (a, b)}
+    is_singular = not all(start[0].is_finite() for start in starts.values())
+    if not (is_singular or kernel.taylor(goal.term, a, b)[0].is_finite()):
+        return
+    for anchor, start in starts.items():
+        vanishing = next((j for j, value in enumerate(start) if side(value) or not value.is_finite()), ORDER)
+        yield from ((anchor, order) for order in range(max(vanishing, 1), min(vanishing + 3, ORDER) + 1))
+
+
+def _probe(goal: Goal) -> None:
+    """Most false goals are false at one of a few points, which saves a long search."""
+    low, high = (evaluate(end).mid().fmpq() for end in goal.span)
+    points = [low + (high - low) * share for share in _PROBES]
+    values = [evaluate(goal.term, {P: arb(point)}) for point in points]
+    for point, value in zip(points, values, strict=True):
+        if value < 0:
+            raise Violation(point)
+    if not any(map(side, values)):  # zero throughout, it seems, which is for algebra to prove
+        raise Violation(points[0])
+
+
+def _is_small_power(term: Term) -> bool:
+    if term.op != "pow" or term.args[1].op != "num":
+        return False
+    return bool(abs(term.args[1].value.p) <= MAX_POWER and term.args[1].value.q <= MAX_ROOT)

@@ -1,0 +1,166 @@
+"""Sample a shape along its pieces, and locate the maxima of a function on it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from flint import arb, fmpq
+
+from ...symbolic.printer import text
+from ...symbolic.terms import ONE, P, Term, derivative, number
+from ..core.algebra import Unproved
+from ..core.bounds import Quotient
+from ..core.branches import limit
+from ..core.enclosure import TOP, evaluate
+from ..core.kernel import Kernel
+from ..core.shape import Row, Shape, risk
+from .numerics import ball, close, recognise, root, rounded, side
+
+SLACK = fmpq(1, 10**19)  # the relative width of an enclosure that has no closed form
+
+
+class Spot(NamedTuple):
+    """The point p in the closure of a piece or, with no piece, the value at the cut p."""
+
+    p: Term
+    piece: int | None
+    is_exact: bool = True
+
+
+class Scan:
+    def __init__(self, kernel: Kernel, shape: Shape, extra: Sequence[fmpq], memory: dict[Term, Any]) -> None:
+        self.kernel, self.shape, self.spans, self._memory = kernel, shape, shape.spans, memory
+        self.grids = [self._grid(i, extra) for i in range(len(shape.pieces))]
+        self.points = [Spot(cut, None) for cut in shape.cuts]
+
+    def _grid(self, piece: int, extra: Sequence[fmpq]) -> list[Spot]:
+        """Evenly spread, and crowding towards both ends, where a rule can be singular."""
+        span = self.spans[piece]
+        low, high = (end.value if end.op == "num" else rounded(evaluate(end), 50) for end in span)
+        count = max(4, 2 * int((high - low) * 18))
+        edges = [fmpq(1, 2**k) for k in ((7, 9, 12, 16, 22, 30, 40) if len(self.spans) < 5 else (9, 30))]
+        shares = [*edges, *[fmpq(k, count) for k in range(1, count)], *[1 - edge for edge in edges]]
+        inner = {low + (high - low) * share for share in shares}
+        for x in (x for x in extra if low < x < high):
+            reach = min(x - low, high - x)
+            inner |= {x, *[x + reach * sign / 8**k for k in range(1, 14) for sign in (1, -1)]}
+        return [Spot(x, piece) for x in (span.lower, *map(number, sorted(inner)), span.upper)]
+
+    def ordered(self) -> Iterator[Spot]:
+        for point, grid in zip(self.points, [*self.grids, []], strict=True):
+            yield from (point, *grid)
+
+    def site(self, spot: Spot) -> dict[str, Any]:
+        return (
+            {"cut": self.shape.cuts.index(spot.p)} if spot.piece is None else {"piece": spot.piece, "p": text(spot.p)}
+        )
+
+    def row(self, spot: Spot) -> Row:
+        return self.shape.points[self.shape.cuts.index(spot.p)] if spot.piece is None else self.shape.pieces[spot.piece]
+
+    def is_end(self, spot: Spot) -> bool:
+        return spot.piece is None or spot.p in self.spans[spot.piece]
+
+    def exact(self, term: Term, spot: Spot) -> Term:
+        return term if spot.piece is None else limit(self.kernel, term, self.spans[spot.piece], spot.p)
+
+    def value(self, term: Term, spot: Spot) -> arb:
+        self.kernel.spend(6)
+        if self.is_end(spot):
+            return ball(self.exact(term, spot))
+        if spot.p not in self._memory:
+            self._memory[spot.p] = {P: evaluate(spot.p)}
+        return evaluate(term, self._memory[spot.p])
+
+    def zero(self, term: Term, left: Spot, right: Spot) -> Spot | None:
+        """Where a term changes sign between two spots of one piece."""
+
+        def function(x: arb) -> arb:
+            self.kernel.spend(10)
+            return evaluate(term, {P: x})
+
+        found = root(function, evaluate(left.p), evaluate(right.p))
+        if found is None:
+            return None
+        exact = recognise(found)
+        return Spot(exact or number(rounded(found, 40)), left.piece, exact is not None)
+
+    def maxima(self, quotient: Quotient) -> list[tuple[arb, Spot]]:
+        """The local maxima of top/bottom. The first is the highest, and of equal ones the simplest."""
+        found = [(self._quotient(*quotient(self.row(spot)), spot), spot) for spot in self.points]
+        for grid, row in zip(self.grids, self.shape.pieces, strict=True):
+            top, bottom = quotient(row)
+            values = [self._quotient(top, bottom, spot) for spot in grid]
+            found += [(values[0], grid[0]), (values[-1], grid[-1])]
+            slope = derivative(top) * bottom - top * derivative(bottom)
+            for i in range(1, len(grid) - 1):
+                before, here, after = values[i - 1 : i + 2]
+                if (here > before or here > after) and not (here < before or here < after):
+                    spot = self.zero(slope, grid[max(i - 1, 1)], grid[min(i + 1, len(grid) - 2)]) or grid[i]
+                    peak = self._quotient(top, bottom, spot)
+                    found.append((here, grid[i]) if peak < here else (peak, spot))
+        found = [(value, spot) for value, spot in found if not value.is_nan()]
+        highest = max(value.mid() for value, _ in found)
+        return sorted(
+            found,
+            key=lambda pair: (
+                not (close(pair[0], highest) or pair[0].overlaps(highest)),
+                not pair[1].is_exact,
+                -pair[0].mid() if pair[0] < highest else arb(0),
+                len(text(pair[1].p)),
+            ),
+        )
+
+    def _quotient(self, top: Term, bottom: Term, spot: Spot) -> arb:
+        if bottom is ONE:
+            return self.value(top, spot)
+        above, below = self.value(top, spot), self.value(bottom, spot)
+        if side(below):
+            return above / below
+        if side(above) and (self.is_end(spot) or below.is_zero()):
+            return TOP
+        if not self.is_end(spot) or spot.piece is None or self.kernel.is_zero(bottom, self.spans[spot.piece]):
+            return arb.nan()
+        try:
+            return self.value(top / bottom, spot)
+        except Unproved:
+            return arb.nan()
+
+
+def propose_supremum(scan: Scan, quotient: Quotient) -> Iterator[Any]:
+    maxima = scan.maxima(quotient)
+    height, best = maxima[0]
+    tight = [text(spot.p) for _, spot in maxima[:12] if not scan.is_end(spot)]
+    evidence = {"site": scan.site(best), "tight": tight, "ceiling": None}
+    if best.is_exact:
+        yield evidence
+    if height.is_finite():
+        yield evidence | {"ceiling": str(rounded(height + abs(height) * SLACK, 24))}
+
+
+def propose_best_report(scan: Scan, belief: Term) -> Iterator[Any]:
+    def gain(row: Row) -> tuple[Term, Term]:
+        return -risk(scan.kernel, belief, row), ONE
+
+    maxima = scan.maxima(gain)
+    height = maxima[0][0]
+    best = [spot for value, spot in maxima if close(value, height)]
+    places = [evaluate(spot.p).mid() for spot in best]
+    step = fmpq(1, 10**11)
+    low = max(((min(places).fmpq() / step).round() - 2) * step, fmpq(0))
+    high = min(((max(places).fmpq() / step).round() + 2) * step, fmpq(1))
+    attained = next((spot.p for spot in best if spot.piece is None or not scan.is_end(spot)), None)
+    if attained is None:  # only approached, so step just inside its piece
+        inward = 1 if best[0].p is scan.spans[best[0].piece or 0].lower else -1
+        attained = best[0].p + number(inward, 10**30)
+    level = ball(gain(scan.shape.at(scan.kernel, attained))[0])
+    rivals = [ball(gain(scan.shape.at(scan.kernel, number(x)))[0]) for x in (low, high) if 0 < x < 1]
+    rivals += [value for value, _ in maxima if not close(value, height)]
+    margin = min([(level - rival).mid() for rival in rivals if rival.is_finite()], default=arb(1)) / 2
+    tight = [text(spot.p) for _, spot in maxima[:12] if not scan.is_end(spot)]
+    yield {
+        "lower": str(low),
+        "best": text(attained),
+        "upper": str(high),
+        "margin": str(rounded(margin, 2)),
+        "tight": tight,
+    }

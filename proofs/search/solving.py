@@ -1,0 +1,72 @@
+"""Candidate solutions of f(p) = target, in closed form. Some will be spurious, so callers try each."""
+
+from functools import reduce
+
+from flint import fmpq
+
+from ...symbolic.terms import HALF, ONE, PI, ZERO, P, Term, add, exp, log, mul, node, number, split_coefficient
+from ..core.kernel import Kernel, Span
+
+
+def solve(kernel: Kernel, f: Term, target: Term, span: Span, depth: int = 0) -> list[Term]:
+    if f is P or "p" not in f.symbols or depth > 12:
+        return [target] if f is P else []
+    steps = _peel(f, target) or _combine(f, target) or _as_quadratic(kernel, f, target, span)
+    return [x for inner, value in steps for x in solve(kernel, inner, value, span, depth + 1)]
+
+
+def _peel(f: Term, target: Term) -> list[tuple[Term, Term]]:
+    """Undo the outermost operation, where only one of its arguments varies."""
+    varying = [arg for arg in f.args if "p" in arg.symbols]
+    fixed = [arg for arg in f.args if "p" not in arg.symbols]
+    if f.op in ("add", "mul") and fixed:
+        return [(add(*varying), target - add(*fixed)) if f.op == "add" else (mul(*varying), target / mul(*fixed))]
+    if len(varying) > 1:
+        return []
+    values: list[Term] = []
+    if f.op == "pow" and varying[0] is f.args[1]:
+        values = [log(target) / log(f.args[0])]
+    elif f.op == "pow" and target is not ZERO:
+        values = [target ** (1 / f.args[1])]
+        values += [-values[0], -((-target) ** (1 / f.args[1]))] if f.args[1].is_integer else []
+    elif f.op in ("log", "exp"):
+        values = [exp(target) if f.op == "log" else log(target)]
+    elif f.op in ("asin", "atan"):
+        values = [node("sin", target) / (ONE if f.op == "asin" else node("cos", target))]
+    elif f.op in ("sin", "cos"):
+        angle, shift = node("asin", target), PI / 2 if f.op == "cos" else ZERO
+        values = [turns * PI + angle * (-1) ** abs(turns) - shift for turns in range(-4, 9)]
+    return [(varying[0], value) for value in values]
+
+
+def _combine(f: Term, target: Term) -> list[tuple[Term, Term]]:
+    """Turn a sum of logarithms into a product, or take a common power out of a product."""
+    if f.op == "add":
+        parts = list(map(split_coefficient, f.args))
+        if all(len(rest) == 1 and rest[0].op == "log" for _, rest in parts):
+            return [(mul(*[rest[0].args[0] ** number(count) for count, rest in parts]), exp(target))]
+    if f.op == "mul" and all(arg.op == "pow" and arg.args[1].op == "num" for arg in f.args):
+        common = reduce(fmpq.gcd, [arg.args[1].value for arg in f.args])
+        if common != 1 and target is not ZERO:
+            inner = mul(*[arg.args[0] ** number(arg.args[1].value / common) for arg in f.args])
+            return [(inner, target ** number(1 / common) * sign) for sign in (1, -1)]
+    return []
+
+
+def _as_quadratic(kernel: Kernel, f: Term, target: Term, span: Span) -> list[tuple[Term, Term]]:
+    """Where the equation has degree one or two in a single function of p."""
+    algebra = kernel.algebra(f, span)
+    degrees = list(map(max, algebra.top.degrees(), algebra.bottom.degrees()))
+    used = [(term, slot) for term, slot in algebra.slots.items() if "p" in term.symbols and degrees[slot] > 0]
+    if len(used) != 1 or degrees[used[0][1]] > 2:
+        return [] if (simpler := algebra.product()) is f else [(simpler, target)]
+    unknown, slot = used[0]
+    coefficients = [ZERO] * 3
+    for polynomial, scale in ((algebra.top, ONE), (algebra.bottom, -target)):
+        for powers, value in polynomial.terms():
+            others = [term ** int(powers[i]) for term, i in algebra.slots.items() if i != slot]
+            coefficients[powers[slot]] += mul(scale, number(value), *others)
+    c, b, a = coefficients
+    if a is ZERO:
+        return [] if b is ZERO else [(unknown, -c / b)]
+    return [(unknown, ((b * b - 4 * a * c) ** HALF * sign - b) / (2 * a)) for sign in (1, -1)]

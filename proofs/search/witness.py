@@ -1,0 +1,123 @@
+"""Find the simplest belief and report for which lying pays."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from itertools import permutations, product
+
+from flint import arb, fmpq
+
+from ...symbolic.errors import Undecided
+from ...symbolic.terms import P, Term, derivative, number
+from ..core.algebra import Unproved
+from ..core.enclosure import TOP, evaluate, precision
+from ..core.kernel import UNIT, Goal, Kernel, Span
+from ..core.shape import Row, Shape, row_at
+from .lemmas import Violation, subdivide
+from .numerics import ball, simplest_between
+
+Pair = tuple[fmpq, fmpq]  # belief, report
+_SIMPLE = sorted({fmpq(k, n) for n in range(1, 11) for k in range(n + 1)})
+
+
+def find_witness(kernel: Kernel, loss: Term, shape: Shape | None) -> Pair | None:
+    search = _Search(kernel, loss, shape)
+    if found := search.simplest(permutations(_SIMPLE, 2)):
+        return found
+    for point in search.suspects():
+        if found := search.around(point):
+            return search.simplified(found)
+    return None
+
+
+class _Search:
+    def __init__(self, kernel: Kernel, loss: Term, shape: Shape | None) -> None:
+        self.kernel, self.loss, self.shape = kernel, loss, shape
+        self.bits = 4 * kernel.bits  # a fault of size ε may pay only ε², and near a flat point far less
+        self.losses, self.honest = cache(self._losses), cache(lambda belief: self._risk(belief, belief))
+        with precision(self.bits):
+            self.cuts = [evaluate(cut) for cut in (shape.cuts if shape else UNIT)]
+
+    def simplest(self, pairs: Iterable[Pair]) -> Pair | None:
+        """The paying pair with the smallest denominators, and among those the one that pays most."""
+        best: tuple[int, arb, Pair] | None = None
+        with precision(self.bits):
+            for size, pair in sorted((int(max(b.q, x.q) ** 2 + min(b.q, x.q)), (b, x)) for b, x in pairs):
+                if best and size > best[0]:
+                    break
+                honest, lie = self.honest(pair[0]), self._risk(*pair)
+                gain = TOP if honest > lie and not (honest.is_finite() and lie.is_finite()) else honest - lie
+                if gain > 0 and (best is None or gain > best[1]):
+                    best = size, gain, pair
+        return best[2] if best else None
+
+    def around(self, point: arb | fmpq) -> Pair | None:
+        centre = point if isinstance(point, fmpq) else point.mid().fmpq()
+        for digits in (
+            d for d in (1, 2, 3, 5, 8, 12, 18, 26, 36, 50, 75, 110, 170, 260, 400, 700, 1100) if d < self.bits / 7
+        ):
+            step = fmpq(1, 10**digits)
+            near = [
+                simplest_between(centre + step * k - step / 4, centre + step * k + step / 4) for k in (-2, -1, 1, 2)
+            ]
+            near += [point] if isinstance(point, fmpq) else []
+            if found := self.simplest(permutations([x for x in near if 0 <= x <= 1], 2)):
+                return found
+        return None
+
+    def simplified(self, pair: Pair) -> Pair:
+        def roundings(x: fmpq) -> set[fmpq]:
+            widths = [fmpq(1, 2**k) for k in range(1, 2 * int(x.q.bit_length()), 1 + int(x.q.bit_length()) // 10)]
+            sides = [(max(x - w, fmpq(0)), x) for w in widths] + [(x, min(x + w, fmpq(1))) for w in widths]
+            return {x, *[simplest_between(*side) for side in sides]}
+
+        return self.simplest(product(*map(roundings, pair))) or pair
+
+    def suspects(self) -> Iterator[arb | fmpq]:
+        """Where a fault may hide: at a cut, anywhere in a piece, or where a piece's conditions fail the most."""
+        if self.shape is None:
+            yield from (fmpq(k, 12) for k in range(13))
+            return
+        exact = [cut.value if cut.op == "num" else near for cut, near in zip(self.shape.cuts, self.cuts, strict=True)]
+        for span, row in zip(self.shape.spans, self.shape.pieces, strict=True):
+            with suppress(Undecided):
+                yield from self._faults(span, row)
+        yield from exact
+
+    def _faults(self, span: Span, row: Row) -> Iterator[fmpq]:
+        kernel = self.kernel
+        slope = kernel.algebra((1 - P) * derivative(row.loss0) + P * derivative(row.loss1), span).product()
+        if slope.op != "num" or slope.value:
+            low, high = (evaluate(end).mid().fmpq() for end in span)
+            yield from (simplest_between(low + (high - low) * k / 7, low + (high - low) * (k + 1) / 7) for k in (1, 4))
+            goals = [number(1, 10**digits) + slope * sign for digits in (3, 15, 45, 85) for sign in (1, -1)]
+        else:
+            goals = [kernel.algebra(row.weight, span).product()]
+            goals += [factor for factor, count in kernel.algebra(row.weight, span).factors()[1] if count % 2]
+        for goal in goals:
+            try:
+                subdivide(kernel, Goal(goal, span, False), most=400)
+            except Violation as violation:
+                yield violation.point
+
+    def _risk(self, belief: fmpq, report: fmpq) -> arb:
+        parts = [
+            loss * chance if loss.is_finite() else loss
+            for loss, chance in zip(self.losses(report), (1 - belief, belief), strict=True)
+            if chance
+        ]
+        return next((part for part in parts if not part.is_finite()), None) or sum(parts)
+
+    def _losses(self, report: fmpq) -> list[arb]:
+        self.kernel.spend(20)
+        point = arb(report)
+        if self.shape:
+            for row, low, high in zip(self.shape.pieces, self.cuts, self.cuts[1:], strict=False):
+                if low < point < high:
+                    known = {P: point}
+                    return [evaluate(loss, known) for loss in row[2:]]
+        try:
+            row = row_at(self.kernel, self.loss, number(report), self.shape.cuts if self.shape else UNIT)
+        except Unproved:
+            return [arb.nan()] * 2
+        return [ball(loss) for loss in row[2:]]

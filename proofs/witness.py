@@ -1,0 +1,65 @@
+"""A lie that pays, checked exactly."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+from flint import arb
+
+from ..symbolic.errors import Undecided
+from .constant import fraction
+from .core.algebra import proves
+from .core.enclosure import precision
+from .core.facts import Facts
+from .search.numerics import ball
+from .search.witness import find_witness
+
+
+@dataclass(frozen=True)
+class Witness:
+    """On this belief, this report does strictly better in expectation than reporting the belief itself."""
+
+    belief: Fraction
+    report: Fraction
+    lie: str  # the two expectations, with enough digits to tell them apart
+    honesty: str
+    kind: str
+    parameters: dict[str, Fraction] = field(default_factory=dict, hash=False)
+
+    def __str__(self) -> str:
+        verb = "loses" if self.kind == "loss" else "scores"
+        member = "".join(f"with {name} = {value}, " for name, value in self.parameters.items())
+        return f"{member}believing {self.belief}, reporting {self.report} {verb} {self.lie} where honesty {verb} {self.honesty}"
+
+    def to_json(self) -> dict[str, Any]:
+        parameters = {"parameters": {name: str(value) for name, value in self.parameters.items()}}
+        return {"belief": str(self.belief), "report": str(self.report)} | (parameters if self.parameters else {})
+
+
+def refute(facts: Facts, kind: str) -> Witness | None:
+    """A witness against a single rule, if the search finds one that the core accepts."""
+    with facts.working():
+        try:
+            shape = facts.shape if proves(lambda: facts.shape) else None
+            if not (pair := find_witness(facts.kernel, facts.loss, shape)):
+                return None
+            risks = facts.refute(*pair)
+        except Undecided:
+            return None
+        with precision(8 * facts.kernel.bits):
+            lie, honesty = _apart(*[ball(risk if kind == "loss" else -risk) for risk in risks])
+    values = {name.name: fraction(value.value) for name, value in facts.values.items()}
+    return Witness(fraction(pair[0]), fraction(pair[1]), lie, honesty, kind, values)
+
+
+def _apart(lie: arb, honesty: arb) -> tuple[str, str]:
+    def written(x: arb) -> str:
+        return f"{float(x):.{places}f}" if x.is_finite() else "∞" if x > 0 else "-∞"
+
+    gap = abs(lie - honesty)
+    places = 2 if not gap.is_finite() or gap > 0.05 else 1 - int(float(gap.mid().log_base(10)) // 1)
+    if places <= 8 and not abs(honesty) > 1e7:
+        return written(lie), written(honesty)
+    return f"{gap.mid().str(2, radius=False)} {'less' if lie < honesty else 'more'},", honesty.mid().str(
+        6, radius=False
+    )

@@ -1,0 +1,87 @@
+"""Carry formulas between terms and sympy. No proof rests on what sympy does with them."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import sympy as sp
+from sympy.codegen.cfunctions import expm1, log1p
+
+from .errors import InputError
+from .functions import ARITY, FALSE, TRUE
+from .parser import MAX_DEPTH, MAX_LENGTH, RELATIONS, parse
+from .terms import INFINITY, MINUS_ONE, ONE, PI, Term, node, number, symbol
+
+
+def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    # sympy would try to factor a long number under a radical.
+    is_long = base.is_Rational and not exponent.is_Integer and max(abs(base.p), base.q).bit_length() > 64
+    return sp.exp(exponent * sp.log(base), evaluate=False) if is_long else base**exponent
+
+
+_BUILDERS: dict[str, Callable[..., Any]] = {
+    **{name: getattr(sp, name) for name in ARITY if hasattr(sp, name)},
+    **{op: getattr(sp, name) for name, op in RELATIONS.items()},
+    "add": sp.Add,
+    "mul": sp.Mul,
+    "pow": _power,
+    "sqrt": lambda x: _power(x, sp.S.Half),
+    "and": sp.And,
+    "or": sp.Or,
+    "not": sp.Not,
+    "pi": lambda: sp.pi,
+    "oo": lambda: sp.oo,
+    "log2": lambda x: sp.log(x, 2),
+    "log10": lambda x: sp.log(x, 10),
+    "log1p": log1p,
+    "expm1": expm1,
+    "betalower": lambda a, b, x: sp.betainc(a, b, 0, x),
+    "Piecewise": lambda *args: sp.Piecewise(*zip(args[::2], args[1::2], strict=True)),
+}
+_OPERATIONS = {"Add": "add", "Mul": "mul", "Pow": "pow", "And": "and", "Or": "or", "Not": "not", "log": "log"}
+_ATOMS = {sp.pi: PI, sp.E: node("exp", ONE), sp.oo: INFINITY, -sp.oo: node("mul", MINUS_ONE, INFINITY)}
+
+
+@lru_cache(maxsize=1 << 12)
+def to_sympy(term: Term) -> sp.Expr:
+    """The term in sympy, with every symbol real."""
+    if term.op == "num":
+        return sp.Rational(int(term.value.p), int(term.value.q))
+    if term.op == "sym":
+        return sp.Symbol(term.name, real=True)
+    return _BUILDERS[term.op](*map(to_sympy, term.args))
+
+
+def from_sympy(expression: sp.Basic) -> Term:
+    """The term for a sympy expression. A float is read as the decimal that it prints as."""
+    visits = 0
+
+    def visit(part: sp.Basic, depth: int) -> Term:
+        nonlocal visits
+        visits += 1
+        if depth > 2 * MAX_DEPTH or visits > MAX_LENGTH:
+            raise InputError("the sympy expression is too large, or nested too deep")
+        if not part.args:
+            return _atom(part)
+        name = type(part).__name__
+        args = [arg for pair in part.args for arg in pair.args] if name == "Piecewise" else part.args
+        op = part.rel_op if part.is_Relational else name if name in (*ARITY, "Piecewise") else _OPERATIONS.get(name)
+        if op is None:
+            raise InputError(f"sympy's {name} is not a function that a rule may use")
+        return node(op, *[visit(arg, depth + 1) for arg in args])
+
+    return visit(expression, 0)
+
+
+def _atom(atom: sp.Basic) -> Term:
+    if atom is sp.true or atom is sp.false:
+        return TRUE if atom is sp.true else FALSE
+    if atom.is_Rational:
+        return number(int(atom.p), int(atom.q))
+    if atom.is_Float:
+        return parse(repr(float(atom)) if atom == sp.Float(float(atom)) else str(atom))
+    if atom.is_Symbol and atom.name.isidentifier() and parse(atom.name).op == "sym":
+        return symbol(atom.name)
+    if atom not in _ATOMS:
+        raise InputError(f"{atom} cannot be part of a rule")
+    return _ATOMS[atom]

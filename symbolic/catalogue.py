@@ -1,0 +1,41 @@
+"""Well-known rules by name. An entry is a formula and nothing more: every fact about it is proved on request."""
+
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    kind: str
+    formula: str
+    parameters: tuple[str, ...] = ()  # the family's usual range, used for any parameter that is not given
+
+
+_HIT = "(r*p + (1 - r)*(1 - p))"  # the probability given to what happened
+_MISS = "Abs(p - r)"
+
+_A = "0.319494881707"
+_K = f"(-(1 + log(1 - {_A}))/log(2*{_A}))"
+_V = f"(-log(1 - {_A}) - {_A} + {_K}*(1/2 - {_A}))"
+
+CATALOGUE = {
+    "brier": Entry("loss", "(p - r)^2"),
+    "spherical": Entry("score", f"{_HIT}/sqrt(p^2 + (1 - p)^2)"),
+    "log": Entry("loss", "-r*log(p) - (1 - r)*log(1 - p)"),
+    "boosting": Entry("loss", "r*sqrt((1 - p)/p) + (1 - r)*sqrt(p/(1 - p))"),
+    "absolute": Entry("loss", _MISS),
+    "hedge": Entry("score", f"exp(-eta*{_MISS})", ("eta=1/2",)),
+    "power": Entry("score", f"k*{_HIT}^(k - 1) - (k - 1)*(p^k + (1 - p)^k)", ("k>1",)),
+    "pseudo-spherical": Entry("score", f"{_HIT}^(k - 1)/(p^k + (1 - p)^k)^((k - 1)/k)", ("k>1",)),
+    "beta": Entry("loss", "r*betainc(a, b + 1, p, 1) + (1 - r)*betainc(a + 1, b, 0, p)", ("a>0", "b>0")),
+    "symmetric-beta": Entry("loss", f"betainc_regularized(a + 1, a, 0, {_MISS})", ("a>0",)),
+    "cost-weighted": Entry("loss", "Piecewise(((1 - r)*c, p > c), (r*(1 - c), True))", ("0<c<1",)),
+    "winkler": Entry("score", "((c - r)^2 - (p - r)^2)/Piecewise((c^2, p < c), ((1 - c)^2, True))", ("0<c<1",)),
+    "ln2": Entry(
+        "loss", f"Piecewise((log(2)/2, p == 1/2), (-log(1 - {_MISS}) - {_MISS}, {_MISS} < 1/2), ({_MISS}, True))"
+    ),
+    "wm-optimal": Entry(
+        "loss",
+        f"Piecewise((-log(1 - {_MISS}) - {_MISS}, {_MISS} <= {_A}), ({_V} + {_K}*({_MISS} - 1/2), {_MISS} <= 1/2), "
+        f"({_V} - {_K}*(log(2*(1 - {_MISS})) + {_MISS} - 1/2), {_MISS} <= 1 - {_A}), ({_MISS}, True))",
+    ),
+}
+ALIASES = {"standard": "absolute", "quadratic": "brier", "logarithmic": "log", "pseudospherical": "pseudo-spherical"}

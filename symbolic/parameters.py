@@ -1,0 +1,121 @@
+"""The values that a rule's parameters may take."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from flint import fmpq
+
+from .errors import InputError
+from .parser import parse
+from .terms import Term
+
+_NAME = r"[^\W\d_]\w*"
+_FORMS = "k=3, k=2..10, k>1 or 0<k<=1"
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A parameter and its interval of rationals. An end of None is infinite.
+
+    >>> str(Parameter.read("k = 2..10")), str(Parameter.read("1 > c > 0"))
+    ('2<=k<=10', '0<c<1')
+    """
+
+    name: str
+    lower: fmpq | None
+    upper: fmpq | None
+    has_lower: bool = False
+    has_upper: bool = False
+
+    def __post_init__(self) -> None:
+        if self.name in ("p", "r"):
+            raise InputError(f"{self.name} is not a parameter: p is the report and r the outcome")
+        bounded = self.lower is not None and self.upper is not None
+        if bounded and self.lower >= self.upper and self.value is None:
+            raise InputError(f"no value of {self.name} lies between {self.lower} and {self.upper}")
+
+    @classmethod
+    def fixed(cls, name: str, value: fmpq) -> "Parameter":
+        return cls(name, value, value, True, True)
+
+    @classmethod
+    def read(cls, text: str) -> "Parameter":
+        if match := re.fullmatch(rf"\s*({_NAME})\s*=([^=<>]+)", text):
+            first, dots, last = match[2].partition("..")
+            lower, upper = _end(first, "-oo" if dots else None), _end(last, "oo") if dots else _end(first, None)
+            return cls(match[1], lower, upper, lower is not None, upper is not None)
+        parts = [part.strip() for part in re.split(r"([<>]=?)", text)]
+        if ">" in text:
+            parts = [part.replace(">", "<") for part in reversed(parts)]
+        if len(parts) == 3:
+            parts = ["-oo", "<", *parts] if re.fullmatch(_NAME, parts[0]) else [*parts, "<", "oo"]
+        if len(parts) != 5 or not re.fullmatch(_NAME, parts[2]) or ("<" in text and ">" in text):
+            raise InputError(f"cannot read the parameter {text!r}: write it like {_FORMS}")
+        lower, upper = _end(parts[0], "-oo"), _end(parts[4], "oo")
+        return cls(parts[2], lower, upper, lower is not None and "=" in parts[1], upper is not None and "=" in parts[3])
+
+    @property
+    def value(self) -> fmpq | None:
+        """The only value, if there is just one."""
+        return self.lower if self.has_lower and self.has_upper and self.lower == self.upper else None
+
+    def inside(self) -> fmpq:
+        """A value in the range that is unlikely to be special."""
+        if self.lower is None or self.upper is None:
+            return self.upper - fmpq(37, 29) if self.upper is not None else (self.lower or 0) + fmpq(37, 29)
+        return (self.lower * 17 + self.upper * 12) / 29
+
+    def __contains__(self, value: fmpq) -> bool:
+        above = self.lower is None or value > self.lower or (self.has_lower and value == self.lower)
+        return bool(above and (self.upper is None or value < self.upper or (self.has_upper and value == self.upper)))
+
+    def split(self, cuts: Iterable[fmpq]) -> list["Parameter"]:
+        """Single values and open intervals that together make up this range."""
+        points = sorted({x for x in (self.lower, *cuts, self.upper) if x is not None and x in self})
+        ends = [self.lower, *[x for x in points if x not in (self.lower, self.upper)], self.upper]
+        spans = [Parameter(self.name, *ends[i : i + 2]) for i in range(len(ends) - 1) if self.value is None]
+        return spans + [Parameter.fixed(self.name, x) for x in points]
+
+    def __str__(self) -> str:
+        if self.value is not None:
+            return f"{self.name}={self.value}"
+        if self.upper is None:
+            return f"{self.name}>{'=' * self.has_lower}{'-oo' if self.lower is None else self.lower}"
+        left = "" if self.lower is None else f"{self.lower}<{'=' * self.has_lower}"
+        return f"{left}{self.name}<{'=' * self.has_upper}{self.upper}"
+
+
+ParameterSpec = Mapping[str, object] | Iterable[str | Parameter] | str | None
+
+
+def read_parameters(spec: ParameterSpec) -> tuple[Parameter, ...]:
+    """Parameters from texts such as "k>1", or from a mapping such as {"k": 3, "a": ">0", "b": "1..2"}."""
+    items: Iterable[str | Parameter]
+    if isinstance(spec, Mapping):
+        items = [_as_text(name, str(value).strip()) for name, value in spec.items()]
+    else:
+        items = [spec] if isinstance(spec, str) else spec or ()
+    found: dict[str, Parameter] = {}
+    for item in items:
+        new = item if isinstance(item, Parameter) else Parameter.read(item)
+        if old := found.get(new.name):
+            low, high = (old, new) if old.upper is None else (new, old)
+            if low.upper is not None or high.lower is not None:
+                raise InputError(f"the parameter {new.name} is given twice: {old} and {new}")
+            new = Parameter(new.name, low.lower, high.upper, low.has_lower, high.has_upper)
+        found[new.name] = new
+    return tuple(found[name] for name in sorted(found))
+
+
+def _as_text(name: str, value: str) -> str:
+    return name + value if value[:1] in ("<", ">") else value if re.search("[<>]", value) else f"{name}={value}"
+
+
+def _end(text: str, infinite: str | None) -> fmpq | None:
+    if text.strip().replace("inf", "oo") == infinite:
+        return None
+    term: Term = parse(text)
+    if term.op != "num":
+        raise InputError(f"a parameter's value must be a decimal or a fraction, not {text.strip()!r}")
+    return term.value

@@ -1,0 +1,95 @@
+"""Write a term in the syntax that both the parser and sympy read."""
+
+from functools import lru_cache
+
+from .errors import Undecided
+from .terms import HALF, ONE, Term, number
+
+_SUM, _PRODUCT, _POWER, _ATOM = range(4)
+_LONGEST = 200_000  # shared subterms can make a small term's text vast
+_NAMED_RELATIONS = {"==": "Eq", "!=": "Ne", "and": "And", "or": "Or", "not": "Not"}
+
+
+def text(term: Term) -> str:
+    """
+    >>> from propriety.symbolic.terms import P
+    >>> text((1 - P) ** HALF / (2 * P))
+    'sqrt(1 - p)/(2*p)'
+    """
+    return _write(term)[0]
+
+
+def brief(term: Term, width: int = 160) -> str:
+    try:
+        written = text(term)
+    except Undecided:
+        return "a very long expression"
+    return written if len(written) <= width else f"{written[:width]}…"
+
+
+def _inside(term: Term, level: int) -> str:
+    written, own = _write(term)
+    return written if own >= level else f"({written})"
+
+
+@lru_cache(maxsize=1 << 12)
+def _write(term: Term) -> tuple[str, int]:
+    written, level = _compose(term)
+    if len(written) > _LONGEST:
+        raise Undecided("an expression grew too long to write down")
+    return written, level
+
+
+def _compose(term: Term) -> tuple[str, int]:
+    op, args = term.op, term.args
+    if op == "num":
+        return term.name, _ATOM if term.is_integer and term.value >= 0 else _PRODUCT
+    if op == "add":
+        parts = [_inside(arg, _PRODUCT) for arg in args]
+        parts.sort(key=lambda part: (part[0] == "-", "p" in part, -len(part) if "p" not in part else len(part), part))
+        return " + ".join(parts).replace("+ -", "- "), _SUM
+    if op == "mul" or _is_reciprocal(term):
+        return _quotient(args if op == "mul" else (term,)), _PRODUCT
+    if op == "pow":
+        return _raised(*args)
+    if op in ("<", "<=", ">", ">="):
+        return f"{text(args[0])} {op} {text(args[1])}", _SUM
+    if op == "Piecewise":
+        branches = [f"({text(value)}, {text(test)})" for value, test in zip(args[::2], args[1::2], strict=True)]
+        return f"Piecewise({', '.join(branches)})", _ATOM
+    if op == "betalower":
+        return f"betainc({text(args[0])}, {text(args[1])}, 0, {text(args[2])})", _ATOM
+    if not args:
+        return {"sym": term.name, "and": "True", "or": "False"}.get(op, op), _ATOM
+    if op == "exp" and args[0] is ONE:
+        return "E", _ATOM
+    return f"{_NAMED_RELATIONS.get(op, op)}({', '.join(map(text, args))})", _ATOM
+
+
+def _is_reciprocal(term: Term) -> bool:
+    return term.op == "pow" and term.args[1].op == "num" and bool(term.args[1].value < 0)
+
+
+def _raised(base: Term, exponent: Term) -> tuple[str, int]:
+    if exponent is ONE:
+        return _write(base)
+    if exponent is HALF:
+        return f"sqrt({text(base)})", _ATOM
+    return f"{_inside(base, _ATOM)}**{_inside(exponent, _ATOM)}", _POWER
+
+
+def _quotient(factors: tuple[Term, ...]) -> str:
+    coefficient = ONE.value
+    above, below = [], []
+    for factor in factors:
+        if factor.op == "num":
+            coefficient *= factor.value
+        elif _is_reciprocal(factor):
+            written, level = _raised(factor.args[0], number(-factor.args[1].value))
+            below.append(written if level >= _POWER else f"({written})")
+        else:
+            above.append(_inside(factor, _POWER))
+    above = [str(abs(coefficient.p))] * (abs(coefficient.p) != 1 or not above) + sorted(above, key=len)
+    below = [str(coefficient.q)] * (coefficient.q != 1) + sorted(below, key=len)
+    divisor = "" if not below else f"/{below[0]}" if len(below) == 1 else f"/({'*'.join(below)})"
+    return "-" * (coefficient < 0) + "*".join(above) + divisor

@@ -1,0 +1,236 @@
+"""Formulas as immutable trees of exact numbers.
+
+sympy simplifies as it builds, which can erase a pole or a branch. A `node` keeps a formula exactly as written.
+`add`, `mul` and `power` do simplify, and give an equal value wherever their arguments are defined.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Any
+from weakref import WeakValueDictionary
+
+from flint import fmpq
+
+from .errors import InputError
+
+MAX_EXPONENT = 10_000
+MAX_BITS = 1_000_000
+
+
+class Term:
+    """An operation on terms, a number (`value`) or a symbol (`name`). Equal terms are the same object."""
+
+    __slots__ = ("__weakref__", "args", "digest", "name", "op", "symbols", "value")
+    op: str
+    args: tuple[Term, ...]
+    value: fmpq
+    name: str
+    symbols: frozenset[str]
+    digest: bytes  # orders terms, and names them in certificates, alike in every process
+
+    def __add__(self, other: Term | int) -> Term:
+        return add(self, _term(other))
+
+    def __mul__(self, other: Term | int) -> Term:
+        return mul(self, _term(other))
+
+    def __neg__(self) -> Term:
+        return self * -1
+
+    def __sub__(self, other: Term | int) -> Term:
+        return self + other * -1
+
+    def __rsub__(self, other: int) -> Term:
+        return -self + other
+
+    def __truediv__(self, other: Term | int) -> Term:
+        return self * _term(other) ** -1
+
+    def __rtruediv__(self, other: int) -> Term:
+        return self**-1 * other
+
+    def __pow__(self, other: Term | int) -> Term:
+        return power(self, _term(other))
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __reduce__(self) -> tuple[Callable[..., Term], tuple[Any, ...]]:
+        if self.op == "num":
+            return number, (self.value,)
+        return (symbol, (self.name,)) if self.op == "sym" else (node, (self.op, *self.args))
+
+    @property
+    def is_integer(self) -> bool:
+        return self.op == "num" and bool(self.value.q == 1)
+
+
+_known: WeakValueDictionary[tuple[str, str, tuple[Term, ...]], Term] = WeakValueDictionary()
+
+
+def _intern(op: str, name: str, args: tuple[Term, ...], value: fmpq = None) -> Term:
+    if (term := _known.get((op, name, args))) is None:
+        term = _known[op, name, args] = Term()
+        term.op, term.name, term.args, term.value = op, name, args, value
+        term.symbols = frozenset([name]) if op == "sym" else frozenset().union(*[arg.symbols for arg in args])
+        term.digest = blake2b(b"".join([f"{op} {name} ".encode(), *[a.digest for a in args]]), digest_size=12).digest()
+    return term
+
+
+def node(op: str, *args: Term) -> Term:
+    return _intern(op, "", args)
+
+
+def number(numerator: fmpq | int, denominator: int = 1) -> Term:
+    value = fmpq(numerator) / denominator
+    if value.height_bits() > MAX_BITS:
+        raise InputError("the formula makes a number that is too large")
+    return _intern("num", str(value), (), value)
+
+
+def symbol(name: str) -> Term:
+    return _intern("sym", name, ())
+
+
+def _term(value: Term | int) -> Term:
+    return value if isinstance(value, Term) else number(value)
+
+
+ZERO, ONE, HALF, MINUS_ONE = number(0), number(1), number(1, 2), number(-1)
+P, R, PI, INFINITY = symbol("p"), symbol("r"), node("pi"), node("oo")
+
+
+def split_coefficient(term: Term) -> tuple[fmpq, tuple[Term, ...]]:
+    """A product's rational coefficient and its other factors."""
+    factors = term.args if term.op == "mul" else (term,)
+    return (factors[0].value, factors[1:]) if factors[0].op == "num" else (fmpq(1), factors)
+
+
+def _join(op: str, constant: fmpq, neutral: int, parts: list[Term]) -> Term:
+    parts.sort(key=lambda part: part.digest)
+    if constant != neutral or not parts:
+        parts.insert(0, number(constant))
+    return parts[0] if len(parts) == 1 else node(op, *parts)
+
+
+def add(*terms: Term) -> Term:
+    totals: dict[tuple[Term, ...], fmpq] = {}
+    for term in terms:
+        for part in term.args if term.op == "add" else (term,):
+            coefficient, factors = split_coefficient(part)
+            totals[factors] = totals.get(factors, 0) + coefficient
+    constant = totals.pop((), 0)
+    return _join("add", constant, 0, [_join("mul", total, 1, list(rest)) for rest, total in totals.items() if total])
+
+
+def mul(*terms: Term) -> Term:
+    constant = fmpq(1)
+    powers: dict[Term, list[Term]] = {}
+    for term in terms:
+        for part in term.args if term.op == "mul" else (term,):
+            if part.op == "num":
+                constant *= part.value
+            else:
+                powers.setdefault(part.args[0] if part.op == "pow" else part, []).append(part)
+    if constant == 0:
+        return ZERO
+    parts = [
+        same[0] if len(same) == 1 else power(base, add(*[part.args[1] if part.op == "pow" else ONE for part in same]))
+        for base, same in powers.items()
+    ]
+    if any(part.op in ("num", "mul") for part in parts):
+        return mul(number(constant), *parts)
+    if len(parts) == 1 and parts[0].op == "add" and constant != 1:
+        return add(*[mul(number(constant), part) for part in parts[0].args])
+    return _join("mul", constant, 1, parts)
+
+
+def power(base: Term, exponent: Term) -> Term:
+    if exponent is ZERO or base is ONE:
+        return ONE
+    if exponent is ONE:
+        return base
+    if exponent.op == "num" and abs(exponent.value) > MAX_EXPONENT:
+        raise InputError(f"the formula has an exponent above {MAX_EXPONENT:,}, which is too large")
+    if exponent.is_integer:
+        if base.op == "num":
+            if base.value.height_bits() * abs(exponent.value) > MAX_BITS:
+                raise InputError("the formula makes a number that is too large")
+            return number(base.value ** int(exponent.value))
+        if base.op == "mul":
+            return mul(*[power(part, exponent) for part in base.args])
+        if base.op == "pow":
+            return power(base.args[0], base.args[1] * exponent)
+    return node("pow", base, exponent)
+
+
+def log(x: Term) -> Term:
+    return ZERO if x is ONE else x.args[0] if x.op == "exp" else node("log", x)
+
+
+def exp(x: Term) -> Term:
+    return ONE if x is ZERO else x.args[0] if x.op == "log" else node("exp", x)
+
+
+def complete_beta(a: Term, b: Term) -> Term:
+    return node("gamma", a) * node("gamma", b) / node("gamma", a + b)
+
+
+_SIMPLIFIERS: dict[str, Callable[..., Term]] = {"add": add, "mul": mul, "pow": power, "log": log, "exp": exp}
+
+
+def build(op: str, *args: Term) -> Term:
+    return _SIMPLIFIERS[op](*args) if op in _SIMPLIFIERS else node(op, *args)
+
+
+def substitute(term: Term, values: Mapping[Term, Term], make: Callable[..., Term] = node) -> Term:
+    """Replace subterms. With `make=build` this simplifies too, so the result must be known to be defined."""
+    done = dict(values)
+
+    def visit(part: Term) -> Term:
+        if part not in done:
+            done[part] = make(part.op, *map(visit, part.args)) if part.args else part
+        return done[part]
+
+    return visit(term)
+
+
+def subterms(term: Term) -> list[Term]:
+    """The term and everything in it, each once."""
+    found, seen = [term], {term}
+    for part in found:
+        fresh = [arg for arg in dict.fromkeys(part.args) if arg not in seen]
+        found += fresh
+        seen.update(fresh)
+    return found
+
+
+# The derivative of each primitive in its last argument. Its other arguments never depend on p.
+_SLOPES: dict[str, Callable[..., Term]] = {
+    "log": lambda x: 1 / x,
+    "exp": exp,
+    "sin": lambda x: node("cos", x),
+    "cos": lambda x: -node("sin", x),
+    "asin": lambda x: (1 - x**2) ** -HALF,
+    "atan": lambda x: 1 / (1 + x**2),
+    "erf": lambda x: 2 * exp(-(x**2)) / PI**HALF,
+    "betalower": lambda a, b, x: x ** (a - 1) * (1 - x) ** (b - 1),
+}
+
+
+@lru_cache(maxsize=1 << 14)
+def derivative(term: Term) -> Term:
+    """The derivative in p of a smooth term."""
+    args = term.args
+    if "p" not in term.symbols or term is P:
+        return ONE if term is P else ZERO
+    if term.op == "add":
+        return add(*map(derivative, args))
+    if term.op == "mul":
+        return add(*[mul(*args[:i], derivative(arg), *args[i + 1 :]) for i, arg in enumerate(args)])
+    if term.op == "pow":
+        base, exponent = args
+        return mul(exponent, base ** (exponent - 1), derivative(base)) + mul(term, log(base), derivative(exponent))
+    return _SLOPES[term.op](*args) * derivative(args[-1])
