@@ -5,6 +5,7 @@ The converse may fail, since generators can have relations that are not known he
 """
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Protocol
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
@@ -69,11 +70,7 @@ class Algebra:
         if not args:
             return (_CONTEXT.constant(term.value), _UNIT) if op == "num" else self._generator(term)
         if op in ("add", "mul"):
-            top, bottom = self.convert(args[0])
-            for above, below in map(self.convert, args[1:]):
-                cross = self._times(top, below) + self._times(above, bottom) if op == "add" else self._times(top, above)
-                top, bottom = self._reduce(cross, self._times(bottom, below))
-            return top, bottom
+            return reduce(self._add if op == "add" else self._multiply, map(self.convert, args))
         if op == "pow" and args[1].is_integer:
             return self._raise(self.convert(args[0]), int(args[1].value))
         if op in ("pow", "exp"):
@@ -111,11 +108,11 @@ class Algebra:
 
     def _exponential(self, exponent: Term) -> Quotient:
         """exp of a sum is the product over its monomials. A monomial c·log(b) is the radical b^c."""
-        top, bottom = _UNIT, _UNIT
+        parts = [(_UNIT, _UNIT)]
         for coefficient, monomial in self._monomials(exponent):
             if monomial.op == "log":
                 base, whole = monomial.args[0], int(coefficient.floor())
-                parts = [self._raise(self.convert(base), whole)]
+                parts.append(self._raise(self.convert(base), whole))
                 if coefficient != whole:
                     unit, count = self._multiple(("exp", monomial), coefficient - whole, [fmpq(1)])
                     root = self._generator(base ** number(unit), int(unit.q) if unit.p == 1 else 0, base)
@@ -124,12 +121,9 @@ class Algebra:
                 unit, count = self._multiple(("exp", monomial), coefficient, [])
                 logs = [factor for factor in split_coefficient(monomial)[1] if factor.op == "log"]
                 step = monomial * number(unit)
-                parts = [
-                    self._raise(self._generator(logs[0].args[0] ** (step / logs[0]) if logs else exp(step)), count)
-                ]
-            for above, below in parts:
-                top, bottom = self._reduce(self._times(top, above), self._times(bottom, below))
-        return top, bottom
+                generator = self._generator(logs[0].args[0] ** (step / logs[0]) if logs else exp(step))
+                parts.append(self._raise(generator, count))
+        return reduce(self._multiply, parts)
 
     def _circular(self, op: str, angle: Term) -> Quotient:
         """The addition formulas, down to the sine and cosine of one unit of each monomial."""
@@ -172,6 +166,20 @@ class Algebra:
             (c, self._monomial(powers) / divisor) for powers, c in rest.terms()
         ]
 
+    def _add(self, x: Quotient, y: Quotient) -> Quotient:
+        left, right = self._cancel(x[1], y[1])
+        return self._reduce(self._times(x[0], right) + self._times(y[0], left), self._times(x[1], right))
+
+    def _multiply(self, x: Quotient, y: Quotient) -> Quotient:
+        return self._reduce(self._times(x[0], y[0]), self._times(x[1], y[1]))
+
+    def _cancel(self, a: fmpq_mpoly, b: fmpq_mpoly) -> Quotient:
+        if a.is_constant() or b.is_constant():
+            return a, b
+        self.signs.spend(2 + (len(a) + len(b)) * int(max(a.total_degree(), b.total_degree())) // 20)
+        common = a.gcd(b)
+        return a / common, b / common
+
     def _times(self, a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:
         if a.is_zero() or b.is_zero():
             return a * b
@@ -184,9 +192,9 @@ class Algebra:
 
     def _raise(self, base: Quotient, count: int) -> Quotient:
         top, bottom = _UNIT, _UNIT
-        above, below = base if count > 0 else base[::-1]
+        above, below = base if count > 0 else (base[1], self._pull_radicals(base[0]))
         for bit in f"{abs(count):b}":
-            top, bottom = self._rewrite(self._times(top, top)), self._rewrite(self._times(bottom, bottom))
+            top, bottom = self._rewrite(self._times(top, top)), self._times(bottom, bottom)
             if bit == "1":
                 top, bottom = self._times(top, above), self._times(bottom, below)
         return self._reduce(top, bottom)
@@ -198,24 +206,39 @@ class Algebra:
                 polynomial %= relation
         return polynomial
 
+    def _pull_radicals(self, polynomial: fmpq_mpoly) -> fmpq_mpoly:
+        """An equal polynomial that shows the radicals that divide it, as p + √p is √p·(√p + 1)."""
+        outside = _UNIT
+        for slot, (degree, relation) in sorted(self.relations.items()):
+            generator = _CONTEXT.gen(slot)
+            base = generator**degree - relation
+            while polynomial.degrees()[slot] > 0 and not base.is_constant():
+                multiple, free = divmod(polynomial, generator)
+                quotient, rest = divmod(free, base)
+                if not rest.is_zero():
+                    break
+                polynomial, outside = multiple + quotient * generator ** (degree - 1), outside * generator
+        return outside * polynomial
+
     def _reduce(self, top: fmpq_mpoly, bottom: fmpq_mpoly) -> Quotient:
-        """Apply the relations, move lone radicals out of the denominator, and cancel."""
-        top, bottom = self._rewrite(top), self._rewrite(bottom)
+        """Cancel, and apply the relations. In a denominator they would hide factors, so only lone radicals move."""
         if bottom.is_zero():
             raise Undecided("a formula divides by zero")
-        if not bottom.is_constant():
-            for slot, (degree, _) in sorted(self.relations.items()):
-                if count := bottom.term_content().degrees()[slot]:  # so the generator is not zero
-                    lift = _CONTEXT.gen(slot) ** (degree - count)
-                    top, bottom = self._rewrite(top * lift), self._rewrite(bottom * lift)
-            self.signs.spend(2 + (len(top) + len(bottom)) * int(max(top.total_degree(), bottom.total_degree())) // 20)
-            common = top.gcd(bottom)
-            top, bottom = top / common, bottom / common
+        top, bottom = self._cancel(top, bottom)
+        for slot, (degree, relation) in sorted(self.relations.items()):
+            if count := bottom.term_content().degrees()[slot]:  # so the generator is not zero
+                generator, wholes = _CONTEXT.gen(slot), -(-count // degree)
+                top *= generator ** (wholes * degree - count)
+                bottom = self._times(bottom / generator**count, (generator**degree - relation) ** wholes)
+        if self.relations:
+            top, bottom = self._cancel(self._rewrite(top), bottom)
+        if top.is_zero():
+            return top, _UNIT
         return top / bottom.leading_coefficient(), bottom / bottom.leading_coefficient()
 
     def _factors(self, top: fmpq_mpoly, bottom: fmpq_mpoly) -> tuple[fmpq, list[tuple[Term, int]]]:
         scale, found = fmpq(1), []
-        for polynomial, direction in ((top, 1), (bottom, -1)):
+        for polynomial, direction in ((self._pull_radicals(top), 1), (bottom, -1)):
             degree = int(max(polynomial.total_degree(), 0))
             self.signs.spend(5 + len(polynomial) * degree // 4)
             small = degree <= MAX_FACTORED and len(polynomial) <= 5 * MAX_FACTORED

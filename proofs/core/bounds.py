@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ...symbolic.terms import INFINITY, ZERO, Term, node
+from ...symbolic.terms import INFINITY, ZERO, Term, node, number
 from .algebra import Unproved, proves
 from .branches import limit, signed
 from .kernel import UNIT, Kernel
@@ -26,6 +26,13 @@ class Bounds(NamedTuple):
     def times(self, other: "Bounds") -> "Bounds":
         """The product of two positive numbers."""
         return Bounds(*[INFINITY if INFINITY in pair else pair[0] * pair[1] for pair in zip(self, other, strict=True)])
+
+    def loosened(self, kernel: Kernel) -> "Bounds":
+        """Rational bounds, unless these are exact. They are far cheaper to compare and combine."""
+        if self.lower is self.upper:
+            return self
+        low, high = kernel.hull(self.lower)[0], kernel.hull(self.upper)[1]
+        return Bounds(*[x if x.op == "num" else number(end.fmpq()) for x, end in zip(self, (low, high), strict=True)])
 
     def reciprocal(self, kernel: Kernel) -> "Bounds":
         flipped = [ZERO if x is INFINITY else 1 / x if kernel.sign(x) > 0 else INFINITY for x in reversed(self)]
@@ -83,7 +90,7 @@ def supremum(kernel: Kernel, shape: Shape, quotient: Quotient, evidence: Any) ->
         return ceiling * bottom - top
 
     everywhere(kernel, shape, margin, evidence["tight"])
-    return Bounds(reached, ceiling)
+    return Bounds(reached, ceiling).loosened(kernel)
 
 
 def envelope(kernel: Kernel, shape: Shape, x: Term, evidence: Any) -> tuple[Bounds, Term]:
@@ -102,4 +109,4 @@ def envelope(kernel: Kernel, shape: Shape, x: Term, evidence: Any) -> tuple[Boun
     if kernel.is_zero(floor) and slope is ZERO:  # no offset-free loss is negative
         return Bounds(ZERO, ZERO if floor is chord else chord), ZERO
     everywhere(kernel, shape, lambda row: row.loss0 - floor - slope * (row.report - x), evidence["tight"])
-    return Bounds(floor, chord), slope
+    return Bounds(floor, chord).loosened(kernel), slope

@@ -52,8 +52,18 @@ def _apply(term: Term, args: list[Any]) -> Any:
     if term.op == "pow":
         return (x.log() * args[1]).exp()
     if term.op == "betalower":
-        return arb_series.beta_lower(*args) if is_series else x.beta_lower(*args[:2])
+        a, b = args[:2]
+        if not is_series:
+            return _incomplete_beta(a, b, x)
+        return ((x.log() * (a - 1) + (1 - x).log() * (b - 1)).exp() * x.derivative()).integral() + _incomplete_beta(a, b, head)
     return getattr(x, term.op)()
+
+
+def _incomplete_beta(a: arb, b: arb, x: arb) -> arb:
+    """Arb is many times faster below 1/2, so the upper half is reflected."""
+    if x > 0.5:
+        return a.gamma() * b.gamma() / (a + b).gamma() - _incomplete_beta(b, a, 1 - x)
+    return x if x.is_zero() else x**a * x.hypgeom_2f1(a, 1 - b, a + 1) / a
 
 
 def evaluate(term: Term, known: dict[Term, Any] | None = None) -> Any:
@@ -125,7 +135,7 @@ def _range(term: Term, args: list[Interval]) -> Interval:
         return max(bottom, arb(-1)), min(top, arb(1))
     if op == "betalower" and not (term.args[0].symbols or term.args[1].symbols):
         a, b = map(evaluate, term.args[:2])
-        return ends(max(low, NAUGHT).beta_lower(a, b))[0], ends(min(high, arb(1)).beta_lower(a, b))[1]
+        return ends(_incomplete_beta(a, b, max(low, NAUGHT)))[0], ends(_incomplete_beta(a, b, min(high, arb(1))))[1]
     if op in _RISING:
         return _increasing(op, args[0])
     return (NAUGHT, TOP) if op in ("gamma", "betalower") else (BOTTOM, TOP)
