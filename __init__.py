@@ -7,11 +7,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .numeric.batch import run as run
+    from .numeric.guessers import soften as soften
+    from .numeric.result import Enclosure as Enclosure
+    from .numeric.result import Run as Run
+    from .numeric.state import State as State
+    from .numeric.streaming import Learner as Learner
+    from .numeric.streaming import learner as learner
+    from .numeric.streaming import load_learner as load_learner
+    from .numeric.supermartingale import defend as defend
     from .symbolic.errors import InputError as InputError
     from .tables.forecasts import Forecasts as Forecasts
     from .tables.forecasts import read_forecasts as read_forecasts
 
 _HOMES = {
+    "run": "numeric.batch",
+    "soften": "numeric.guessers",
+    "Enclosure": "numeric.result",
+    "Run": "numeric.result",
+    "State": "numeric.state",
+    "Learner": "numeric.streaming",
+    "learner": "numeric.streaming",
+    "load_learner": "numeric.streaming",
+    "defend": "numeric.supermartingale",
     "InputError": "symbolic.errors",
     "Forecasts": "tables.forecasts",
     "read_forecasts": "tables.forecasts",

@@ -1,7 +1,7 @@
 """What a run returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -101,7 +101,7 @@ class History:
     weights: Floats
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Run:
     """A learner's record. After a resumed run, the totals cover the earlier rounds too.
 
@@ -121,14 +121,18 @@ class Run:
     expert_losses: Mapping[str, Number]
     weights: Mapping[str, Number]  # they sum to 1
     regret: Number  # the largest of `regrets`, among experts who were ever present
-    regrets: Mapping[str, Number] = field(repr=False)
-    expert_rounds: Mapping[str, int] = field(repr=False)  # in how many of `rounds` each was present
+    regrets: Mapping[str, Number]
+    expert_rounds: Mapping[str, int]  # in how many of `rounds` each was present
     guarantee: Guarantee | None  # None where nothing is proved
     why_no_guarantee: str | None  # a sentence, when `guarantee` is None
     certificate: RegretCertificate | None  # `defensive` only
-    state: "State" = field(repr=False)
+    state: "State"
     # One for each row given: an array of floats, or a list in the other arithmetics. NaN where the row was skipped.
-    predictions: Any = field(repr=False)
+    predictions: Any
     skipped: int = 0  # rows that the state had already learned from
-    draws: NDArray[np.int8] | None = field(default=None, repr=False)  # 0 or 1 for each row, if a seed was given
-    history: History | None = field(default=None, repr=False)
+    draws: NDArray[np.int8] | None = None  # with a seed, 0 or 1 for each row; −1 where it was skipped
+    history: History | None = None
+
+    def __repr__(self) -> str:
+        figures = f"loss {float(self.learner_loss):.6g}, regret {float(self.regret):.6g}"
+        return f"<Run of {self.learner} with {self.rule.label}: {self.rounds} rounds, {figures}>"

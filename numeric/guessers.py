@@ -1,0 +1,81 @@
+"""Experts who second-guess the learner: each announces a function of the learner's forecast."""
+
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..symbolic.errors import InputError
+from ..symbolic.piecewise import Pieces
+from ..symbolic.rule import formula_text
+from .arithmetic import INTERPRETED, Arithmetic
+from .inputs import read_number, shown
+from .ledger import Real
+
+Guesser: TypeAlias = str | Callable[[Any], Any]
+
+
+def soften(amount: Any) -> str:
+    """Vovk's example: an expert who finds the learner too sure, and moves its forecast `amount` of the way to 1/2.
+
+    >>> soften(0.2)
+    'p + 1/5*(1/2 - p)'
+    """
+    fraction = read_number(amount)
+    if fraction is None or not 0 <= fraction <= 1:
+        raise InputError(f"the amount of softening must be in [0, 1], not {shown(amount)}")
+    return f"p + {fraction}*(1/2 - p)"
+
+
+def read_guessers(given: Any) -> dict[str, Guesser]:
+    if given is None:
+        return {}
+    if isinstance(given, list | tuple):
+        given = {f"guesser {i + 1}": guesser for i, guesser in enumerate(given)}
+    if not isinstance(given, Mapping):
+        raise InputError("second_guessers maps each name to a formula in p or a function, as in {'shy': 'p/2 + 1/4'}")
+    guessers: dict[str, Guesser] = {}
+    for name, guesser in given.items():
+        if guesser is None:
+            raise InputError(f"{name!r} is a Python function, which a file cannot hold: pass second_guessers again")
+        is_function = callable(guesser) and not hasattr(guesser, "free_symbols")
+        guessers[str(name)] = guesser if is_function else formula_text(guesser)
+        if not is_function:
+            _pieces(str(name), formula_text(guesser))
+    return guessers
+
+
+def prepared(numbers: Arithmetic, name: str, guesser: Guesser) -> Pieces | Callable[[Real], Real]:
+    if isinstance(guesser, str):
+        return _pieces(name, guesser)
+
+    def answer(forecast: Real) -> Real:
+        given = guesser(numbers.export(forecast))
+        try:
+            number = given if numbers.underflows and isinstance(given, float) else read_number(given)
+        except InputError:
+            number = None
+        if number is None or not 0 <= number <= 1:
+            raise _outside(name, given, forecast)
+        return numbers.number(number) if isinstance(number, Fraction) else number
+
+    return answer
+
+
+@lru_cache(maxsize=256)
+def _pieces(name: str, formula: str) -> Pieces:
+    from ..proofs.pieces import pieces_of
+
+    pieces = pieces_of(formula)
+    function = INTERPRETED.function(pieces)
+    with INTERPRETED.context():
+        for x in (*np.linspace(0, 1, 1025), *map(float, pieces.cuts)):
+            if not -1e-12 <= function(x) <= 1 + 1e-12:
+                raise _outside(name, function(x), x)
+    return pieces
+
+
+def _outside(name: str, answer: Any, forecast: Real) -> InputError:
+    return InputError(f"{name!r} answers the forecast {float(forecast)!r} with {shown(answer)}, which is not in [0, 1]")

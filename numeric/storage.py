@@ -1,0 +1,59 @@
+"""Versioned JSON files, written whole or not at all."""
+
+import json
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ..symbolic.errors import InputError
+
+MOST_BYTES = 2**28
+Location = str | os.PathLike[str]
+
+
+def write_document(path: Location, kind: str, version: int, content: dict[str, Any], listed: str = "") -> None:
+    """One key a line, and one line for each entry of the key `listed`, so that two versions compare well."""
+
+    def written(key: str, value: Any) -> str:
+        entries = value if key == listed else [value]
+        text = ",\n  ".join(json.dumps(entry, ensure_ascii=False, allow_nan=False) for entry in entries)
+        return f' "{key}": [\n  {text}\n ]' if key == listed else f' "{key}": {text}'
+
+    document = {"format": f"propriety {kind}", "version": version, **content}
+    data = ("{\n" + ",\n".join(written(*item) for item in document.items()) + "\n}\n").encode()
+    if len(data) > MOST_BYTES:
+        raise InputError(f"cannot write {path}: this {kind} is past the limit of {MOST_BYTES // 2**20} MiB")
+    target = Path(path).resolve()
+    try:
+        with TemporaryDirectory(dir=target.parent, prefix=".propriety-") as folder:
+            with (temporary := Path(folder, target.name)).open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                temporary.chmod(target.stat().st_mode)
+            temporary.replace(target)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def read_document(path: Location, kind: str, newest: int) -> dict[str, Any]:
+    try:
+        if Path(path).stat().st_size > MOST_BYTES:
+            raise InputError(f"{path} is past the limit of {MOST_BYTES // 2**20} MiB for a {kind}")
+        with Path(path).open("rb") as file:
+            document = json.loads(file.read(MOST_BYTES))
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not a saved {kind}: {error}") from error
+    if not isinstance(document, dict) or document.get("format") != f"propriety {kind}":
+        raise InputError(f"{path} is not a saved {kind}")
+    if document.get("version") not in range(1, newest + 1):
+        raise InputError(
+            f"{path} has version {document.get('version')}, and this release reads up to {newest}: upgrade"
+        )
+    return document
