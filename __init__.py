@@ -7,6 +7,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .proofs.audit import Audit as Audit
+    from .proofs.audit import audit as audit
+    from .proofs.certificates import check as check
+    from .proofs.constant import Constant as Constant
+    from .proofs.core.certificate import Rejected as Rejected
+    from .proofs.response import standard_form as standard_form
+    from .proofs.table import bounds as bounds
+    from .symbolic.errors import Undecided as Undecided
+    from .symbolic.rule import Rule as Rule
     from .numeric.batch import run as run
     from .numeric.guessers import soften as soften
     from .numeric.result import Enclosure as Enclosure
@@ -21,6 +30,15 @@ if TYPE_CHECKING:
     from .tables.forecasts import read_forecasts as read_forecasts
 
 _HOMES = {
+    "Rule": "symbolic.rule",
+    "Audit": "proofs.audit",
+    "audit": "proofs.audit",
+    "Constant": "proofs.constant",
+    "bounds": "proofs.table",
+    "check": "proofs.certificates",
+    "standard_form": "proofs.response",
+    "Rejected": "proofs.core.certificate",
+    "Undecided": "symbolic.errors",
     "run": "numeric.batch",
     "soften": "numeric.guessers",
     "Enclosure": "numeric.result",

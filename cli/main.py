@@ -5,6 +5,9 @@ import sys
 import typer
 
 from ..symbolic.errors import InputError, Undecided
+from .audit import audit, check
+from .bounds import bounds
+from .options import TAKES_FORMULAS
 
 BAD_INPUT, UNDECIDED = 2, 3
 
@@ -14,6 +17,11 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 @app.callback()
 def propriety() -> None:
     """Prove things about scoring rules, then run them."""
+
+
+app.command(context_settings=TAKES_FORMULAS)(audit)
+app.command()(check)
+app.command(context_settings=TAKES_FORMULAS)(bounds)
 
 
 def main() -> None:

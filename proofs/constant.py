@@ -139,6 +139,15 @@ def fraction(value: fmpq) -> Fraction:
     return Fraction(int(value.p), int(value.q))
 
 
+def to_digits(value: Fraction | float, digits: int, rounding: str) -> str:
+    """A decimal with that many significant digits, rounded as the `decimal` module's constant says."""
+    if value == math.inf:
+        return "inf"
+    context = Context(prec=digits, rounding=rounding)
+    rounded = context.divide(*map(Decimal, value.as_integer_ratio())).normalize(context)
+    return f"{rounded:f}" if -7 < rounded.adjusted() < DIGITS else f"{rounded:e}"
+
+
 def _decimal(kernel: Kernel, term: Term, rounding: str) -> str:
     if term is INFINITY:
         return "inf"
@@ -149,9 +158,7 @@ def _decimal(kernel: Kernel, term: Term, rounding: str) -> str:
             if not ball.is_finite():
                 raise Undecided("a constant could not be evaluated")
             end = (ball.lower() if rounding == ROUND_FLOOR else ball.upper()).fmpq()
-    context = Context(prec=DIGITS, rounding=rounding)
-    value = context.divide(Decimal(int(end.p)), Decimal(int(end.q))).normalize(context)
-    return f"{value:f}" if -7 < value.adjusted() < DIGITS else f"{value:e}"
+    return to_digits(fraction(end), DIGITS, rounding)
 
 
 def _confirm(kernel: Kernel, term: Term, constant: Constant) -> None:

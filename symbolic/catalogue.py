@@ -7,6 +7,7 @@ class Entry(NamedTuple):
     kind: str
     formula: str
     parameters: tuple[str, ...] = ()  # the family's usual range, used for any parameter that is not given
+    twin: str | None = None  # a parameter that copies the other one, when only that is given a value
 
 
 _HIT = "(r*p + (1 - r)*(1 - p))"  # the probability given to what happened
@@ -25,7 +26,7 @@ CATALOGUE = {
     "hedge": Entry("score", f"exp(-eta*{_MISS})", ("eta=1/2",)),
     "power": Entry("score", f"k*{_HIT}^(k - 1) - (k - 1)*(p^k + (1 - p)^k)", ("k>1",)),
     "pseudo-spherical": Entry("score", f"{_HIT}^(k - 1)/(p^k + (1 - p)^k)^((k - 1)/k)", ("k>1",)),
-    "beta": Entry("loss", "r*betainc(a, b + 1, p, 1) + (1 - r)*betainc(a + 1, b, 0, p)", ("a>0", "b>0")),
+    "beta": Entry("loss", "r*betainc(a, b + 1, p, 1) + (1 - r)*betainc(a + 1, b, 0, p)", ("a>0", "b>0"), "b"),
     "symmetric-beta": Entry("loss", f"betainc_regularized(a + 1, a, 0, {_MISS})", ("a>0",)),
     "cost-weighted": Entry("loss", "Piecewise(((1 - r)*c, p > c), (r*(1 - c), True))", ("0<c<1",)),
     "winkler": Entry("score", "((c - r)^2 - (p - r)^2)/Piecewise((c^2, p < c), ((1 - c)^2, True))", ("0<c<1",)),

@@ -89,16 +89,18 @@ class Parameter:
 ParameterSpec = Mapping[str, object] | Iterable[str | Parameter] | str | None
 
 
+def parameter_texts(spec: ParameterSpec) -> list[str]:
+    """Texts such as "k>1", from those or from a mapping such as {"k": 3, "a": ">0", "b": "1..2"}."""
+    if not isinstance(spec, Mapping):
+        return [spec] if isinstance(spec, str) else list(map(str, spec or ()))
+    lists = {name: value if isinstance(value, list | tuple | range) else [value] for name, value in spec.items()}
+    return [_as_text(name, ",".join(map(str, values)).strip()) for name, values in lists.items()]
+
+
 def read_parameters(spec: ParameterSpec) -> tuple[Parameter, ...]:
-    """Parameters from texts such as "k>1", or from a mapping such as {"k": 3, "a": ">0", "b": "1..2"}."""
-    items: Iterable[str | Parameter]
-    if isinstance(spec, Mapping):
-        items = [_as_text(name, str(value).strip()) for name, value in spec.items()]
-    else:
-        items = [spec] if isinstance(spec, str) else spec or ()
+    """Parameters in order of name. A lower and an upper limit may be given apart."""
     found: dict[str, Parameter] = {}
-    for item in items:
-        new = item if isinstance(item, Parameter) else Parameter.read(item)
+    for new in map(Parameter.read, parameter_texts(spec)):
         if old := found.get(new.name):
             low, high = (old, new) if old.upper is None else (new, old)
             if low.upper is not None or high.lower is not None:

@@ -1,6 +1,7 @@
 """A scoring rule: a formula, which way is better, and the values of its parameters."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
@@ -56,6 +57,8 @@ class Rule:
         if isinstance(rule, str) and (name := _catalogue_name(rule)):
             entry = CATALOGUE[name]
             rule = cls(entry.formula, entry.kind, read_parameters(entry.parameters), name)
+            if entry.twin and len(given) == 1 and given[0].name != entry.twin and given[0].value is not None:
+                given += (Parameter.fixed(entry.twin, given[0].value),)
         if not isinstance(rule, Rule):
             return cls(formula_text(rule), kind, given)
         if kind and rule.kind not in (kind, None):
@@ -116,6 +119,18 @@ class Rule:
 
     def _repr_html_(self) -> str:
         return str(import_module("..reports.notebook", __package__).rule_html(self))
+
+
+def rules_sharing(rules: "Sequence[Rule | str | sp.Expr]", kind: str | None, parameters: ParameterSpec) -> list[Rule]:
+    """Several rules, each taking those of the parameters that it uses."""
+    given, made = read_parameters(parameters), []
+    for rule in rules:
+        known = isinstance(rule, Rule) or (isinstance(rule, str) and _catalogue_name(rule))
+        used = (Rule.of(rule).term if known else parse(formula_text(rule))).symbols
+        made.append(Rule.of(rule, kind, [each for each in given if each.name in used]))
+    if unused := [each.name for each in given if not any(each in rule.parameters for rule in made)]:
+        raise InputError(f"no rule here has a parameter {unused[0]}")
+    return made
 
 
 def formula_text(formula: "str | sp.Expr") -> str:

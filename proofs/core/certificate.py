@@ -45,7 +45,11 @@ class Checked:
     properness: str
     established: list[str]
     evidence: dict[str, Any]  # the part that was needed, by case
-    queries: dict[str, str]  # each obligation that z3 decided, as SMT-LIB
+    queries: list[str]  # each obligation that z3 decided, as an SMT-LIB script that must be unsatisfiable
+
+    @property
+    def smtlib(self) -> str:
+        return "(reset)\n".join(self.queries) or "; No obligation needed a solver.\n"
 
 
 def case_label(case: Case) -> str:
@@ -92,13 +96,7 @@ def check_certificate(data: Any) -> Checked:
         raise Rejected(f"the certificate is malformed ({type(fault).__name__}: {fault})") from None
     evidence = {case_label(facts.case): facts.kernel.evidence for facts in made}
     queries = [query for facts in made for query in facts.kernel.queries.values()]
-    return Checked(
-        rule,
-        data["claims"]["properness"],
-        established,
-        evidence,
-        {f"obligation-{i + 1}": q for i, q in enumerate(queries)},
-    )
+    return Checked(rule, data["claims"]["properness"], established, evidence, queries)
 
 
 def _rational(written: str) -> fmpq:

@@ -55,7 +55,9 @@ def _apply(term: Term, args: list[Any]) -> Any:
         a, b = args[:2]
         if not is_series:
             return _incomplete_beta(a, b, x)
-        return ((x.log() * (a - 1) + (1 - x).log() * (b - 1)).exp() * x.derivative()).integral() + _incomplete_beta(a, b, head)
+        return ((x.log() * (a - 1) + (1 - x).log() * (b - 1)).exp() * x.derivative()).integral() + _incomplete_beta(
+            a, b, head
+        )
     return getattr(x, term.op)()
 
 

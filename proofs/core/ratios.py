@@ -130,7 +130,9 @@ class Ratios:
         mixed = left.loss0
         if self.kernel.sign(short + excess):
             mixed += (right.loss0 - left.loss0) * short / (short + excess)
-        return Bounds(mixed if self.kernel.is_zero(mixed - left.bayes_risk) else left.bayes_risk, mixed).loosened(self.kernel)
+        return Bounds(mixed if self.kernel.is_zero(mixed - left.bayes_risk) else left.bayes_risk, mixed).loosened(
+            self.kernel
+        )
 
 
 def certified_supremum(kernel: Kernel, name: str, shape: Shape, quotient: Quotient) -> Bounds:

@@ -1,0 +1,113 @@
+"""`propriety audit` and `propriety check`."""
+
+import json
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..symbolic.errors import InputError
+from .options import Json, Loss, Params, Rules, Score, formulas, kind_of
+from .output import writing
+
+if TYPE_CHECKING:
+    from ..symbolic.rule import Rule
+
+STATUS = {"strictly proper": 0, "proper": 0, "improper": 1, "undecided": 3}
+Smtlib = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the obligations that z3 decided, as SMT-LIB.")]
+
+
+def audit(
+    rules: Rules,
+    loss: Loss = False,
+    score: Score = False,
+    param: Params = None,
+    weight: Annotated[bool, typer.Option("--weight", help="RULE is a Schervish weight w(p).")] = False,
+    bayes_risk: Annotated[bool, typer.Option("--bayes-risk", help="RULE is a Bayes risk L(p).")] = False,
+    decisions: Annotated[
+        str | None, typer.Option(metavar="LOW..HIGH", help="p is a decision in this range: audit the standard form.")
+    ] = None,
+    verdict_only: Annotated[bool, typer.Option("--verdict-only", help="Decide properness and nothing else.")] = False,
+    as_json: Json = False,
+    certificate: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the claims and evidence.")] = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a self-contained page.")] = None,
+    smtlib: Smtlib = None,
+) -> None:
+    """Prove a rule proper or show the profitable lie, and certify its constants.
+
+    Exits 0 if it is proper, 1 if improper, 2 on bad input and 3 if undecided.
+    """
+    from ..proofs.audit import audit as run_audit
+    from ..proofs.certificates import check as check_certificate
+    from ..reports.audit_json import audit_json
+    from ..reports.audit_text import audit_text, reading
+
+    if len(formulas(rules)) > 1 and (as_json or certificate or smtlib):
+        raise InputError("--json, --certificate and --smtlib take one rule. Put a formula with spaces in quotes")
+    if weight + bayes_risk + (decisions is not None) + (score and (weight or bayes_risk)) > 1:
+        raise InputError("--weight, --bayes-risk and --decisions each say what RULE is, and the first two give a loss")
+    with ExitStack() as stack:
+        outputs = [path for path in (certificate, html, smtlib) if path]
+        files = {
+            path: stack.enter_context(writing(path, outputs[:i] + outputs[i + 1 :])) for i, path in enumerate(outputs)
+        }
+        source = "weight" if weight else "bayes risk" if bayes_risk else decisions
+        audits = list(map(run_audit, _read(list(rules), kind_of(loss, score), param or [], source)))
+        if certificate:
+            files[certificate].write_text(json.dumps(audits[0].certificate(), indent=1) + "\n", "utf-8")
+        if smtlib:
+            files[smtlib].write_text(check_certificate(audits[0].certificate()).smtlib, "utf-8")
+        if html:
+            from ..reports.audit_page import audit_page
+
+            files[html].write_text(audit_page(audits), "utf-8")
+        if as_json:
+            if audits[0].is_kind_inferred:
+                print(reading(audits[0]), file=sys.stderr)
+            print(json.dumps(audit_json(audits[0], verdict_only), indent=2))
+        else:
+            print("\n\n".join(audit_text(each, verdict_only) for each in audits))
+    statuses = {STATUS[each.properness] for each in audits}
+    raise typer.Exit(1 if 1 in statuses else max(statuses))
+
+
+def _read(texts: list[str], kind: str | None, params: list[str], source: str | None) -> "list[Rule]":
+    from ..symbolic.rule import Rule, rules_sharing
+
+    if source is None:
+        return rules_sharing(texts, kind, params)
+    if source in ("weight", "bayes risk"):
+        return [(Rule.from_weight if source == "weight" else Rule.from_bayes_risk)(text, params) for text in texts]
+    from ..proofs.response import standard_form
+
+    lower, dots, upper = source.partition("..")
+    if not dots:
+        raise InputError(f"--decisions takes a range such as -oo..oo or 0..10, not {source!r}")
+    forms = [standard_form(text, lower, upper, kind or "loss", params) for text in texts]
+    for form in forms:
+        best = ", then ".join(map(str, form.decision.formulas))
+        print(f"The best decision on the belief p is {best}. Its loss is the standard form.", file=sys.stderr)
+    return [form.rule for form in forms]
+
+
+def check(
+    file: Annotated[Path, typer.Argument(help="A certificate from `audit --certificate`.")],
+    smtlib: Smtlib = None,
+) -> None:
+    """Verify a certificate without any search. Exits 1 if it does not hold."""
+    from ..proofs.certificates import check as check_certificate
+    from ..proofs.core.certificate import Rejected
+    from ..reports.audit_text import checked_text, printable
+
+    try:
+        checked = check_certificate(file)
+    except Rejected as reason:
+        print(f"REJECTED: {printable(str(reason))}")
+        raise typer.Exit(1) from None
+    if smtlib:
+        with writing(smtlib, [file]) as path:
+            path.write_text(checked.smtlib, "utf-8")
+    print(checked_text(checked))
+    raise typer.Exit(STATUS["undecided"] if checked.properness == "undecided" else 0)

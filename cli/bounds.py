@@ -1,0 +1,44 @@
+"""`propriety bounds`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from .options import Jobs, Loss, Rules, Score, formulas, kind_of
+from .progress import progress_bar
+
+
+class Format(StrEnum):
+    text = "text"
+    markdown = "markdown"
+    csv = "csv"
+    latex = "latex"
+    json = "json"
+    python = "python"
+
+
+def bounds(
+    rules: Rules,
+    loss: Loss = False,
+    score: Score = False,
+    param: Annotated[
+        list[str] | None, typer.Option(metavar="a=0.1,0.3", help="A parameter's values, one row each, or its range.")
+    ] = None,
+    columns: Annotated[str | None, typer.Option(metavar="gamma,wm", help="The constants to show.")] = None,
+    digits: Annotated[int, typer.Option(min=1, max=15, help="Significant digits.")] = 6,
+    output_format: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.text,
+    jobs: Jobs = 1,
+) -> None:
+    """Tabulate certified constants and ratios, with decimals rounded in the safe direction.
+
+    Exits 3 if a cell could not be certified.
+    """
+    from ..proofs.table import bounds as make_table
+    from ..reports.bounds import FORMATS
+
+    names = None if columns is None else [name.strip() for name in columns.split(",")]
+    with progress_bar("Certifying") as advance:
+        table = make_table(formulas(rules), param, kind_of(loss, score), names, jobs, advance)
+    print(FORMATS[output_format](table, digits))
+    raise typer.Exit(3 if any(row.undecided for row in table.rows) else 0)

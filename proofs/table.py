@@ -1,0 +1,94 @@
+"""Certified constants over several rules and parameter values."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Context, Decimal
+from itertools import islice, product
+from typing import TYPE_CHECKING
+
+from ..symbolic.errors import InputError, Undecided
+from ..symbolic.parameters import parameter_texts
+from ..symbolic.parser import parse
+from ..symbolic.printer import text
+from ..symbolic.rule import Rule, rules_sharing
+from .audit import CONSTANTS, Audit, audit
+from .constant import Constant
+from .core.ratios import LEARNERS
+
+if TYPE_CHECKING:
+    import sympy as sp
+
+MAX_ROWS = 2_000
+COLUMNS = (*CONSTANTS[:5], "2+gamma", *CONSTANTS[5:], *LEARNERS)
+
+
+@dataclass(frozen=True)
+class Row:
+    rule: Rule
+    properness: str
+    constants: dict[str, Constant | None]
+    undecided: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: tuple[str, ...]
+    rows: tuple[Row, ...]
+
+
+def bounds(
+    rules: "Sequence[Rule | str | sp.Expr] | str",
+    parameters: Mapping[str, object] | Iterable[str] | None = None,
+    kind: str | None = None,
+    columns: Sequence[str] | None = None,
+    jobs: int = 1,
+    progress: Callable[[int, int], None] | None = None,
+) -> Table:
+    """One row for each rule and each combination of its parameters' values.
+
+    By default the columns are all the constants that apply to some row.
+
+    >>> table = bounds(["power", "log"], {"k": [2, 4]}, columns=["mixability"])
+    >>> [(row.rule.label, row.constants["mixability"].formula) for row in table.rows]
+    [('power (k=2)', '1'), ('power (k=4)', '2/3'), ('log', '1')]
+    """
+    from joblib import Parallel, delayed
+
+    if unknown := [name for name in columns or () if name not in COLUMNS]:
+        raise InputError(f"no column is named {unknown[0]!r}; the names are {', '.join(COLUMNS)}")
+    rules = [rules] if isinstance(rules, str) else rules
+    choices = []
+    for spec in parameter_texts(parameters):
+        name, _, values = spec.partition("=")
+        choices.append([f"{name}={value}" for value in values.split(",")] if "," in values else [spec])
+    settings = list(islice(product(*choices), MAX_ROWS + 1))
+    if len(settings) * len(rules) > MAX_ROWS:
+        raise InputError(f"a table may have at most {MAX_ROWS:,} rows")
+    by_setting = [rules_sharing(rules, kind, setting) for setting in settings]
+    wanted = list(dict.fromkeys(rule for same in zip(*by_setting, strict=True) for rule in same))
+    rows: list[Row] = []
+    for row in Parallel(jobs, return_as="generator")(delayed(_row)(rule, columns or COLUMNS) for rule in wanted):
+        rows.append(row)
+        if progress:
+            progress(len(rows), len(wanted))
+    used = [name for name in COLUMNS if any(row.constants.get(name) or name in row.undecided for row in rows)]
+    return Table(tuple(columns or used), tuple(rows))
+
+
+def _row(rule: Rule, columns: Sequence[str]) -> Row:
+    audited, constants, undecided = audit(rule), dict[str, Constant | None](), []
+    for name in columns:
+        try:
+            constants[name] = _two_plus_gamma(audited) if name == "2+gamma" else audited.constant(name)
+        except Undecided:
+            constants[name] = None
+            undecided.append(name)
+    return Row(audited.rule, audited.properness, constants, tuple(undecided))
+
+
+def _two_plus_gamma(audited: Audit) -> Constant | None:
+    if (gamma := audited.constant("gamma")) is None:
+        return None
+    formula = gamma.formula and text(parse(f"2 + {gamma.formula}"))
+    low, high = (str(Context(prec=10**4).add(2, Decimal(end))) for end in gamma.decimals or "00")
+    return Constant("2 + γ", formula, gamma.decimals and (low, high), "Roughgarden and Schrijvers, Table 1")

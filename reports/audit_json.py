@@ -1,0 +1,32 @@
+"""An audit as JSON."""
+
+from typing import Any
+
+from ..proofs.audit import Audit
+from ..proofs.constant import Constant
+from ..proofs.gaming import Gaming
+
+
+def audit_json(audit: Audit, verdict_only: bool = False) -> dict[str, Any]:
+    data: dict[str, Any] = {"kind": audit.rule.kind, "rule": audit.rule.to_json(), "properness": audit.properness}
+    data |= {"witness": audit.witness.to_json()} if audit.witness else {}
+    data |= {"obligation": audit.obligation} if audit.obligation else {}
+    if verdict_only:
+        return data
+    data |= {"symmetry": audit.symmetry, "constants": numbers(audit.constants()), "ratios": numbers(audit.ratios())}
+    data |= {"undecided": audit.undecided}
+    return data | ({"gaming": _gaming(audit.gaming)} if audit.gaming else {})
+
+
+def numbers(constants: dict[str, Constant | None]) -> dict[str, Any]:
+    return {name: constant and constant.to_json() for name, constant in constants.items()}
+
+
+def _gaming(gaming: Gaming) -> dict[str, Any]:
+    return {
+        "style": gaming.style,
+        "best_response": gaming.best_response,
+        "revealed_belief": gaming.revealed_belief,
+        "responses": numbers({str(belief): report for belief, report in gaming.responses.items()}),
+        "repair": gaming.repair and gaming.repair.formula,
+    }

@@ -1,0 +1,169 @@
+"""An audit, and a checked certificate, in plain words."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from decimal import ROUND_CEILING, ROUND_FLOOR
+
+from ..proofs.audit import Audit
+from ..proofs.certificates import TRUSTED
+from ..proofs.constant import ABOUT, Constant, to_digits
+from ..proofs.core.certificate import Checked
+from ..proofs.gaming import Gaming
+from ..symbolic.errors import Undecided
+from ..symbolic.printer import brief
+
+_MEANINGS = {
+    "strictly proper": "whatever a forecaster believes, reporting it is the one best strategy",
+    "proper": "honesty is always a best strategy, but some other reports tie with it",
+}
+_STYLES = {
+    "extremise": "extremise: they report nearer 0 or 1 than they believe",
+    "hedge": "hedge: they pull their reports towards 1/2",
+    "lean high": "lean high: they report more than they believe",
+    "lean low": "lean low: they report less than they believe",
+}
+
+
+def audit_text(audit: Audit, verdict_only: bool = False) -> str:
+    lines = [reading(audit), *_rule_lines(audit), "", verdict(audit)]
+    if not verdict_only and not audit.obligation:
+        for section in (gaming_lines(audit), _functions(audit), _constants(audit), _ratios(audit), notes(audit)):
+            lines += ["", *body] if (body := list(section)) else []
+    return "\n".join(map(printable, lines))
+
+
+def reading(audit: Audit) -> str:
+    better = "lower" if audit.rule.kind == "loss" else "higher"
+    how = ", judging by what right and wrong reports earn" if audit.is_kind_inferred else ""
+    return f"Read as a {audit.rule.kind} ({better} is better){how}."
+
+
+def verdict(audit: Audit) -> str:
+    if audit.witness:
+        return f"Improper: {audit.witness}."
+    if audit.obligation:
+        return f"Undecided: no profitable lie was found, and this remains to be proved: {audit.obligation}."
+    values = ", ".join(map(str, audit.rule.parameters))
+    scope = f" for every {values}" * audit.rule.is_family
+    if scope and audit.properness == "proper":
+        return f"Proper{scope}, but not always strictly: in some members, other reports tie with honesty."
+    return f"{audit.properness.capitalize()}{scope}: {_MEANINGS[audit.properness]}."
+
+
+def gaming_lines(audit: Audit) -> Iterator[str]:
+    """How the rule is gamed and how to repair it. Lines that start with spaces are formulas or figures."""
+    if (gaming := audit.gaming) is None:
+        return
+    shift = audit.constants()["worst_shift"]
+    by = f"by up to {shift}" if shift else f"by {to_digits(gaming.shift_seen, 3, ROUND_FLOOR)} or more at worst"
+    if gaming.style:
+        yield f"Forecasters will {_STYLES[gaming.style]}, {by}."
+    elif gaming.style_seen:
+        yield f"At the beliefs below, forecasters will {_STYLES[gaming.style_seen]}, {by}."
+    elif shift or gaming.shift_seen:
+        yield f"Forecasters will misreport, {by}."
+    if gaming.best_response:
+        yield "The best report on the belief p is"
+        yield f"  {gaming.best_response}"
+    elif gaming.responses:
+        yield "The best report has no closed form that could be proved. Enclosures give"
+        yield from (f"  belief {belief}: report {_enclosure(report)}" for belief, report in gaming.responses.items())
+    yield from _repair(gaming)
+
+
+def best_learner(audit: Audit) -> Iterator[str]:
+    """Which majority learner suits the rule, in sentences."""
+    ratios = {name: ratio for name, ratio in audit.ratios().items() if ratio}
+    finite = {name: ratio for name, ratio in ratios.items() if ratio.upper < math.inf}
+    least = min((ratio.upper for ratio in finite.values()), default=0)
+    if best := [name for name, ratio in finite.items() if ratio.lower <= least]:
+        yield f"{' and '.join(best)} {'suits' if len(best) == 1 else 'suit'} this rule best: ratio {finite[best[0]]}."
+    if unbounded := [name for name in ratios if name not in finite]:
+        yield f"{', '.join(unbounded)} {'has' if len(unbounded) == 1 else 'have'} no finite ratio with this rule."
+
+
+def horizon_bound(audit: Audit, learner: str) -> str:
+    """The finite-horizon inequality, with its constants rounded up. Empty if the ratio is infinite or unknown."""
+    with suppress(Undecided):
+        ratio, factor = audit.constant(learner), audit.constant(f"C {learner}")
+        if ratio and factor and ratio.upper < math.inf:
+            multiple, constant = (to_digits(x.upper, 6, ROUND_CEILING) for x in (ratio, factor))
+            return f"M ≤ {multiple}·(1 + η)·m + {constant}·ln(n)/η"
+    return ""
+
+
+def notes(audit: Audit) -> Iterator[str]:
+    if audit.rule.is_family:
+        yield "Give each parameter one value for the rest of the audit."
+    elif audit.is_proper and not audit.bounded:
+        yield "The rule is unbounded, so it has no gaps and does not suit the majority learners."
+    if audit.undecided:
+        yield f"Not certified: {', '.join(audit.undecided)}."
+
+
+def checked_text(checked: Checked) -> str:
+    trusted = [*TRUSTED, *[f"z3, for {len(checked.queries)} of the inequalities"] * bool(checked.queries)]
+    rule = checked.rule
+    lines = [f"The certificate holds for the {rule.kind} {' '.join(rule.formula.split())}"]
+    lines += [f"with {', '.join(map(str, rule.parameters))}"] * bool(rule.parameters)
+    lines += ["", "Established:", *[f"  {claim}" for claim in checked.established or ["nothing"]]]
+    lines += ["", "Trusted:", *[f"  {part}" for part in trusted]]
+    return "\n".join(map(printable, lines))
+
+
+def printable(line: str) -> str:
+    return "".join(character if character.isprintable() else "?" for character in line)
+
+
+def aligned(rows: Sequence[Sequence[str]], indent: str = "  ") -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]
+
+
+def _rule_lines(audit: Audit) -> Iterator[str]:
+    rule = audit.rule
+    yield f"{rule.label}: {rule.formula}" if rule.name else rule.label
+
+
+def _enclosure(report: Constant) -> str:
+    if report.upper - report.lower < 1e-9:
+        return f"{float(report):.9f}".rstrip("0").rstrip(".") or "0"
+    return f"from {to_digits(report.lower, 6, ROUND_FLOOR)} to {to_digits(report.upper, 6, ROUND_CEILING)}"
+
+
+def _repair(gaming: Gaming) -> Iterator[str]:
+    if gaming.repair:
+        strictness = "strictly proper" if gaming.repair_properness == "strictly proper" else "proper, but not strictly"
+        yield f"Repair: score each forecaster as if they had made that report. This loss is {strictness}:"
+        yield f"  {gaming.repair.formula}"
+    elif gaming.revealed_belief:
+        yield "Repair: keep the rule, and decode the reports. A report p is the best response to the belief"
+        yield f"  {gaming.revealed_belief}"
+    else:
+        yield "The repair needs the best report in closed form. `brier`, `log` and `spherical` are proper as they stand."
+
+
+def _functions(audit: Audit) -> list[str]:
+    rows = [("symmetry", audit.symmetry)] if audit.symmetry else []
+    for title, function in (("weight w(p)", "weight"), ("Bayes risk L(p)", "bayes_risk")) * audit.is_proper:
+        with suppress(Undecided):
+            pieces = audit.pieces(function)
+            shown = [brief(term, 100) + f"  for {where}" * (len(pieces) > 1) for where, term in pieces[:6]]
+            shown += [f"and {len(pieces) - 6} more pieces"] * (len(pieces) > 6)
+            rows += [(title * (i == 0), line) for i, line in enumerate(shown)]
+    return aligned(rows, "")
+
+
+def _constants(audit: Audit) -> list[str]:
+    found = [each for name, each in audit.constants().items() if each and name != "worst_shift"]
+    short = [(each.title, str(each), each.source.replace("Roughgarden and Schrijvers", "RS")) for each in found]
+    rows = [row[:2] for row in short] if any(len(row[1]) > 60 for row in short) else short
+    return ["Constants (RS is Roughgarden and Schrijvers, 2017)", *aligned(rows)] if rows else []
+
+
+def _ratios(audit: Audit) -> list[str]:
+    rows = [(ABOUT[name][0], str(ratio), horizon_bound(audit, name)) for name, ratio in audit.ratios().items() if ratio]
+    experts = "selfish experts, judged on their beliefs" if audit.witness else "experts"
+    heading = f"Worst-case ratio of a learner's absolute loss M to the best m of n {experts}, for η ≤ 1/2"
+    return [heading, *aligned(rows), *best_learner(audit)] if rows else []
