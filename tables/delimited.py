@@ -30,6 +30,8 @@ def read_delimited(content: bytes, required: Sequence[str], encoding: str | None
     content = content.removeprefix(codecs.BOM_UTF8)
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if content.endswith(tuple(separator.encode() for separator in SEPARATORS)):
+        content += b"\n"  # Otherwise polars overlooks a last, surplus cell.
     opening = content[: content.find(b"\n", HEADER_BYTES) + 1 or None]
     openings = {separator: _first_rows(opening, separator) for separator in SEPARATORS}
     separator = max(SEPARATORS, key=lambda separator: find_header(openings[separator], required)[0])

@@ -1,0 +1,106 @@
+"""One audit, or several side by side, as a self-contained page."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from markupsafe import Markup
+
+from ..proofs.audit import Audit
+from ..proofs.constant import ABOUT, Constant
+from ..symbolic.bridge import to_sympy
+from ..symbolic.errors import InputError, Undecided
+from ..symbolic.parser import parse
+from .audit_text import best_learner, gaming_lines, horizon_bound, notes, printable, reading, verdict
+from .charts import image_source
+from .pages import render, typeset
+from .rule_plots import member_to_plot, rule_charts
+from .run_text import short
+
+LONGEST_TYPESET = 70
+MOST_PIECES = 6
+_TONES = {"strictly proper": "good", "proper": "good", "improper": "bad", "undecided": ""}
+
+
+def audit_page(audits: Sequence[Audit]) -> str:
+    title = ", ".join(short(each.rule.label) for each in audits)
+    return render("page.html", title=title, body="audit.html", **audit_values(audits))
+
+
+def audit_values(audits: Sequence[Audit]) -> dict[str, Any]:
+    return {
+        "rules": [_rule(each) for each in audits],
+        "constants": _rows([each.constants() for each in audits]),
+        "ratios": _rows([each.ratios() for each in audits]),
+    }
+
+
+def _rule(audit: Audit) -> dict[str, Any]:
+    rule, (headline, _, explanation) = audit.rule, verdict(audit).partition(": ")
+    charts, plot_note = [], "There are no plots, because the rule could not be split into smooth pieces."
+    with suppress(Undecided, InputError):
+        member = member_to_plot(audit)
+        charts = [(chart, image_source(chart, 4.6, 3.1)) for chart in rule_charts(member)]
+        plot_note = f"The plots show {member.rule.label}." if rule.is_family else ""
+    return {
+        "label": short(rule.label, 60),
+        "typed": printable(rule.formula),
+        "formula": typeset(rule.expression),
+        "reading": reading(audit) + (f" It is {audit.symmetry}." if audit.symmetry else ""),
+        "tone": _TONES[audit.properness],
+        "headline": headline,
+        "explanation": explanation[:1].upper() + explanation[1:],
+        "is_gamed": audit.witness is not None,
+        "gaming": [_line(line) for line in gaming_lines(audit)],
+        "functions": _functions(audit),
+        "charts": charts,
+        "notes": [*notes(audit), *filter(None, [plot_note])],
+        "advice": list(best_learner(audit)),
+        "bounds": {name: horizon_bound(audit, name) for name in audit.ratios()},
+    }
+
+
+def _line(line: str) -> dict[str, Any]:
+    """An indented line is a formula, which is typeset above the text to paste, or else a row of figures."""
+    formula = None
+    with suppress(InputError):
+        formula = typeset(to_sympy(parse(line.strip()))) if line.startswith(" ") else None
+    return {"text": line.strip(), "is_indented": line.startswith(" "), "formula": formula}
+
+
+def _functions(audit: Audit) -> list[tuple[str, Markup, str]]:
+    rows = []
+    for title, function in (("weight w(p)", "weight"), ("Bayes risk L(p)", "bayes_risk")) * audit.is_proper:
+        with suppress(Undecided):
+            pieces = audit.pieces(function)
+            if len(pieces) <= MOST_PIECES:
+                rows += [
+                    (title * (i == 0), typeset(to_sympy(term)), f"for {where}" * (len(pieces) > 1))
+                    for i, (where, term) in enumerate(pieces)
+                ]
+    return rows
+
+
+def _rows(columns: list[dict[str, Constant | None]]) -> list[dict[str, Any]]:
+    """A row for each constant that some rule has, and a cell in it for each rule."""
+    rows = []
+    for name in columns[0]:
+        if found := [constant for column in columns if (constant := column[name])]:
+            sources = {constant.source for constant in found}
+            title, general_source, method = ABOUT[name]
+            source = sources.pop() if len(sources) == 1 else general_source
+            cells = [_cell(column[name]) for column in columns]
+            rows.append({"name": name, "title": title, "source": source, "method": method, "cells": cells})
+    return rows
+
+
+def _cell(constant: Constant | None) -> dict[str, Any] | None:
+    if constant is None:
+        return None
+    text, formula = str(constant), constant.formula
+    is_typeset = formula and text.startswith(formula) and (constant.decimals is None or len(formula) <= LONGEST_TYPESET)
+    return {
+        "formula": typeset(constant.exact) if is_typeset else "",
+        "text": text.removeprefix(formula or "") if is_typeset else text,
+        "enclosure": "proved to lie in [{}, {}]".format(*constant.decimals) if constant.decimals else "",
+    }

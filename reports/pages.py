@@ -1,0 +1,45 @@
+"""What the pages share: the templates, in which every value is escaped, and typeset formulas."""
+
+from functools import cache
+from typing import Any
+
+import sympy as sp
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from sympy.printing.mathml import MathMLPresentationPrinter
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(**values)
+
+
+def typeset(expression: sp.Expr) -> Markup:
+    """MathML, which browsers draw without scripts or downloads. The parser allows only identifiers as symbols."""
+    markup = _Printer().doprint(expression).replace("<mo><</mo>", "<mo>&lt;</mo>").replace("<mo><=</mo>", "<mo>≤</mo>")
+    markup = markup.replace("<mo>>=</mo>", "<mo>≥</mo>").replace("<mo>-</mo>", "<mo>−</mo>")
+    return Markup(f'<math displaystyle="true">{markup}</math>')
+
+
+class _Printer(MathMLPresentationPrinter):  # type: ignore[misc]
+    def _print_Piecewise(self, expression: sp.Piecewise) -> Any:
+        rows = []
+        for value, condition in expression.args:
+            when = (
+                [self._node("mtext", "otherwise")]
+                if condition is sp.true
+                else [self._node("mtext", "if\u00a0"), self._print(condition)]
+            )
+            rows.append(self._node("mtr", self._node("mtd", self._print(value)), self._node("mtd", *when)))
+        return self._node("mrow", self._node("mo", "{"), self._node("mtable", *rows))
+
+    def _node(self, tag: str, *children: Any) -> Any:
+        node = self.dom.createElement(tag)
+        for child in children:
+            node.appendChild(self.dom.createTextNode(child) if isinstance(child, str) else child)
+        return node
+
+
+@cache
+def _templates() -> Environment:
+    loader = PackageLoader(__package__ or "")
+    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)

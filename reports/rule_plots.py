@@ -1,0 +1,221 @@
+"""Plots of a rule: its curves, its weight function, what each report is expected to earn, and the best response.
+
+They are drawn in floats from the pieces that were proved. They illustrate the audit, and prove nothing.
+"""
+
+import math
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..numeric.arithmetic import INTERPRETED
+from ..numeric.result import Floats
+from ..proofs.audit import Audit, audit
+from ..symbolic.errors import InputError, Undecided
+from ..symbolic.parameters import Parameter
+from ..symbolic.piecewise import Pieces
+from .charts import BLUE, GREEN, GREY, INK, ORANGE, RED, Chart, figure_of, legend
+from .run_text import short
+
+POINTS = 400
+EXAMPLE_BELIEF = 0.7
+MARGIN = 0.02  # A curve that runs off to infinity is framed by its values this far from the ends.
+
+
+def plot_rules(*rules: Any) -> Figure:
+    """Four plots for each rule, with the rules side by side. Each is anything that `audit` takes.
+
+    >>> len(plot_rules("brier", "absolute").axes)
+    8
+    """
+    if not rules:
+        raise InputError("give at least one rule to plot")
+    members = [member_to_plot(audit(rule)) for rule in rules]
+    columns = [
+        [(f"{chart.title}: {short(each.rule.label, 24)}", chart) for chart in rule_charts(each)] for each in members
+    ]
+    rows = [columns[0][:2], columns[0][2:]] if len(columns) == 1 else list(zip(*columns, strict=True))
+    return figure_of(rows, 4.4, 3.3)
+
+
+def member_to_plot(found: Audit) -> Audit:
+    """The audit itself or, for a family, that of the member with the witness or of a plain one."""
+    if not found.rule.is_family:
+        return found
+    chosen = found.witness.parameters if found.witness else {}
+    values = {each.name: str(chosen.get(each.name, _plain_value(each))) for each in found.rule.parameters}
+    return audit(found.rule, parameters=values)
+
+
+def rule_charts(found: Audit) -> list[Chart]:
+    """Raises `Undecided` if the rule could not be split into smooth pieces."""
+    curves = _Curves(found)
+    kind = found.rule.kind
+    gap = " The arrow is the gap: how far a report of ½ beats the middle of the range." * (curves.gap is not None)
+    belief = found.witness.belief if found.witness else EXAMPLE_BELIEF
+    if found.is_proper:
+        response = (
+            "Honesty is the only best report."
+            if found.properness == "strictly proper"
+            else "Honesty is a best report, but others tie with it."
+        )
+    elif curves.proved_response:
+        response = "The report that pays best, as proved. Off the diagonal, it is a lie."
+    else:
+        response = "The report that pays best on a grid, which is not a proof. Off the diagonal, it is a lie."
+    weight = "Where precision is rewarded most. A proper rule's weight is never negative."
+    return [
+        Chart(f"The {kind}", f"What each report earns under each outcome.{gap}", curves.draw_rule),
+        Chart("Weight function", weight + " A spike marks a jump." * bool(curves.jumps), curves.draw_weight),
+        Chart(
+            f"Expected {kind}", f"What someone who believes {belief} expects from each report.", curves.draw_expected
+        ),
+        Chart("Best response", response, curves.draw_response),
+    ]
+
+
+class _Curves:
+    def __init__(self, found: Audit) -> None:
+        self.found = found
+        self.sign = 1 if found.rule.kind == "loss" else -1
+        self.cuts = np.array([float(cut) for cut in found.losses[0].cuts])
+        self.reports = _grid(self.cuts)
+        self.functions = [INTERPRETED.function(loss) for loss in found.losses]
+        self.weights = [INTERPRETED.formula(formula) for formula in found.weight]
+
+    def losses(self, reports: Any) -> Floats:
+        return np.array([_values(function, reports) for function in self.functions])
+
+    def expected(self, belief: float, losses: Floats) -> Any:
+        """An outcome that is believed impossible costs nothing, even if its loss is infinite."""
+        return sum(chance * loss for chance, loss in zip((1 - belief, belief), losses, strict=True) if chance)
+
+    @cached_property
+    def gap(self) -> str | None:
+        name, symbol = ("gamma", "γ") if self.found.symmetry == "symmetric" else ("mu", "μ")
+        try:
+            constant = self.found.constant(name) if self.found.is_proper else None
+        except Undecided:
+            return None
+        return constant and f"{symbol} = {float(constant):.3g}"
+
+    @cached_property
+    def jumps(self) -> list[tuple[float, float]]:
+        """Each inner cut at which the rule jumps, with the weight that is concentrated there."""
+        inner = self.cuts[1:-1]
+        rise = self.losses(np.nextafter(inner, 1)) - self.losses(np.nextafter(inner, 0))
+        size = np.nanmax(np.abs(self.losses([MARGIN, 1 - MARGIN])))
+        return [(cut, mass) for cut, mass in zip(inner, rise[0] - rise[1], strict=True) if abs(mass) > 1e-6 * size]
+
+    @cached_property
+    def proved_response(self) -> Pieces | None:
+        try:
+            return self.found.selfish.report if self.found.witness else None
+        except Undecided:
+            return None
+
+    def draw_rule(self, axes: Axes) -> None:
+        values = self.sign * self.losses(self.reports)
+        lines = [_curve(axes, self.reports, row, colour) for row, colour in zip(values, (ORANGE, BLUE), strict=True)]
+        for row, colour in zip(self.sign * self.losses(self.cuts), (ORANGE, BLUE), strict=True):
+            axes.plot(self.cuts, row, "o", color=colour, markersize=3, clip_on=False)
+        legend(axes, list(zip(lines, ("outcome 0", "outcome 1"), strict=True)))
+        _frame(axes, self.reports, values, "report", str(self.found.rule.kind))
+        if self.gap is not None:
+            ends = self.sign * self.losses([0, 1])
+            middle, half = (ends.min() + ends.max()) / 2, self.sign * self.losses([0.5]).mean()
+            axes.axhline(middle, color=GREY, linewidth=0.8, linestyle=":")
+            arrow = {"arrowstyle": "<->", "color": INK, "shrinkA": 0, "shrinkB": 0}
+            axes.annotate("", (0.5, half), (0.5, middle), arrowprops=arrow)
+            side = "bottom" if self.sign > 0 else "top"
+            axes.annotate(self.gap, (0.5, middle), (0, 4 * self.sign), textcoords="offset points", ha="center", va=side)
+
+    def draw_weight(self, axes: Axes) -> None:
+        piece = np.searchsorted(self.cuts, np.nan_to_num(self.reports), side="right") - 1
+        with INTERPRETED.context():
+            values = np.array(
+                [self.weights[i](x) if x == x else math.nan for i, x in zip(piece, self.reports, strict=True)]
+            )
+        axes.axhline(0, color=GREY, linewidth=0.8)
+        line = _curve(axes, self.reports, values, GREEN)
+        axes.fill_between(self.reports, np.clip(values, -1e9, 1e9), color=GREEN, alpha=0.12, linewidth=0)
+        legend(axes, [(line, "w(p)")])
+        _frame(axes, self.reports, np.array([values, values * 0]), "report", "weight")
+        for cut, mass in self.jumps:
+            top = axes.get_ylim()[1] * 0.95 if mass > 0 else axes.get_ylim()[0]
+            axes.annotate("", (cut, top), (cut, 0), arrowprops={"arrowstyle": "->", "color": GREEN, "linewidth": 1.8})
+            axes.annotate(f" {mass:.3g}", (cut, top), (3, 0), textcoords="offset points", va="top", fontsize=9)
+
+    def draw_expected(self, axes: Axes) -> None:
+        witness = self.found.witness
+        belief = float(witness.belief) if witness else EXAMPLE_BELIEF
+        values = self.sign * self.expected(belief, self.losses(self.reports))
+        _curve(axes, self.reports, values, INK)
+        marks = [(belief, GREEN, "honesty"), *([(float(witness.report), RED, "the lie")] if witness else [])]
+        dots = [
+            (_dot(axes, x, self.sign * self.expected(belief, self.losses([x])), colour), name)
+            for x, colour, name in marks
+        ]
+        legend(axes, dots)
+        _frame(axes, self.reports, values[np.newaxis], "report", f"expected {self.found.rule.kind}")
+
+    def draw_response(self, axes: Axes) -> None:
+        entries = [(axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle="--")[0], "honesty")]
+        if self.found.is_proper:
+            line = _curve(axes, np.array([0, 1]), np.array([0, 1]), BLUE)
+        elif pieces := self.proved_response:
+            beliefs = _grid(np.array([float(cut) for cut in pieces.cuts]))
+            line = _curve(axes, beliefs, _values(INTERPRETED.function(pieces), beliefs), BLUE)
+        else:
+            beliefs, reports = np.linspace(0, 1, 101), np.union1d(np.linspace(0, 1, 2001), self.cuts)
+            losses = np.nan_to_num(self.losses(reports), nan=math.inf, posinf=math.inf)
+            best = [reports[np.argmin(self.expected(belief, losses))] for belief in beliefs]
+            (line,) = axes.plot(beliefs, best, ".", color=BLUE, markersize=4, clip_on=False)
+        entries.append((line, "best report"))
+        if witness := self.found.witness:
+            belief, report = float(witness.belief), float(witness.report)
+            axes.plot([belief, belief], [belief, report], color=RED, linewidth=1, linestyle=":")
+            entries.append((_dot(axes, belief, report, RED), "the lie"))
+        legend(axes, entries)
+        axes.set(xlabel="belief", ylabel="report", xlim=(0, 1), ylim=(-0.04, 1.04))
+
+
+def _plain_value(parameter: Parameter) -> Any:
+    """A short decimal in the range. 3 comes before 2, at which several families are just the Brier rule."""
+    inside = parameter.inside()
+    rounded = [(inside * 10**places).ceil() / (inside * 0 + 10**places) for places in range(4)]
+    return next((value for value in rounded if value in parameter), inside)
+
+
+def _grid(cuts: Floats) -> Floats:
+    """Points inside each piece, with a NaN between pieces so that no line is drawn across a jump."""
+    pieces = [
+        np.linspace(low + (high - low) * 1e-9, high - (high - low) * 1e-9, 9 + int(POINTS * (high - low)))
+        for low, high in pairwise(cuts)
+    ]
+    return np.concatenate([np.append(points, math.nan) for points in pieces])
+
+
+def _values(function: Any, points: Any) -> Floats:
+    with INTERPRETED.context():
+        return np.array([function(x) if x == x else math.nan for x in points], dtype=float)
+
+
+def _curve(axes: Axes, x: Floats, y: Floats, colour: str) -> Any:
+    return axes.plot(x, y, color=colour, linewidth=1.8)[0]
+
+
+def _dot(axes: Axes, x: float, y: Any, colour: str) -> Any:
+    return axes.plot(x, y, "o", color=colour, markersize=7, markeredgecolor="white", clip_on=False, zorder=5)[0]
+
+
+def _frame(axes: Axes, reports: Floats, values: Floats, across: str, up: str) -> None:
+    axes.set(xlabel=across, ylabel=up, xlim=(0, 1))
+    inner = values[:, (reports > MARGIN) & (reports < 1 - MARGIN)]
+    inner, whole = inner[np.isfinite(inner)], values[np.isfinite(values)]
+    if inner.size and 0 < 2 * np.ptp(inner) < np.ptp(whole):
+        axes.set_ylim(inner.min() - np.ptp(inner) / 20, inner.max() + np.ptp(inner) / 20)

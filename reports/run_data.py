@@ -1,0 +1,105 @@
+"""A run for other programs: a JSON summary, and a table with one row a round."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import polars as pl
+from flint import fmpq
+
+from ..numeric.result import Enclosure, Number, Run
+from ..tables.forecasts import Forecasts
+from .run_text import Pending
+
+
+def run_json(run: Run, table: Forecasts) -> dict[str, Any]:
+    """Numbers are floats, or "inf". An exact run repeats its totals under `exact`, as rationals or enclosures."""
+    totals = {
+        "learner_loss": run.learner_loss,
+        "regret": run.regret,
+        "expert_losses": run.expert_losses,
+        "regrets": run.regrets,
+        "weights": run.weights,
+    }
+    settings = {"eta": run.eta, "theta": run.theta, "kappa": run.kappa}
+    return {
+        "learner": run.learner,
+        "rule": run.rule.to_json(),
+        "arithmetic": run.arithmetic,
+        **{name: None if value is None else str(value) for name, value in settings.items()},
+        "rounds": run.rounds,
+        **_each(totals, _finite_or_text),
+        "expert_rounds": dict(run.expert_rounds),
+        "guarantee": _record(run.guarantee) or {"holds": None, "reason": run.why_no_guarantee},
+        "certificate": _record(run.certificate),
+        "exact": None if run.arithmetic == "float" else _each(totals, _in_full),
+        "pending": [each._asdict() for each in pending(run, table)],
+        "skipped": run.skipped,
+        "left_out": table.left_out,
+        "notices": list(table.notices),
+    }
+
+
+def pending(run: Run, table: Forecasts) -> list[Pending]:
+    waiting = np.flatnonzero(np.isnan(table.outcomes)).tolist()
+    labels = [cells.gather(waiting).cast(pl.String).to_list() for cells in table.labels.values()]
+    return [
+        Pending(row, " ".join(filter(None, words)) or f"row {row}", float(run.predictions[index]))
+        for index, row, *words in zip(waiting, table.rows[waiting].tolist(), *labels, strict=True)
+        if not math.isnan(run.predictions[index])
+    ]
+
+
+def rounds_table(run: Run, table: Forecasts) -> pl.DataFrame:
+    """The file's row and labels, the prediction and the outcome. Rounds that an earlier run counted are left out."""
+    predictions = pl.Series(np.asarray(run.predictions, dtype=float))
+    results = {"prediction": predictions}
+    if run.arithmetic != "float":
+        texts = [_in_full(value) for value in run.predictions]
+        for end in ("lower", "upper") if any(isinstance(text, dict) for text in texts) else ("in_full",):
+            results[end] = pl.Series([text[end] if isinstance(text, dict) else text for text in texts])
+    if run.draws is not None:
+        results["draw"] = pl.Series(run.draws)
+    results["outcome"] = pl.Series(table.outcomes, nan_to_null=True).cast(pl.Int8)
+
+    columns = {"row": pl.Series(table.rows)}
+    for name, cells in table.labels.items():
+        heading = _inert(pl.Series([name]))[0]
+        while heading in columns or heading in results:
+            heading += " (input)"
+        columns[heading] = _inert(cells.cast(pl.String))
+    return pl.DataFrame(columns | results).filter(predictions.is_not_nan())
+
+
+def _inert(cells: pl.Series) -> pl.Series:
+    """A leading apostrophe keeps a spreadsheet from running a cell as a formula. Plain numbers need none."""
+    is_live = cells.str.contains(r"^\s*[-=+@]|^[\t\r]") & ~cells.str.contains(r"^[-+]?[0-9.]+$")
+    return ("'" + cells).zip_with(is_live.fill_null(False), cells)
+
+
+def _each(values: Mapping[str, Any], convert: Any) -> dict[str, Any]:
+    return {
+        key: _each(value, convert) if isinstance(value, Mapping) else convert(value) for key, value in values.items()
+    }
+
+
+def _record(record: Any) -> dict[str, Any] | None:
+    if record is None:
+        return None
+    return _each(asdict(record), lambda value: _finite_or_text(value) if isinstance(value, float) else value)
+
+
+def _finite_or_text(number: Number) -> float | str:
+    value = float(number)
+    return value if math.isfinite(value) else str(value)
+
+
+def _in_full(number: Number) -> str | dict[str, Any]:
+    if isinstance(number, Enclosure):
+        return {"lower": _in_full(number.lower), "upper": _in_full(number.upper)}
+    if isinstance(number, Fraction):  # Python refuses to print an integer of more than 4,300 digits.
+        return str(fmpq(number.numerator, number.denominator))
+    return str(number)

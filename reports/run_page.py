@@ -1,0 +1,75 @@
+"""A run as one self-contained page."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..numeric.result import Run
+from .audit_text import printable
+from .charts import FAINT, image_source
+from .pages import render, typeset
+from .run_plots import Rivals, colours, run_charts
+from .run_text import Pending, figure, findings, heading, measure, short, standing_figures, standings, summary
+
+LEADERS = 12
+MOST_ROWS = 2000
+
+
+def run_page(
+    run: Run,
+    rivals: Rivals | None = None,
+    source: str = "",
+    notices: Sequence[str] = (),
+    pending: Sequence[Pending] = (),
+) -> str:
+    return render(
+        "page.html",
+        title=printable(source) or heading(run),
+        body="run.html",
+        **run_values(run, rivals, source, notices, pending),
+    )
+
+
+def run_values(
+    run: Run,
+    rivals: Rivals | None = None,
+    source: str = "",
+    notices: Sequence[str] = (),
+    pending: Sequence[Pending] = (),
+) -> dict[str, Any]:
+    ranked, colour = standings(run), colours(run)
+    rows = [
+        {
+            "rank": rank,
+            "name": short(each.name, 80),
+            "figures": standing_figures(each),
+            "share": f"{100 * each.weight:.1f}",
+            "colour": colour.get(each.name, FAINT),
+        }
+        for rank, each in enumerate(ranked[:MOST_ROWS], 1)
+    ]
+    comparison = []
+    if rivals is not None:
+        names = "the learner", f"the best expert, {short(rivals.best)}", "the plain average"
+        totals = zip(names, rivals.losses[-1], strict=True)
+        comparison = [(name, figure(loss), figure(loss / rivals.rounds[-1])) for name, loss in totals]
+    return {
+        "source": printable(source),
+        "heading": heading(run),
+        "formula": typeset(run.rule.expression),
+        "holds": run.guarantee and run.guarantee.holds,
+        "tiles": [
+            ("rounds", f"{run.rounds:,}"),
+            ("experts", f"{len(ranked):,}"),
+            (f"learner's {measure(run)}", figure(run.learner_loss)),
+            ("regret", figure(run.regret)),
+        ],
+        "sentences": [summary(run), *findings(run)],
+        "charts": [(chart, image_source(chart, 9.5, 3)) for chart in run_charts(run, rivals)],
+        "comparison": comparison,
+        "compared_rounds": rivals and f"{rivals.rounds[-1]:,}",
+        "leaders": rows[:LEADERS],
+        "others": rows[LEADERS:],
+        "unlisted": len(ranked) - len(rows),
+        "pending": [(short(each.event, 80), figure(each.prediction)) for each in pending[-MOST_ROWS:]],
+        "notices": [printable(notice) for notice in notices],
+    }
