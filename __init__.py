@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from .numeric.streaming import load_learner as load_learner
     from .numeric.supermartingale import defend as defend
     from .symbolic.errors import InputError as InputError
+    from .reports.rule_plots import plot_rules as plot_rules
+    from .reports.run_plots import plot_run as plot_run
     from .tables.forecasts import Forecasts as Forecasts
     from .tables.forecasts import read_forecasts as read_forecasts
 
@@ -49,6 +51,8 @@ _HOMES = {
     "load_learner": "numeric.streaming",
     "defend": "numeric.supermartingale",
     "InputError": "symbolic.errors",
+    "plot_rules": "reports.rule_plots",
+    "plot_run": "reports.run_plots",
     "Forecasts": "tables.forecasts",
     "read_forecasts": "tables.forecasts",
 }
