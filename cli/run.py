@@ -1,12 +1,14 @@
 """`propriety run`."""
 
+import atexit
 import csv
+import gc
 import json
 import re
 import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 import typer
 
@@ -29,7 +31,8 @@ def _flag(name: str, help: str) -> Any:
     return typer.Option(name, help=help)
 
 
-Text, Texts = str | None, list[str] | None
+Text = str | None
+Texts = list[str] | None
 
 
 def run(
@@ -85,6 +88,7 @@ def run(
     from ..reports.run_text import reading_notices, run_text
     from ..tables.forecasts import read_forecasts
 
+    atexit.register(gc.freeze)  # Collecting all that sympy and numba hold would add 0.4 s to the exit.
     if seed is not None and out is None:
         raise InputError("--seed draws a 0 or 1 for each round, and those are written only to --out")
     if file == "-" and sys.stdin.isatty():
@@ -128,8 +132,8 @@ def run(
                 experts=table.experts,
                 learner=learner,
                 rule=rule,
-                kind=kind_of(loss, score),
-                parameters=param,
+                kind=cast("Any", kind_of(loss, score)),
+                parameters=cast("Any", param),
                 eta=eta,
                 horizon=horizon,
                 theta=theta,
@@ -173,9 +177,9 @@ def _events(table: "Forecasts", earlier: "State | None") -> list[str] | None:
     """Keys made from other columns than last time would all look new, and every round would count twice."""
     events = table.events()
     if events and earlier and earlier.memory.events:
-        old, new = (re.findall(r'[{ ]"((?:[^"\\]|\\.)*)": ', key) for key in (earlier.memory.events[0], events[0]))
+        old, new = (key.partition(" = ")[0] for key in (earlier.memory.events[0], events[0]))
         if old != new:
-            raise InputError(f"the state knows its events by {old or 'other keys'}, not {new}: give --event as before")
+            raise InputError(f"the state knows its events by {old!r}, not by {new!r}: give the options used before")
     return events
 
 

@@ -102,5 +102,5 @@ def _cell(constant: Constant | None) -> dict[str, Any] | None:
     return {
         "formula": typeset(constant.exact) if is_typeset else "",
         "text": text.removeprefix(formula or "") if is_typeset else text,
-        "enclosure": "proved to lie in [{}, {}]".format(*constant.decimals) if constant.decimals else "",
+        "enclosure": "in [{}, {}]: {}".format(*constant.decimals, constant.source) if constant.decimals else "",
     }

@@ -33,7 +33,16 @@ def draw_on(axes: Axes, chart: Chart) -> None:
 def legend(axes: Axes, entries: Sequence[tuple[Any, str]], **place: Any) -> None:
     """Names are set afterwards, since matplotlib would hide `_name` and typeset `$name$`."""
     place = place or {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": len(entries), "borderaxespad": 0.2}
-    box = axes.legend([mark for mark, _ in entries], ["name"] * len(entries), frameon=False, fontsize=9, **place)
+    box = axes.legend(
+        [mark for mark, _ in entries],
+        ["name"] * len(entries),
+        frameon=False,
+        fontsize=9,
+        handlelength=1.5,
+        columnspacing=1.2,
+        handletextpad=0.5,
+        **place,
+    )
     for label, (_, name) in zip(box.get_texts(), entries, strict=True):
         label.set(text=name, parse_math=False, usetex=False)
 

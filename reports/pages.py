@@ -1,5 +1,6 @@
 """What the pages share: the templates, in which every value is escaped, and typeset formulas."""
 
+import re
 from functools import cache
 from typing import Any
 
@@ -8,6 +9,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from sympy.printing.mathml import MathMLPresentationPrinter
 
+_TOUCHES = {
+    "<mo><<": "<mo>&lt;<",
+    "<mo><=<": "<mo>≤<",
+    "<mo>>=<": "<mo>≥<",
+    "<mo>-<": "<mo>−<",
+    "<mn>-": "<mn>−",
+    "<mo>&InvisibleTimes;": '<mo lspace="0.12em" rspace="0">&InvisibleTimes;',
+}
+
 
 def render(template: str, **values: Any) -> str:
     return _templates().get_template(template).render(**values)
@@ -15,8 +25,11 @@ def render(template: str, **values: Any) -> str:
 
 def typeset(expression: sp.Expr) -> Markup:
     """MathML, which browsers draw without scripts or downloads. The parser allows only identifiers as symbols."""
-    markup = _Printer().doprint(expression).replace("<mo><</mo>", "<mo>&lt;</mo>").replace("<mo><=</mo>", "<mo>≤</mo>")
-    markup = markup.replace("<mo>>=</mo>", "<mo>≥</mo>").replace("<mo>-</mo>", "<mo>−</mo>")
+    markup = _Printer().doprint(expression)
+    for plain, better in _TOUCHES.items():
+        markup = markup.replace(plain, better)
+    if "<mfrac" not in markup and "<mtable" not in markup:  # A bracket that may stretch is set too wide.
+        markup = re.sub(r"<mo>([()])", r'<mo stretchy="false">\1', markup)
     return Markup(f'<math displaystyle="true">{markup}</math>')
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from ..numeric.arithmetic import INTERPRETED
 from ..numeric.result import Floats
@@ -18,7 +19,7 @@ from ..proofs.audit import Audit, audit
 from ..symbolic.errors import InputError, Undecided
 from ..symbolic.parameters import Parameter
 from ..symbolic.piecewise import Pieces
-from .charts import BLUE, GREEN, GREY, INK, ORANGE, RED, Chart, figure_of, legend
+from .charts import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, Chart, figure_of, legend
 from .run_text import short
 
 POINTS = 400
@@ -55,7 +56,9 @@ def rule_charts(found: Audit) -> list[Chart]:
     """Raises `Undecided` if the rule could not be split into smooth pieces."""
     curves = _Curves(found)
     kind = found.rule.kind
-    gap = " The arrow is the gap: how far a report of ½ beats the middle of the range." * (curves.gap is not None)
+    gap = " The arrow is the gap: the share of the range by which a report of ½ beats its middle." * (
+        curves.gap is not None
+    )
     belief = found.witness.belief if found.witness else EXAMPLE_BELIEF
     if found.is_proper:
         response = (
@@ -70,7 +73,7 @@ def rule_charts(found: Audit) -> list[Chart]:
     weight = "Where precision is rewarded most. A proper rule's weight is never negative."
     return [
         Chart(f"The {kind}", f"What each report earns under each outcome.{gap}", curves.draw_rule),
-        Chart("Weight function", weight + " A spike marks a jump." * bool(curves.jumps), curves.draw_weight),
+        Chart("Weight function", weight + " A vertical bar marks a jump." * bool(curves.jumps), curves.draw_weight),
         Chart(
             f"Expected {kind}", f"What someone who believes {belief} expects from each report.", curves.draw_expected
         ),
@@ -101,7 +104,7 @@ class _Curves:
             constant = self.found.constant(name) if self.found.is_proper else None
         except Undecided:
             return None
-        return constant and f"{symbol} = {float(constant):.3g}"
+        return None if constant is None else f"{symbol} = {float(constant):.3g}"
 
     @cached_property
     def jumps(self) -> list[tuple[float, float]]:
@@ -123,7 +126,7 @@ class _Curves:
         lines = [_curve(axes, self.reports, row, colour) for row, colour in zip(values, (ORANGE, BLUE), strict=True)]
         for row, colour in zip(self.sign * self.losses(self.cuts), (ORANGE, BLUE), strict=True):
             axes.plot(self.cuts, row, "o", color=colour, markersize=3, clip_on=False)
-        legend(axes, list(zip(lines, ("outcome 0", "outcome 1"), strict=True)))
+        entries = list(zip(lines, ("outcome 0", "outcome 1"), strict=True))
         _frame(axes, self.reports, values, "report", str(self.found.rule.kind))
         if self.gap is not None:
             ends = self.sign * self.losses([0, 1])
@@ -131,8 +134,8 @@ class _Curves:
             axes.axhline(middle, color=GREY, linewidth=0.8, linestyle=":")
             arrow = {"arrowstyle": "<->", "color": INK, "shrinkA": 0, "shrinkB": 0}
             axes.annotate("", (0.5, half), (0.5, middle), arrowprops=arrow)
-            side = "bottom" if self.sign > 0 else "top"
-            axes.annotate(self.gap, (0.5, middle), (0, 4 * self.sign), textcoords="offset points", ha="center", va=side)
+            entries.append((Line2D([], [], color=INK, linestyle="", marker="$↕$", markersize=9), self.gap))
+        legend(axes, entries)
 
     def draw_weight(self, axes: Axes) -> None:
         piece = np.searchsorted(self.cuts, np.nan_to_num(self.reports), side="right") - 1
@@ -143,12 +146,12 @@ class _Curves:
         axes.axhline(0, color=GREY, linewidth=0.8)
         line = _curve(axes, self.reports, values, GREEN)
         axes.fill_between(self.reports, np.clip(values, -1e9, 1e9), color=GREEN, alpha=0.12, linewidth=0)
-        legend(axes, [(line, "w(p)")])
         _frame(axes, self.reports, np.array([values, values * 0]), "report", "weight")
+        entries = [(line, "w(p)")]
         for cut, mass in self.jumps:
-            top = axes.get_ylim()[1] * 0.95 if mass > 0 else axes.get_ylim()[0]
-            axes.annotate("", (cut, top), (cut, 0), arrowprops={"arrowstyle": "->", "color": GREEN, "linewidth": 1.8})
-            axes.annotate(f" {mass:.3g}", (cut, top), (3, 0), textcoords="offset points", va="top", fontsize=9)
+            spike = axes.axvline(cut, color=PINK, linewidth=2.5)
+            entries += [(spike, f"jump of weight {mass:.3g}")] * (len(self.jumps) == 1)
+        legend(axes, entries)
 
     def draw_expected(self, axes: Axes) -> None:
         witness = self.found.witness

@@ -34,14 +34,14 @@ def plot_run(run: Run, forecasts: Any = None, outcomes: Any = None) -> Figure:
 
     Pass the run's `forecasts` and `outcomes` again to see it beside the best expert and the plain average.
     """
-    if run.history is None:
+    if run.history is None or not run.rounds:
         raise InputError("this run kept no history to plot: run it again, on at least one round, with history=True")
     rivals = None if forecasts is None else rivals_of(run, forecasts, outcomes)
     return figure_of([[(chart.title, chart)] for chart in run_charts(run, rivals)], 8, 3.2)
 
 
 def run_charts(run: Run, rivals: Rivals | None) -> list[Chart]:
-    if (history := run.history) is None:
+    if (history := run.history) is None or not run.rounds:
         return []
     regret = "The learner's loss so far, less an expert's."
     if history.regret_bound is None:
@@ -76,15 +76,15 @@ def rivals_of(run: Run, forecasts: Any, outcomes: Any, experts: Sequence[str] = 
     reports, codes = table.floats(0, table.rows), read_outcomes(outcomes, table.rows)
     present = np.count_nonzero(reports == reports, axis=1)
     played = (codes != PENDING) & (predictions == predictions) & (present > 0)
-    if not played.any():
-        return None
     best = next(each.name for each in standings(run) if each.name in names)
     hers = reports[:, names.index(best)]
     average = np.nansum(reports, axis=1) / np.maximum(present, 1)
     three = np.column_stack([predictions, np.where(hers == hers, hers, predictions), average])[played]
     measure: dict[str, Any] = {"rule": run.rule} if run.learner == "defensive" else {"learner": "rwm"}
     history = batch.run(three, codes[played], history=True, **measure).history
-    return history and Rivals(best, bool(np.isnan(hers[played]).any()), history.rounds, history.expert_losses)
+    if history is None:
+        return None
+    return Rivals(best, bool(np.isnan(hers[played]).any()), history.rounds, history.expert_losses)
 
 
 def colours(run: Run) -> dict[str, str]:

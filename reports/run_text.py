@@ -80,7 +80,7 @@ def summary(run: Run) -> str:
 def findings(run: Run) -> list[str]:
     """The regret, and what is proved about it."""
     lines = []
-    if run.rounds:
+    if run.rounds and not (run.guarantee and run.guarantee.ratio == 1 and run.guarantee.regret == float(run.regret)):
         best = standings(run)[0]
         lines.append(f"Regret is {figure(run.regret)}, against {short(best.name)}.")
     lines.append(str(run.guarantee or run.why_no_guarantee))
@@ -100,7 +100,8 @@ def standings(run: Run) -> list[Standing]:
 
 def standing_figures(each: Standing) -> list[str]:
     rate = figure(each.loss / each.rounds) if each.rounds else "-"
-    return [f"{each.rounds:,}", figure(each.loss), rate, figure(each.regret), f"{each.weight:.4g}"]
+    share = "<0.01%" if 0 < each.weight < 1e-4 else f"{each.weight:.2%}"
+    return [f"{each.rounds:,}", figure(each.loss), rate, figure(each.regret), share]
 
 
 def figure(number: Number) -> str:

@@ -41,16 +41,19 @@ class Forecasts:
     _choices: Choices = field(repr=False)
 
     def events(self) -> list[str] | None:
-        """A key for each round that survives re-saving the file, if `event` was given: JSON, by column name."""
+        """A key for each round that survives re-saving the file, if `event` was given: `columns = values`."""
         choices, parts = self._choices, {}
-        for column in self._key:
-            is_date = choices.date is not None and folded(column.name) == folded(choices.date)
-            text = canonical(column, choices.date_format, is_date)
-            if text is None:
-                text = column.text() if choices.similar_names == "separate" else plain(column.text())
-            parts[folded(column.name)] = text
-        keys = [dict(zip(parts, cells, strict=True)) for cells in zip(*parts.values(), strict=True)]
-        return [json.dumps(key, sort_keys=True, ensure_ascii=False) for key in keys] or None
+        for column in sorted(self._key, key=lambda column: folded(column.name)):
+            name = folded(column.name)
+            is_date = choices.date is not None and name == folded(choices.date)
+            if (dates := canonical(column, choices.date_format, is_date)) is not None:
+                parts[f"{name} (as a date)"] = dates
+            elif choices.similar_names == "separate":
+                parts[f"{name} (as written)"] = column.text()
+            else:
+                parts[name] = plain(column.text())
+        keys = [json.dumps(cells, ensure_ascii=False) for cells in zip(*parts.values(), strict=True)]
+        return [f"{', '.join(parts)} = {key}" for key in keys] or None
 
 
 def read_forecasts(
