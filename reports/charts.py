@@ -21,6 +21,15 @@ class Chart(NamedTuple):
     draw: Callable[[Axes], None]
 
 
+class _Shown(Figure):
+    """Jupyter shows a plain figure only once pyplot has been used."""
+
+    def _repr_png_(self) -> bytes:
+        picture = io.BytesIO()
+        self.savefig(picture, format="png")
+        return picture.getvalue()
+
+
 def draw_on(axes: Axes, chart: Chart) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color(GREY)
@@ -50,7 +59,7 @@ def legend(axes: Axes, entries: Sequence[tuple[Any, str]], **place: Any) -> None
 def figure_of(rows: Sequence[Sequence[tuple[str, Chart] | None]], width: float, height: float) -> Figure:
     """Titled charts in a grid, each of this size in inches. The figure is not registered with pyplot."""
     columns = max(map(len, rows))
-    figure = Figure(figsize=(width * columns, height * len(rows)), layout="constrained")
+    figure = _Shown(figsize=(width * columns, height * len(rows)), layout="constrained")
     for down, row in enumerate(rows):
         for across, entry in enumerate(row):
             if entry is not None:

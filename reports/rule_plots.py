@@ -70,7 +70,7 @@ def rule_charts(found: Audit) -> list[Chart]:
         response = "The report that pays best, as proved. Off the diagonal, it is a lie."
     else:
         response = "The report that pays best on a grid, which is not a proof. Off the diagonal, it is a lie."
-    weight = "Where precision is rewarded most. A proper rule's weight is never negative."
+    weight = "Where precision is rewarded most." if found.is_proper else "How fast the two outcomes' curves move apart."
     return [
         Chart(f"The {kind}", f"What each report earns under each outcome.{gap}", curves.draw_rule),
         Chart("Weight function", weight + " A vertical bar marks a jump." * bool(curves.jumps), curves.draw_weight),
@@ -138,14 +138,15 @@ class _Curves:
         legend(axes, entries)
 
     def draw_weight(self, axes: Axes) -> None:
-        piece = np.searchsorted(self.cuts, np.nan_to_num(self.reports), side="right") - 1
+        piece = np.cumsum(np.isnan(self.reports))
         with INTERPRETED.context():
             values = np.array(
                 [self.weights[i](x) if x == x else math.nan for i, x in zip(piece, self.reports, strict=True)]
             )
+        values[np.isinf(values)] = math.nan
         axes.axhline(0, color=GREY, linewidth=0.8)
         line = _curve(axes, self.reports, values, GREEN)
-        axes.fill_between(self.reports, np.clip(values, -1e9, 1e9), color=GREEN, alpha=0.12, linewidth=0)
+        axes.fill_between(self.reports, values, color=GREEN, alpha=0.12, linewidth=0)
         _frame(axes, self.reports, np.array([values, values * 0]), "report", "weight")
         entries = [(line, "w(p)")]
         for cut, mass in self.jumps:

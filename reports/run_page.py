@@ -8,7 +8,7 @@ from .audit_text import printable
 from .charts import FAINT, image_source
 from .pages import render, typeset
 from .run_plots import Rivals, colours, run_charts
-from .run_text import Pending, figure, findings, heading, measure, short, standing_figures, standings, summary
+from .run_text import Pending, figure, findings, heading, short, standing_figures, standings, summary
 
 LEADERS = 12
 MOST_ROWS = 2000
@@ -37,12 +37,13 @@ def run_values(
     pending: Sequence[Pending] = (),
 ) -> dict[str, Any]:
     ranked, colour = standings(run), colours(run)
+    heaviest = max(each.weight for each in ranked) or 1
     rows = [
         {
             "rank": rank,
             "name": short(each.name, 80),
             "figures": standing_figures(each),
-            "share": f"{100 * each.weight:.1f}",
+            "share": f"{100 * each.weight / heaviest:.1f}",
             "colour": colour.get(each.name, FAINT),
         }
         for rank, each in enumerate(ranked[:MOST_ROWS], 1)
@@ -60,7 +61,7 @@ def run_values(
         "tiles": [
             ("rounds", f"{run.rounds:,}"),
             ("experts", f"{len(ranked):,}"),
-            (f"learner's {measure(run)}", figure(run.learner_loss)),
+            ("learner's loss", figure(run.learner_loss)),
             ("regret", figure(run.regret)),
         ],
         "sentences": [summary(run), *findings(run)],

@@ -113,13 +113,14 @@ def _weights(axes: Axes, run: Run, history: History) -> None:
         rounds, weights = rounds + np.array([-0.5, 0.5]), np.repeat(weights, 2, axis=0)
     bands = [weights[:, run.experts.index(name)] for name in chosen]
     names, fills = [short(name, LONGEST_LABEL) for name in chosen], list(chosen.values())
+    top = min(1, 2 * np.sum(bands, axis=0).max())  # Among a thousand experts, even the leaders may hold little.
     if others := len(run.experts) - len(chosen):
         bands.append(np.maximum(1 - sum(bands), 0))
         names.append(f"{others:,} other{'s' * (others > 1)}")
         fills.append(FAINT)
     areas = axes.stackplot(rounds, bands, colors=fills, linewidth=0)
     legend(axes, list(zip(areas, names, strict=True))[::-1], loc="center left", bbox_to_anchor=(1, 0.5))
-    axes.set_ylim(0, 1)
+    axes.set_ylim(0, top)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     _over_rounds(axes, history.rounds, "weight")
 

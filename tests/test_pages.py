@@ -2,7 +2,6 @@
 
 import base64
 import html
-import io
 import re
 import shutil
 from xml.etree import ElementTree
@@ -63,7 +62,7 @@ def test_the_figure_of_a_run_shows_its_regret_and_bound():
     forecasts, outcomes = sample(40, 4)
     run = propriety.run(forecasts, outcomes, experts=NAMES[:4], history=True)
     figure = propriety.plot_run(run, forecasts, outcomes)
-    figure.savefig(io.BytesIO())
+    assert figure._repr_png_().startswith(b"\x89PNG")
     assert len(figure.axes) == 3
     assert curve(figure.axes[0], 1)[1][-1] == pytest.approx(run.regret)
     assert curve(figure.axes[0], 2)[1] == pytest.approx(np.log(4) / 2)
@@ -112,6 +111,11 @@ def test_an_audit_page_has_the_verdicts_and_the_constants():
     for words in "Strictly proper", "Improper", "Definition 18", "<mfrac><mn>9</mn><mn>4</mn></mfrac>", "<mtable>":
         assert words in page
     assert {"γ = 0.25", "the lie"} <= words_in_pictures(page)
+
+
+def test_a_clipped_rule_with_slivers_at_the_ends_is_plotted():
+    weight = propriety.plot_rules("(Min(Max(p, 1e-15), 1 - 1e-15) - r)^2").axes[1]
+    assert set(curve(weight, 1)[1]) == {0, 2}
 
 
 def test_a_family_is_shown_by_one_member():
