@@ -8,6 +8,7 @@ from ..symbolic.errors import InputError, Undecided
 from .audit import audit, check
 from .bounds import bounds
 from .options import TAKES_FORMULAS
+from .theorems import theorems
 from .run import run
 
 BAD_INPUT, UNDECIDED = 2, 3
@@ -22,6 +23,7 @@ def propriety() -> None:
 
 app.command(context_settings=TAKES_FORMULAS)(audit)
 app.command()(check)
+app.command()(theorems)
 app.command()(run)
 app.command(context_settings=TAKES_FORMULAS)(bounds)
 

@@ -301,11 +301,7 @@ _audit = lru_cache(maxsize=64)(Audit)
 
 
 def _holds_in(facts: Facts) -> Term:
-    """The condition that the parameters lie in one case."""
-    tests = []
-    for each in facts.case:
-        ends = [("==", each.value)] if each.value is not None else [(">", each.lower), ("<", each.upper)]
-        tests += [node(op, symbol(each.name), number(end)) for op, end in ends if end is not None]
+    tests = [each.condition for each in facts.case]
     return tests[0] if len(tests) == 1 else node("and", *tests)
 
 

@@ -11,7 +11,7 @@ from flint import fmpq
 from ..symbolic.errors import Undecided
 from ..symbolic.parameters import Parameter
 from ..symbolic.rule import Rule
-from ..symbolic.terms import P, Term, build, derivative, substitute, symbol
+from ..symbolic.terms import P, Term, build, derivative, substitute, subterms, symbol
 from .core import smt
 from .core.algebra import Unproved
 from .core.branches import limit
@@ -77,7 +77,10 @@ def turning_values(facts: Facts, failure: Undecided) -> Iterator[tuple[str, fmpq
             terms.append(limit(kernel, goal.term, goal.span, end))
     for term, each in product(terms, kernel.ranges):
         for factor, _ in kernel.algebra(term, goal.span).factors()[1] if each.name in term.symbols else []:
-            line = substitute(factor, {symbol(each.name): P}, build) if factor.symbols == {each.name} else None
+            is_line = factor.symbols == {each.name} and all(
+                x.op in ("add", "mul", "num", "sym") for x in subterms(factor)
+            )
+            line = substitute(factor, {symbol(each.name): P}, build) if is_line else None
             if line and (slope := derivative(line)).op == "num" and slope.value:
                 zero = P - line / slope
                 if zero.op == "num" and zero.value in each:

@@ -50,7 +50,7 @@ def standard_form(
     response. Raises `Undecided` if the best decision has no closed form that can be proved.
 
     >>> standard_form("log(1 + exp(-(2*r - 1)*p))").decision.formulas
-    (log(p) - log(1 - p),)
+    (log(p/(1 - p)),)
     """
     from ..symbolic.bridge import to_sympy
 

@@ -77,10 +77,10 @@ def best_learner(audit: Audit) -> Iterator[str]:
     ratios = {name: ratio for name, ratio in audit.ratios().items() if ratio}
     finite = {name: ratio for name, ratio in ratios.items() if ratio.upper < math.inf}
     least = min((ratio.upper for ratio in finite.values()), default=0)
-    if best := [name for name, ratio in finite.items() if ratio.lower <= least]:
-        yield f"{' and '.join(best)} {'suits' if len(best) == 1 else 'suit'} this rule best: ratio {finite[best[0]]}."
+    if best := [name for name, ratio in finite.items() if ratio.lower <= least + 1e-9]:
+        yield f"{_listed(best)} {'suits' if len(best) == 1 else 'suit'} this rule best: ratio {finite[best[0]]}."
     if unbounded := [name for name in ratios if name not in finite]:
-        yield f"{', '.join(unbounded)} {'has' if len(unbounded) == 1 else 'have'} no finite ratio with this rule."
+        yield f"{_listed(unbounded)} {'has' if len(unbounded) == 1 else 'have'} no finite ratio with this rule."
 
 
 def horizon_bound(audit: Audit, learner: str) -> str:
@@ -119,6 +119,10 @@ def printable(line: str) -> str:
 def aligned(rows: Sequence[Sequence[str]], indent: str = "  ") -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _rule_lines(audit: Audit) -> Iterator[str]:

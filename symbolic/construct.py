@@ -2,10 +2,12 @@
 
 import sys
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import sympy as sp
 from sympy.core.cache import clear_cache
+from sympy.core.relational import Relational
 
 from .bridge import from_sympy, to_sympy
 from .errors import InputError
@@ -13,7 +15,7 @@ from .piecewise import p, r
 from .printer import brief, text
 from .terms import Term
 
-_MAX_CALLS = 6_000_000
+_MAX_CALLS = 2_500_000
 
 
 def loss_from_bayes_risk(risk: Term) -> str:
@@ -26,8 +28,11 @@ def loss_from_bayes_risk(risk: Term) -> str:
 
 def loss_from_weight(weight: Term) -> str:
     def integrals() -> sp.Expr:
-        branches = _as_branches(weight, "weight")
-        return (1 - r) * _integral(p * branches, 0) + r * _integral((p - 1) * branches, 1)
+        cuts, weights = _pieces(_as_branches(weight, "weight"))
+        loss0 = _joined([_antiderivative(p * w) for w in weights], cuts)
+        loss1 = _joined([_antiderivative((p - 1) * w) for w in weights][::-1], cuts[::-1])[::-1]
+        losses = [(1 - r) * zero + r * one for zero, one in zip(loss0, loss1, strict=True)]
+        return sp.Piecewise(*zip(losses, [*[p < cut for cut in cuts[1:-1]], True], strict=True))
 
     return _within_budget(integrals, f"the integral of the weight {brief(weight)}")
 
@@ -40,39 +45,70 @@ def _as_branches(term: Term, role: str) -> sp.Expr:
     return sp.piecewise_fold(expression.rewrite([type(s) for s in switches], sp.Piecewise)) if switches else expression
 
 
-def _integral(slope: sp.Expr, end: int) -> sp.Expr:
-    """The antiderivative that is zero at `end`, if it is finite there."""
-    if slope.has(sp.Piecewise):
-        integral = sp.piecewise_fold(sp.piecewise_fold(slope).piecewise_integrate(p).subs(p, p))
-        integral = sp.integrate(sp.piecewise_fold(slope), p) if integral.has(p) else integral
-        near = sp.Rational(1, 10**40) if end == 0 else 1 - sp.Rational(1, 10**40)
-        pairs = integral.args if isinstance(integral, sp.Piecewise) else [(integral, sp.true)]
-        last = next(value for value, test in pairs if test.subs(p, near))
-    elif kernel := _beta_kernel(slope):
-        scale, a, b = kernel
-        return scale * sp.betainc(a, b, end, p)
-    else:
-        last = integral = _real_logs(sp.integrate(slope, p, conds="none"))
-    offset = sp.limit(last, p, end, "+" if end == 0 else "-")
-    return integral - offset if offset.is_finite else integral
+def _pieces(function: sp.Expr) -> tuple[list[sp.Expr], list[sp.Expr]]:
+    if not isinstance(function, sp.Piecewise):
+        return [sp.S.Zero, sp.S.One], [function]
+    roots = {x for test in function.atoms(Relational) for x in sp.solve(test.lhs - test.rhs, p)}
+    cuts = [sp.S.Zero, *sorted(x for x in roots if x.is_real and 0 < x < 1), sp.S.One]
+    middles = [(a + b) / 2 for a, b in pairwise(cuts)]
+    return cuts, [next(value for value, test in function.args if test.subs(p, x)) for x in middles]
+
+
+def _joined(integrals: list[sp.Expr], cuts: list[sp.Expr]) -> list[sp.Expr]:
+    """Shift each piece to meet the one before it, and the first to be zero at the first cut if it is finite there."""
+    start = integrals[0].subs(p, cuts[0])
+    if start.has(sp.nan):
+        start = sp.limit(integrals[0], p, cuts[0], "-" if cuts[0] else "+")
+    start = start.replace(
+        lambda x: (x.is_Pow and x.base == 0) or (x.func is sp.betainc and x.args[3] == 0), lambda _: sp.S.Zero
+    )
+    joined = [integrals[0] - (0 if start.has(sp.zoo, sp.oo, -sp.oo, sp.Limit) else start)]
+    for integral, cut in zip(integrals[1:], cuts[1:], strict=False):
+        joined.append(integral + (joined[-1] - integral).subs(p, cut))
+    return joined
+
+
+def _antiderivative(slope: sp.Expr) -> sp.Expr:
+    """sympy integrates powers of p and 1 − p badly, so each such term is done here, and the result is spot-checked."""
+    total = sp.S.Zero
+    for part in (slope,) if _beta_kernel(slope) else sp.Add.make_args(sp.expand_mul(slope)):
+        kernel = _beta_kernel(part)
+        total += kernel[0] * _beta_integral(*kernel[1:]) if kernel else sp.integrate(part, p, conds="none")
+    # sympy writes log(p − 1) where the real antiderivative is log(1 − p).
+    total = total.replace(
+        sp.log,
+        lambda x: sp.log(
+            -x if x.subs(p, 1 - sp.Rational(1, 10**9)).is_negative and x.subs(p, sp.S.Half).is_negative else x
+        ),
+    )
+    values = dict.fromkeys(slope.free_symbols, sp.Rational(7, 5))
+    for x in (sp.Rational(1, 7), sp.Rational(5, 7)) if not total.has(sp.Integral) else ():
+        if abs(sp.N((total.diff(p) - slope).subs(values | {p: x}), 30)) > 1e-20:
+            raise NotImplementedError
+    return total
 
 
 def _beta_kernel(slope: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr] | None:
-    """c, a and b, where the slope is c·p^(a−1)·(1 − p)^(b−1) and sympy would integrate it badly."""
-    inside = sp.Dummy(positive=True)
-    # p = t/(1 + t) lets sympy split radicals of products.
-    scale, rest = sp.powdenest(sp.factor(slope.subs(p, inside / (1 + inside)), deep=True)).as_independent(inside)
-    powers = sp.expand_power_base(rest).as_powers_dict()
-    a, total = powers.pop(inside, 0) + 1, 2 - powers.pop(1 + inside, 0)
-    a, b = sp.expand(a), sp.expand(total - a)
-    if powers or (a.is_Integer and b.is_Integer) or a.is_nonpositive or b.is_nonpositive or (a + b).has(inside):
+    """c, a and b, where the slope is c·p^(a−1)·(1 − p)^(b−1) and neither a nor b is a whole number below 1."""
+    odds = sp.Dummy(positive=True)  # which lets sympy split radicals of products
+    factored = sp.factor(slope.subs(p, odds / (1 + odds)), deep=True)
+    scale, rest = sp.powdenest(sp.expand_power_base(factored)).as_independent(odds, as_Add=False)
+    powers = rest.as_powers_dict()
+    a = sp.expand(powers.pop(odds, 0) + 1)
+    b = sp.expand(2 - a - powers.pop(1 + odds, 0))
+    if set(powers) - {1} or (a + b).has(odds) or (a.is_Integer and b.is_Integer):
         return None
-    return scale, a, b
+    return None if any(x.is_Integer and x < 1 for x in (a, b)) else (scale, a, b)
 
 
-def _real_logs(integral: sp.Expr) -> sp.Expr:
-    """sympy writes log(p − 1) where the real antiderivative on (0, 1) is log(1 − p)."""
-    return integral.replace(sp.log, lambda x: sp.log(-x if x.subs(p, sp.S.Half).is_negative else x))
+def _beta_integral(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    if a == 1 or b == 1:
+        return p**a / a if b == 1 else -((1 - p) ** b) / b
+    if a.is_negative:
+        return ((a + b) * _beta_integral(a + 1, b) + p**a * (1 - p) ** b) / a
+    if b.is_negative:
+        return ((a + b) * _beta_integral(a, b + 1) - p**a * (1 - p) ** b) / b
+    return sp.betainc(a, b, 0, p)
 
 
 class _Exhausted(BaseException):
@@ -92,8 +128,18 @@ def _within_budget(derive: Callable[[], sp.Expr], wanted: str) -> str:
     previous = sys.gettrace()
     sys.settrace(count)
     try:
-        return text(from_sympy(derive()))
-    except (_Exhausted, NotImplementedError, sp.PolynomialError, sp.PoleError, RecursionError):
+        if (found := derive()).has(sp.Integral, sp.Derivative, sp.I):
+            raise NotImplementedError
+        return text(from_sympy(found))
+    except (
+        _Exhausted,
+        NotImplementedError,
+        TypeError,
+        StopIteration,
+        sp.PolynomialError,
+        sp.PoleError,
+        RecursionError,
+    ):
         clear_cache()
         raise InputError(f"no closed form was found for {wanted}; type the loss itself instead") from None
     finally:

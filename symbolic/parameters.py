@@ -8,7 +8,7 @@ from flint import fmpq
 
 from .errors import InputError
 from .parser import parse
-from .terms import Term
+from .terms import Term, node, number, symbol
 
 _NAME = r"[^\W\d_]\w*"
 _FORMS = "k=3, k=2..10, k>1 or 0<k<=1"
@@ -59,6 +59,14 @@ class Parameter:
     def value(self) -> fmpq | None:
         """The only value, if there is just one."""
         return self.lower if self.has_lower and self.has_upper and self.lower == self.upper else None
+
+    @property
+    def condition(self) -> Term:
+        """That the parameter lies in its range."""
+        ends = [(">" + "=" * self.has_lower, self.lower), ("<" + "=" * self.has_upper, self.upper)]
+        ends = ends if self.value is None else [("==", self.value)]
+        tests = [node(op, symbol(self.name), number(end)) for op, end in ends if end is not None]
+        return tests[0] if len(tests) == 1 else node("and", *tests)
 
     def inside(self) -> fmpq:
         """A value in the range that is unlikely to be special."""

@@ -34,12 +34,11 @@ def parse(text: str, symbols: Collection[str] | None = None) -> Term:
     >>> parse("0.1 + 2^-1").value
     3/5
     """
-    if len(text) > MAX_LENGTH:
-        raise InputError(f"the formula has {len(text):,} characters, and the limit is {MAX_LENGTH:,}")
-    reader = _Reader(text.translate(_TYPOGRAPHY), symbols)
-    term = _as_number(reader.expression())
-    reader.expect("")
-    return term
+    return _as_number(_Reader(text, symbols).whole())
+
+
+def parse_condition(text: str) -> Term:
+    return (reader := _Reader(text, None)).condition(reader.whole())
 
 
 def parse_expression(text: str, symbols: Collection[str] | None = ("p",)) -> "sp.Expr":
@@ -56,12 +55,20 @@ def _as_number(term: Term) -> Term:
 
 class _Reader:
     def __init__(self, text: str, symbols: Collection[str] | None) -> None:
+        if len(text) > MAX_LENGTH:
+            raise InputError(f"the formula has {len(text):,} characters, and the limit is {MAX_LENGTH:,}")
+        text = text.translate(_TYPOGRAPHY)
         self.text, self.symbols, self.position, self.depth = text, symbols, 0, 0
         self.tokens = [(_SYNONYMS.get(m[0], m[0]), m.start()) for m in _TOKEN.finditer(text)] + [("", len(text))]
 
     @property
     def token(self) -> str:
         return self.tokens[self.position][0]
+
+    def whole(self) -> Term:
+        term = self.expression()
+        self.expect("")
+        return term
 
     def take(self, *wanted: str) -> str:
         if (token := self.token) not in wanted:

@@ -46,7 +46,7 @@ def _compose(term: Term) -> tuple[str, int]:
         return term.name, _ATOM if term.is_integer and term.value >= 0 else _PRODUCT
     if op == "add":
         parts = [_inside(arg, _PRODUCT) for arg in args]
-        parts.sort(key=lambda part: (part[0] == "-", "p" in part, -len(part) if "p" not in part else len(part), part))
+        parts.sort(key=lambda part: (part[0] == "-", -len(part), part))
         return " + ".join(parts).replace("+ -", "- "), _SUM
     if op == "mul" or _is_reciprocal(term):
         return _quotient(args if op == "mul" else (term,)), _PRODUCT
@@ -81,7 +81,7 @@ def _raised(base: Term, exponent: Term) -> tuple[str, int]:
 def _quotient(factors: tuple[Term, ...]) -> str:
     coefficient = ONE.value
     above, below = [], []
-    for factor in factors:
+    for factor in (part for outer in factors for part in (outer.args if outer.op == "mul" else (outer,))):
         if factor.op == "num":
             coefficient *= factor.value
         elif _is_reciprocal(factor):

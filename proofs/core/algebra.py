@@ -88,7 +88,7 @@ class Algebra:
         if term not in self.slots:
             value = self.convert(power)
             if len(self.slots) == SLOTS:
-                raise Undecided(f"a formula has more than {SLOTS} distinct radicals, logarithms and the like")
+                raise Unproved(f"a formula has more than {SLOTS} distinct radicals, logarithms and the like")
             slot = self.slots.setdefault(term, SLOTS - 1 - len(self.slots))
             if degree and value[1].is_constant():
                 self.relations[slot] = degree, _CONTEXT.gen(slot) ** degree - value[0] / value[1]
@@ -187,7 +187,7 @@ class Algebra:
         words = sum(c.height_bits() for f in (a, b) for c in (f.coefficient(0), f.coefficient(len(f) - 1))) // 256
         self.signs.spend(1 + work * (1 + words) // 50)
         if len(product := a * b) > MAX_TERMS:
-            raise Undecided("a formula is too large once it is multiplied out")
+            raise Unproved("a formula is too large once it is multiplied out")
         return product
 
     def _raise(self, base: Quotient, count: int) -> Quotient:
@@ -223,7 +223,7 @@ class Algebra:
     def _reduce(self, top: fmpq_mpoly, bottom: fmpq_mpoly) -> Quotient:
         """Cancel, and apply the relations. In a denominator they would hide factors, so only lone radicals move."""
         if bottom.is_zero():
-            raise Undecided("a formula divides by zero")
+            raise Unproved("a formula divides by zero")
         top, bottom = self._cancel(top, bottom)
         for slot, (degree, relation) in sorted(self.relations.items()):
             if count := bottom.term_content().degrees()[slot]:  # so the generator is not zero

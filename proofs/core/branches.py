@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ...symbolic.errors import InputError
 from ...symbolic.functions import DEFINITIONS
 from ...symbolic.printer import brief
-from ...symbolic.terms import INFINITY, ONE, PI, ZERO, P, Term, add, build, complete_beta, log, mul, node
+from ...symbolic.terms import INFINITY, ONE, PI, ZERO, P, Term, add, build, complete_beta, exp, log, mul, node
 from .algebra import Unproved
 
 if TYPE_CHECKING:
@@ -181,6 +181,10 @@ def limit(kernel: "Kernel", smooth: Term, span: "Span", point: Term) -> Term:
         if op == "pow" and "p" not in args[1].symbols:
             scale, order, count = leading(args[0])
             return _Leading(scale ** args[1], order * args[1], count * args[1])
+        if op in ("exp", "pow") and side_of_infinity(value(g := args[0] if op == "exp" else args[1] * log(args[0]))):
+            log_distance = log((P - point) * direction)  # exp(g) is a power of t, if g is near a multiple of log t
+            if not side_of_infinity(order := value(g / log_distance)):
+                return None if side_of_infinity(rest := value(g - order * log_distance)) else _Leading(exp(rest), order)
         if op == "log" and nonzero((inner := leading(args[0])).order):
             return _Leading(-inner.order, ZERO, ONE)
         if op == "add":

@@ -13,11 +13,12 @@ from ...symbolic.parser import parse
 from ...symbolic.printer import text
 from ...symbolic.rule import Rule
 from ...symbolic.terms import substitute
+from . import smt
 from .algebra import Unproved
 from .bounds import Bounds, larger
 from .branches import resolve, signed
 from .facts import Case, Facts, cases
-from .kernel import UNIT, Kernel
+from .kernel import BUDGET, UNIT, Kernel
 from .shape import IMPROPER, PROPER, STRICTLY_PROPER, UNDECIDED, difference
 
 FORMAT, VERSION = "propriety-certificate", 1
@@ -35,7 +36,7 @@ class _Stored:
     def propose(self, kernel: Kernel, name: str, topic: str, *context: Any) -> Iterable[Any]:
         return [self.evidence[name]] if name in self.evidence else []
 
-    def refused(self, name: str, reason: Unproved) -> None:
+    def refused(self, name: str, reason: Undecided) -> None:
         raise Rejected(f"the evidence '{name}' does not prove: {reason}")
 
 
@@ -49,7 +50,7 @@ class Checked:
 
     @property
     def smtlib(self) -> str:
-        return "(reset)\n".join(self.queries) or "; No obligation needed a solver.\n"
+        return smt.joined(self.queries)
 
 
 def case_label(case: Case) -> str:
@@ -86,7 +87,7 @@ def check_certificate(data: Any) -> Checked:
 
         @cache
         def facts_of(case: Case) -> Facts:
-            made.append(Facts(rule, case, _Stored(data["evidence"].get(case_label(case), {}))))
+            made.append(Facts(rule, case, _Stored(data["evidence"].get(case_label(case), {})), 4 * BUDGET))
             return made[-1]
 
         established = list(_claims(rule, data, facts_of))

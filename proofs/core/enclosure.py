@@ -8,7 +8,7 @@ from typing import Any
 
 from flint import arb, arb_poly, arb_series, ctx
 
-from ...symbolic.terms import P, Term
+from ...symbolic.terms import ONE, ZERO, P, Term
 
 ORDER = 8  # of Taylor forms
 Interval = tuple[arb, arb]  # exact ends, which may be infinite
@@ -118,8 +118,25 @@ def hull(term: Term, known: dict[Term, Interval]) -> Interval:
     """The range of a term that is defined throughout the open box `known`, though perhaps unbounded near its edge."""
     if (found := known.get(term)) is None:
         args = [hull(arg, known) for arg in term.args] if term.symbols else []
+        if args and term.op == "mul":
+            args = _tame_logarithms(term, args, known)
         found = known[term] = _range(term, args) if args else ends(evaluate(term))
     return found
+
+
+def _tame_logarithms(product: Term, args: list[Interval], known: dict[Term, Interval]) -> list[Interval]:
+    """xᵃ·log(x)ᵏ grows in size from 0 for as long as a·log(x) + k < 0, which bounds what would be 0·∞."""
+    powers = {
+        f.args[0] if f.op == "pow" else f: (i, f.args[1] if f.op == "pow" else ONE) for i, f in enumerate(product.args)
+    }
+    for base, (i, k) in powers.items():
+        j, a = powers.get(base.args[0], (i, ZERO)) if base.op == "log" else (i, ZERO)
+        if a.op == "num" and a.value > 0 and k.is_integer and k.value > 0:
+            top = hull(base.args[0], known)[1]
+            if top.log() * a.value + k.value < 0 and not args[i][0 if int(k.value) % 2 else 1].is_finite():
+                low, high = ends(top ** arb(a.value) * top.log() ** int(k.value))
+                args[i], args[j] = (min(low, NAUGHT), max(high, NAUGHT)), (arb(1), arb(1))
+    return args
 
 
 def _range(term: Term, args: list[Interval]) -> Interval:
@@ -132,6 +149,8 @@ def _range(term: Term, args: list[Interval]) -> Interval:
         return _whole_power(args[0], int(term.args[1].value))
     if op == "pow":
         return _increasing("exp", _product(_increasing("log", args[0]), args[1]))
+    if op == "Max":
+        return max(args[0][0], low), max(args[0][1], high)
     if op in ("sin", "cos"):
         bottom, top = ends(getattr(low.union(high), op)())
         return max(bottom, arb(-1)), min(top, arb(1))

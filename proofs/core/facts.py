@@ -43,8 +43,8 @@ def cases(rule: Rule, splits: Mapping[str, Sequence[fmpq]]) -> Iterator[Case]:
 class Facts:
     """Ask for facts only inside `with facts.working():`. A fact that is not established raises `Undecided`."""
 
-    def __init__(self, rule: Rule, case: Case, advisor: Advisor) -> None:
-        self.case = case
+    def __init__(self, rule: Rule, case: Case, advisor: Advisor, budget: int = BUDGET) -> None:
+        self.case, self.budget = case, budget
         self.values = {symbol(each.name): number(each.value) for each in case if each.value is not None}
         formula = substitute(rule.term, self.values)
         self.loss = negative(formula) if rule.kind == "score" else formula
@@ -55,7 +55,7 @@ class Facts:
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        self.kernel.steps = BUDGET
+        self.kernel.steps = self.budget
         try:
             with precision(self.kernel.bits):
                 yield
@@ -92,7 +92,11 @@ class Facts:
     def gaps(self) -> gaps.Gaps | None:
         if self.verdict == IMPROPER or not (self.prove() and self.shape.is_bounded):
             return None
-        return gaps.gaps(self.kernel, self.shape.points[0], self.shape.at(self.kernel, HALF), self.shape.points[-1])
+        low, middle, high = (self.shape.at(self.kernel, x) for x in (ZERO, HALF, ONE))
+        # Right reports beat wrong ones if the rule is strictly proper, even where that sign is hard to prove directly.
+        if self.verdict == STRICTLY_PROPER or self.kernel.sign(high.loss0 - low.loss0 + low.loss1 - high.loss1):
+            return gaps.gaps(self.kernel, low, middle, high)
+        return None
 
     @cached_property
     def paper_bound(self) -> response.SourcedBound | None:
@@ -116,7 +120,7 @@ class Facts:
             if signed(kernel, difference(kernel, *pair), UNIT):
                 return Bounds.exactly(ZERO)
         curvatures = [
-            row._replace(loss0=kernel.algebra(P * (1 - P) * row.weight, span).product())
+            row._replace(loss0=kernel.compact(P * (1 - P) * row.weight, span))
             for span, row in zip(shape.spans, shape.pieces, strict=True)
         ]
         curve = Shape(shape.cuts, tuple(curvatures), tuple(row._replace(loss0=ZERO) for row in shape.points))

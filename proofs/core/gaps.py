@@ -25,14 +25,10 @@ class Gaps(NamedTuple):
     d: Term
 
 
-def gaps(kernel: Kernel, low: Row, middle: Row, high: Row) -> Gaps | None:
-    """Definitions 22 and 24, from the lowest, middle and highest reports. A constant rule has no gaps."""
+def gaps(kernel: Kernel, low: Row, middle: Row, high: Row) -> Gaps:
+    """Definitions 22 and 24, from the lowest, middle and highest reports of a rule that is not constant."""
     worst, best = larger(kernel, high.loss0, low.loss1), smaller(kernel, low.loss0, high.loss1)
-    if kernel.is_zero(scale := worst - best):
-        return None
-    # The scale is at least each outcome's own spread, and neither spread is negative.
-    if not any(proves(lambda: kernel.sign(x) > 0) for x in (scale, high.loss0 - low.loss0, low.loss1 - high.loss1)):  # noqa: B023
-        raise Unproved("the rule is not constant")
+    scale = worst - best
     mu = (worst - (middle.loss0 + middle.loss1) / 2) / scale - HALF
     c = (high.loss0 + low.loss1 - worst - best) / scale
     return Gaps(worst, scale, mu, c, (low.loss0 + high.loss1 - 2 * best) / scale)

@@ -15,7 +15,7 @@ from ...symbolic.errors import Undecided
 from ...symbolic.parameters import Parameter
 from ...symbolic.parser import parse
 from ...symbolic.printer import brief
-from ...symbolic.terms import ONE, ZERO, P, Term, derivative, node, number, symbol
+from ...symbolic.terms import ONE, ZERO, P, Term, derivative, node, number, subterms, symbol
 from . import smt
 from .algebra import Algebra, Unproved, proves
 from .branches import limit, resolve, side_of_infinity
@@ -60,7 +60,7 @@ class Advisor(Protocol):
     """Where evidence comes from: a search, or a certificate."""
 
     def propose(self, kernel: "Kernel", name: str, topic: str, *context: Any) -> Iterable[Any]: ...
-    def refused(self, name: str, reason: Unproved) -> None: ...
+    def refused(self, name: str, reason: Undecided) -> None: ...
 
 
 class Kernel:
@@ -81,11 +81,11 @@ class Kernel:
 
     def establish(self, name: str, topic: str, check: Callable[[Any], T], *context: Any) -> T:
         """What `check` concludes from the first piece of evidence that it accepts."""
-        failure = Unproved(f"no evidence was found for {name}")
+        failure: Undecided = Unproved(f"no evidence was found for {name}")
         for evidence in self.advisor.propose(self, name, topic, *context):
             try:
                 conclusion = check(evidence)
-            except Unproved as reason:
+            except Undecided as reason:
                 self.advisor.refused(name, failure := reason)
             else:
                 self.evidence[name] = evidence
@@ -119,11 +119,11 @@ class Kernel:
         """Whether the term is proved to be zero throughout the span."""
         if self._guess(term, span) or term.op == "num":
             return term is ZERO
-        if self.algebra(term, span).top.is_zero():
+        if self._cancels(term, span):
             return True
         if "p" not in term.symbols:
             return self._lemma(Goal(term, UNIT, False)) and self._lemma(Goal(-term, UNIT, False))
-        return self.algebra(derivative(term), span).top.is_zero() and any(
+        return self._cancels(derivative(term), span) and any(
             proves(lambda: self.is_zero(limit(self, term, span, end)))  # noqa: B023
             for end in span
         )
@@ -138,6 +138,12 @@ class Kernel:
             holds = self._nonnegative(term, span, tight) or self.is_zero(term, span) or self._by_factors(term, span)
         if not holds:
             raise Unproved(Goal(term, span, False))
+
+    def compact(self, term: Term, span: Span) -> Term:
+        """The term in factors, unless it is shorter as it stands and has no singular end to cancel."""
+        factored = self.algebra(term, span).product()
+        is_regular = all(self.expansion(term, end)[0].is_finite() for end in span)
+        return term if is_regular and len(subterms(term)) < len(subterms(factored)) else factored
 
     def hull(self, term: Term, span: Span = UNIT) -> Interval:
         self.spend(10)
@@ -165,12 +171,10 @@ class Kernel:
         return coefficients(evaluate(term, self._point(point)))
 
     def smt_query(self, goal: Goal) -> str:
-        premises = [P - goal.span.lower, goal.span.upper - P] if "p" in goal.term.symbols else []
-        for each in self.ranges:
-            premises += [symbol(each.name) - number(each.lower)] if each.lower is not None else []
-            premises += [number(each.upper) - symbol(each.name)] if each.upper is not None else []
-        claim = goal.term, ">" if goal.strict else ">="
-        return smt.query([(premise, ">") for premise in premises], claim, lambda part: self.hull(part, goal.span))
+        premises = [node("<", goal.span.lower, P), node("<", P, goal.span.upper)] * ("p" in goal.term.symbols)
+        premises += [each.condition for each in self.ranges]
+        claim = node(">" if goal.strict else ">=", goal.term, ZERO)
+        return smt.query(premises, claim, lambda part: self.hull(part, goal.span))
 
     def _sign(self, term: Term, span: Span) -> int:
         low, high = self.hull(term, span)
@@ -181,6 +185,8 @@ class Kernel:
             return 1
         if op in ("mul", "pow"):
             return prod(self.sign(arg, span) for arg in args) if op == "mul" else self._sign_of_power(term, span)
+        if op == "Max" and any(proves(lambda: self.sign(arg) > 0) for arg in args):  # noqa: B023
+            return 1
         if op in ("log", "asin", "atan", "erf"):
             return self.sign(args[0] - 1 if op == "log" else args[0], span)
         if self.is_zero(term, span):
@@ -197,12 +203,22 @@ class Kernel:
             return guess
         raise Unproved(Goal(term * guess, span, True))
 
+    def _cancels(self, term: Term, span: Span) -> bool:
+        return proves(lambda: self.algebra(term, span).top.is_zero())
+
     def _sign_of_power(self, term: Term, span: Span) -> int:
         return int(self.sign(term.args[0], span) ** abs(int(term.args[1].value)))
 
     def _plainly_positive(self, term: Term, span: Span) -> bool:
         if "p" in term.symbols and "p" not in derivative(term).symbols:  # a line lies between its ends
             return proves(lambda: sorted(self.sign(limit(self, term, span, end)) for end in span) in ([0, 1], [1, 1]))
+        if term.op != "add":
+            return False
+        return self._parts_positive(term, span) or (
+            bool(self.ranges) and self._parts_positive(self.algebra(term, span).sum(), span)
+        )
+
+    def _parts_positive(self, term: Term, span: Span) -> bool:
         hopeful = term.op == "add" and all(self._guess(part, span) > 0 for part in term.args)
         return hopeful and proves(lambda: all(self.sign(part, span) > 0 for part in term.args))
 

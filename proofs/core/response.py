@@ -139,9 +139,9 @@ def selfish_bound(kernel: Kernel, rule: Shape, response: Shape) -> SourcedBound 
         raise Unproved("the reports made on the beliefs 0 and 1")
     edge = larger(kernel, first.report, 1 - last.report)
     low, middle, high = (rule.at(kernel, x) for x in (edge, HALF, 1 - edge))
-    if INFINITY in (*low, *high) or not ends_agree(kernel, low, high) or not (found := gaps(kernel, low, middle, high)):
+    if INFINITY in (*low, *high) or not ends_agree(kernel, low, high) or kernel.sign(high.loss0 - low.loss0) <= 0:
         return None
-    return SourcedBound("Theorem 30", gap_bound(kernel, found.mu))
+    return SourcedBound("Theorem 30", gap_bound(kernel, gaps(kernel, low, middle, high).mu))
 
 
 def _belief_behind_one_half(kernel: Kernel, rule: Shape, response: Shape) -> Term:

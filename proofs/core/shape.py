@@ -154,7 +154,7 @@ def prove_proper(kernel: Kernel, shape: Shape) -> str:
     for span, row in zip(shape.spans, shape.pieces, strict=True):
         if not kernel.is_zero((1 - P) * derivative(row.loss0) + P * derivative(row.loss1), span):
             raise Unproved(f"(1 - p)*loss0' + p*loss1' = 0 for {span}")
-        weight = kernel.algebra(row.weight, span).product()
+        weight = row.weight if kernel.hull(row.weight, span)[0] >= 0 else kernel.algebra(row.weight, span).product()
         kernel.require(weight, span)
         is_strict.append(not kernel.is_zero(weight, span) and _is_somewhere_positive(kernel, weight, span))
     for before, after in steps(kernel, shape):

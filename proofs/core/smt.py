@@ -1,4 +1,4 @@
-"""Write an inequality as an SMT-LIB query, and have z3 decide it.
+"""Write an implication as an SMT-LIB query, and have z3 decide it.
 
 A radical or a reciprocal is defined only under the condition that it exists, so no definition can be contradictory.
 Any other function becomes an unknown that lies within its enclosure, which can only make a claim harder to prove.
@@ -9,59 +9,71 @@ from typing import Any
 
 from flint import fmpq
 
+from ...symbolic.functions import DEFINITIONS
 from ...symbolic.terms import Term
 from .enclosure import Interval
 
 RESOURCE_LIMIT = 150_000  # z3's own step count, which is the same on every machine
 MAX_POWER, MAX_ROOT = 64, 12
+_CONDITIONS = {"==": "=", "!=": "distinct"} | {op: op for op in ("<", "<=", ">", ">=", "and", "or", "not")}
 
-Inequality = tuple[Term, str]  # the term and how it compares with zero: ">", ">=" or "="
 
-
-def query(premises: Iterable[Inequality], claim: Inequality, enclose: Callable[[Term], Interval]) -> str:
+def query(premises: Iterable[Term], claim: Term, enclose: Callable[[Term], Interval]) -> str:
     """A script that is unsatisfiable only if the premises imply the claim."""
     lines, names = ["(set-logic QF_NRA)"], dict[Term, str]()
-
-    def declare(term: Term) -> str:
-        name = names[term] = variable_name(term.name) if term.op == "sym" else f"x{len(lines)}"
-        lines.append(f"(declare-const {name} Real)")
-        return name
+    unknowns: list[Term] = []
 
     def visit(term: Term) -> str:
-        if term in names or term.op == "num":
-            return names.get(term) or _numeral(term.value)
         op, args = term.op, term.args
+        if term in names or op == "num":
+            return names.get(term) or _numeral(term.value)
+        if op in DEFINITIONS:
+            return visit(DEFINITIONS[op](*args))
+        if op in _CONDITIONS:
+            return f"({_CONDITIONS[op]} {' '.join(map(visit, args))})" if args else "true" if op == "and" else "false"
         exponent = args[1].value if op == "pow" and args[1].op == "num" else None
+        is_algebraic = exponent and abs(exponent.p) <= MAX_POWER and exponent.q <= MAX_ROOT
         if op in ("add", "mul"):
-            body = f"({'+' if op == 'add' else '*'} {' '.join(map(visit, args))})"
-            names[term] = f"t{len(lines)}"
-            lines.append(f"(define-fun {names[term]} () Real {body})")
-        elif exponent is not None and abs(exponent.p) <= MAX_POWER and exponent.q <= MAX_ROOT:
-            base = visit(args[0])
-            raised = _power(base, abs(exponent.p))
-            if exponent.q == 1 and exponent > 0:
-                names[term] = f"t{len(lines)}"
-                lines.append(f"(define-fun {names[term]} () Real {raised})")
-                return names[term]
-            own = _power(name := declare(term), exponent.q)
+            return define(term, f"({'+' if op == 'add' else '*'} {' '.join(map(visit, args))})")
+        if op == "Max" and len(args) == 2:
+            return define(term, "(ite (>= {0} {1}) {0} {1})".format(*map(visit, args)))
+        if is_algebraic and exponent.q == 1 and exponent > 0:
+            return define(term, _power(visit(args[0]), exponent.p))
+        name = names[term] = variable_name(term.name) if op == "sym" else f"x{len(lines)}"
+        lines.append(f"(declare-const {name} Real)")
+        if is_algebraic:
+            own, raised = _power(name, exponent.q), _power(base := visit(args[0]), abs(exponent.p))
             equation = f"(= {own} {raised})" if exponent > 0 else f"(= (* {own} {raised}) 1)"
-            if exponent.q == 1:
-                lines.append(f"(assert (=> (distinct {base} 0) {equation}))")
-            else:
-                lines.append(f"(assert (=> (> {base} 0) (and (> {name} 0) {equation})))")
-        else:
-            name = declare(term)
-            if op in ("exp", "gamma") or (op == "pow" and not args[1].is_integer):
-                lines.append(f"(assert (> {name} 0))")
-            for relation, end in zip((">=", "<="), enclose(term), strict=True):
-                if op != "sym" and end.is_finite() and abs(end.man_exp()[1]) < 4000:
-                    lines.append(f"(assert ({relation} {name} {_numeral(end.fmpq())}))")
+            root = f"(> {base} 0) (and (> {name} 0) {equation})"
+            lines.append(f"(assert (=> {root if exponent.q > 1 else f'(distinct {base} 0) {equation}'}))")
+        elif op != "sym":
+            constrain(term, name)
+        return name
+
+    def define(term: Term, body: str) -> str:
+        names[term] = f"t{len(lines)}"
+        lines.append(f"(define-fun {names[term]} () Real {body})")
         return names[term]
 
-    for term, relation in premises:
-        lines.append(f"(assert ({relation} {visit(term)} 0))")
-    lines.append(f"(assert (not ({claim[1]} {visit(claim[0])} 0)))")
+    def constrain(term: Term, name: str) -> None:
+        if term.op in ("exp", "gamma") or (term.op == "pow" and not term.args[1].is_integer):
+            lines.append(f"(assert (> {name} 0))")
+        for relation, end in zip((">=", "<="), enclose(term), strict=True):
+            if end.is_finite() and abs(end.man_exp()[1]) < 4000:
+                lines.append(f"(assert ({relation} {name} {_numeral(end.fmpq())}))")
+        for other in [other for other in unknowns if other.op == term.op and term.op in ("log", "exp")]:
+            lines.append(f"(assert (=> (= {visit(other.args[0])} {visit(term.args[0])}) (= {names[other]} {name})))")
+        unknowns.append(term)
+
+    for premise in premises:
+        lines.append(f"(assert {visit(premise)})")
+    lines.append(f"(assert (not {visit(claim)}))")
     return "\n".join([*lines, "(check-sat)\n"])
+
+
+def joined(scripts: Iterable[str]) -> str:
+    """One file in which every (check-sat) must answer unsat."""
+    return "(reset)\n".join(scripts) or "; No obligation needed a solver.\n"
 
 
 def variable_name(symbol: str) -> str:

@@ -6,8 +6,8 @@ from typing import Any
 
 from flint import fmpq
 
+from ...symbolic.errors import Undecided
 from ...symbolic.terms import Term
-from ..core.algebra import Unproved
 from ..core.kernel import Goal, Kernel
 from ..core.ratios import Ratios
 from ..core.shape import Shape
@@ -56,20 +56,27 @@ class Search:
             "response": lambda shape: propose_response(self.scan(kernel, shape)),
             "best report": lambda shape, belief: propose_best_report(self.scan(kernel, shape), belief),
         }
-        return self._persist(lambda: searches[topic](*context))
+        return self._persist(kernel, lambda: searches[topic](*context))
 
-    def refused(self, name: str, reason: Unproved) -> None:
+    def refused(self, name: str, reason: Undecided) -> None:
         """A proposal that fails just makes way for the next."""
 
     def _lemma(self, kernel: Kernel, goal: Goal, tight: Iterable[Term]) -> Iterator[Any]:
         if (key := (goal, tuple(tight))) not in self._tried:
             yield from propose_lemma(kernel, *key, self.violations)
+            kernel.spend(0)  # a goal that merely ran out of budget may be tried again
             self._tried.add(key)
 
-    def _persist(self, search: Callable[[], Iterator[Any]]) -> Iterator[Any]:
+    def _persist(self, kernel: Kernel, search: Callable[[], Iterator[Any]]) -> Iterator[Any]:
         for _ in range(_ROUNDS):
             seen = len(self.violations)
-            yield from search()
+            for evidence in search():
+                reserve = kernel.steps // 3  # so that a hard proposal leaves something for an easier one
+                kernel.steps -= reserve
+                try:
+                    yield evidence
+                finally:
+                    kernel.steps = max(kernel.steps, 0) + reserve
             if not (fresh := set(self.violations[seen:][-2:]) - set(self._extra)):
                 return
             self._extra += tuple(sorted(fresh))

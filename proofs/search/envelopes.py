@@ -125,7 +125,7 @@ def propose_peak(scan: Scan) -> Iterator[Any]:
         if sign == 0:
             left = right
         elif left.piece == right.piece and (found := scan.zero(excess(right), left, right)):
-            step = ZERO if found.is_exact else number(1, 10**30)
+            step = ZERO if found.is_exact else number(1, 10**20)
             left, right = found._replace(p=found.p - step), found._replace(p=found.p + step)
         yield {"chord": [scan.site(left), scan.site(right)]}
         return

@@ -84,13 +84,12 @@ class Hull:
         """Spots on either side of x whose chord is the hull there."""
         if not edge.is_arc:
             return edge.start, edge.end
+        for end in (edge.start, edge.end):
+            if end.is_exact and close(self.x(end), evaluate(x)):
+                return end, end
         position, piece = self._x(self.scan.row(edge.start)), edge.start.piece
         if "p" not in (rate := derivative(position)).symbols:
             spot = Spot((x - substitute(position, {P: ZERO}, build)) / rate, piece)
-            spot = next(
-                (end for end in (edge.start, edge.end) if close(evaluate(end.p), evaluate(spot.p)) and end.is_exact),
-                spot,
-            )
             return spot, spot
         inner = self._inner(edge)
         found = self.scan.zero(position - x, *inner) or inner[0]

@@ -7,8 +7,9 @@ from typing import Any
 from flint import arb, fmpq
 
 from ...symbolic.printer import text
-from ...symbolic.terms import P, Term, number, subterms
-from ..core.algebra import Unproved
+from ...symbolic.terms import P, Term, derivative, number, subterms
+from ..core.algebra import Unproved, proves
+from ..core.branches import limit
 from ..core.enclosure import ORDER, evaluate
 from ..core.kernel import Goal, Kernel
 from ..core.smt import MAX_POWER, MAX_ROOT
@@ -56,6 +57,8 @@ def subdivide(kernel: Kernel, goal: Goal, tight: Sequence[Term] = (), most: int 
     points = [lower]
     for x in sorted(inner, key=lambda x: inner[x].mid()):
         points += [] if close(inner[x], evaluate(points[-1])) else [x]
+    if not all(_touch_is_exact(kernel, goal, x) for x in points[1:]):
+        return None
     names = {lower: "start", upper: "end"}
     pending, cells = list(pairwise([*points, upper]))[::-1], list[Any]()
     for _ in range(most):
@@ -80,16 +83,30 @@ def subdivide(kernel: Kernel, goal: Goal, tight: Sequence[Term] = (), most: int 
     return None
 
 
+def _touch_is_exact(kernel: Kernel, goal: Goal, x: Term) -> bool:
+    """No subdivision can succeed where the term seems to touch zero but algebra cannot show that it does."""
+    if any(map(side, kernel.expansion(goal.term, x)[:1])):
+        return True
+    return all(
+        proves(lambda: kernel.is_zero(limit(kernel, f, goal.span, x))) for f in (goal.term, derivative(goal.term))
+    )  # noqa: B023
+
+
 def _methods(kernel: Kernel, goal: Goal, a: Term, b: Term) -> Iterator[tuple[Term, int]]:
     """The anchors and orders worth trying on a cell, cheapest first."""
     yield a, 0
     starts = {end: kernel.expansion(goal.term, end) for end in (a, b)}
-    is_singular = not all(start[0].is_finite() for start in starts.values())
-    if not (is_singular or kernel.taylor(goal.term, a, b)[0].is_finite()):
+    highest = ORDER
+    if singular := [end for end, start in starts.items() if not start[0].is_finite()]:
+        # Derivatives at a singular end are symbolic and dear, so a smaller cell is tried before a higher order.
+        smallness = -float((evaluate(b) - evaluate(a)).log_base(2))
+        touches = proves(lambda: any(kernel.is_zero(limit(kernel, goal.term, goal.span, end)) for end in singular))
+        highest = 3 if kernel.ranges or smallness > (8 if touches else 24) else int(touches)
+    elif not kernel.taylor(goal.term, a, b)[0].is_finite():
         return
     for anchor, start in starts.items():
         vanishing = next((j for j, value in enumerate(start) if side(value) or not value.is_finite()), ORDER)
-        yield from ((anchor, order) for order in range(max(vanishing, 1), min(vanishing + 3, ORDER) + 1))
+        yield from ((anchor, order) for order in range(max(vanishing, 1), min(vanishing + 3, highest) + 1))
 
 
 def _probe(goal: Goal) -> None:

@@ -56,13 +56,19 @@ def _combine(f: Term, target: Term) -> list[tuple[Term, Term]]:
 def _as_quadratic(kernel: Kernel, f: Term, target: Term, span: Span) -> list[tuple[Term, Term]]:
     """Where the equation has degree one or two in a single function of p."""
     algebra = kernel.algebra(f, span)
-    degrees = list(map(max, algebra.top.degrees(), algebra.bottom.degrees()))
+    top, bottom = algebra.top, algebra.bottom
+    degrees = list(map(max, top.degrees(), bottom.degrees()))
     used = [(term, slot) for term, slot in algebra.slots.items() if "p" in term.symbols and degrees[slot] > 0]
+    if len(used) == 2:  # they may only occur together, as in log(p) − log(1 − p)
+        first, second = ((top + 3 * bottom).derivative(slot) for _, slot in used)
+        if first and second and first * (ratio := second.leading_coefficient() / first.leading_coefficient()) == second:
+            top, bottom = (polynomial.subs({used[1][1]: 0}) for polynomial in (top, bottom))
+            used = [(used[0][0] + number(ratio) * used[1][0], used[0][1])]
     if len(used) != 1 or degrees[used[0][1]] > 2:
         return [] if (simpler := algebra.product()) is f else [(simpler, target)]
     unknown, slot = used[0]
     coefficients = [ZERO] * 3
-    for polynomial, scale in ((algebra.top, ONE), (algebra.bottom, -target)):
+    for polynomial, scale in ((top, ONE), (bottom, -target)):
         for powers, value in polynomial.terms():
             others = [term ** int(powers[i]) for term, i in algebra.slots.items() if i != slot]
             coefficients[powers[slot]] += mul(scale, number(value), *others)
