@@ -48,6 +48,7 @@ def run(
     date_format: Annotated[Text, _option("FORMAT", "How --date is written, such as %d/%m/%Y.")] = None,
     missing: Annotated[Texts, _option("TEXT", "Another way of writing 'no forecast'. Can be repeated.")] = None,
     percent: Annotated[bool, _flag("--percent", "Forecasts run from 0 to 100.")] = False,
+    percent_columns: Annotated[Texts, _option("A,B", "Only these columns run from 0 to 100.")] = None,
     similar_names: Annotated[
         Literal["merge", "separate"] | None, typer.Option(help="What to do with names such as Ann and ANN.")
     ] = None,
@@ -88,7 +89,9 @@ def run(
     from ..reports.run_text import reading_notices, run_text
     from ..tables.forecasts import read_forecasts
 
-    atexit.register(gc.freeze)  # Collecting all that sympy and numba hold would add 0.4 s to the exit.
+    # Searching all that sympy and numba hold for garbage, on the way and at the exit, would take most of a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if seed is not None and out is None:
         raise InputError("--seed draws a 0 or 1 for each round, and those are written only to --out")
     if file == "-" and sys.stdin.isatty():
@@ -118,6 +121,7 @@ def run(
                 date_format=date_format,
                 missing=missing or (),
                 percent=percent,
+                percent_columns=_split(percent_columns),
                 similar_names=similar_names,
                 exact=arithmetic != "float",
                 sheet=sheet,

@@ -4,8 +4,10 @@ import math
 from collections.abc import Mapping
 from dataclasses import asdict
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
+import mpmath
 import numpy as np
 import polars as pl
 from flint import fmpq
@@ -35,7 +37,7 @@ def run_json(run: Run, table: Forecasts) -> dict[str, Any]:
         "expert_rounds": dict(run.expert_rounds),
         "guarantee": _record(run.guarantee) or {"holds": None, "reason": run.why_no_guarantee},
         "certificate": _record(run.certificate),
-        "exact": None if run.arithmetic == "float" else _each(totals, _in_full),
+        "exact": None if run.arithmetic == "float" else _each(totals, partial(_in_full, run=run)),
         "pending": [each._asdict() for each in pending(run, table)],
         "skipped": run.skipped,
         "left_out": table.left_out,
@@ -58,7 +60,7 @@ def rounds_table(run: Run, table: Forecasts) -> pl.DataFrame:
     predictions = pl.Series(np.asarray(run.predictions, dtype=float))
     results = {"prediction": predictions}
     if run.arithmetic != "float":
-        texts = [_in_full(value) for value in run.predictions]
+        texts = [_in_full(value, run) for value in run.predictions]
         for end in ("lower", "upper") if any(isinstance(text, dict) for text in texts) else ("in_full",):
             results[end] = pl.Series([text[end] if isinstance(text, dict) else text for text in texts])
     if run.draws is not None:
@@ -97,9 +99,9 @@ def _finite_or_text(number: Number) -> float | str:
     return value if math.isfinite(value) else str(value)
 
 
-def _in_full(number: Number) -> str | dict[str, Any]:
+def _in_full(number: Number, run: Run) -> str | dict[str, Any]:
     if isinstance(number, Enclosure):
-        return {"lower": _in_full(number.lower), "upper": _in_full(number.upper)}
+        return {"lower": _in_full(number.lower, run), "upper": _in_full(number.upper, run)}
     if isinstance(number, Fraction):  # Python refuses to print an integer of more than 4,300 digits.
         return str(fmpq(number.numerator, number.denominator))
-    return str(number)
+    return str(mpmath.nstr(number, run.state.settings.precision))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..symbolic.errors import InputError
+from .table import folded
 
 Keep = Literal["first", "last"]
 SimilarNames = Literal["merge", "separate"]
@@ -22,6 +23,7 @@ class Choices:
     keep: Keep | None
     missing: list[str]
     percent: bool
+    percent_columns: list[str]
     similar_names: SimilarNames | None
     exact: bool
 
@@ -38,6 +40,9 @@ class Choices:
             raise InputError("--keep needs --event, which says what counts as a repeat")
         if self.date_format and not self.date:
             raise InputError("--date-format needs --date")
+
+    def is_percent(self, name: str) -> bool:
+        return self.percent or folded(name) in map(folded, self.percent_columns)
 
     @property
     def required(self) -> list[str]:

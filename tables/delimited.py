@@ -16,7 +16,7 @@ from .table import Table, folded, quoted
 
 SEPARATORS = ",;\t|"
 HEADER_BYTES = 2**18
-_PLAIN_NUMBER = re.compile(r"(\d*\.?\d+([eE]-?\d+)?)?", re.ASCII)
+_PLAIN_NUMBER = re.compile(r"(\d*[.,]?\d+([eE]-?\d+)?|NA)?", re.ASCII)
 _END = "\0end"
 
 
@@ -45,12 +45,13 @@ def read_delimited(content: bytes, required: Sequence[str], encoding: str | None
 
     skipped_lines = sum(1 + "".join(row).count("\n") for row in rows[: above + 1])
     decimals = set() if as_text else _decimal_columns(header, rows[above + 1 :], required)
+    body_start = sum(len(line) + 1 for line in opening.split(b"\n", skipped_lines)[:skipped_lines])
     columns = None
     if _has_standard_quoting(content, separator):
         columns = _regular_body(content, separator, skipped_lines, len(header), decimals)
         if columns is None and decimals:
             columns = _regular_body(content, separator, skipped_lines, len(header), set())
-    if columns is None or _may_have_short_rows(columns, content, separator):
+    if columns is None or _may_have_short_rows(columns, content, body_start, separator):
         columns = _irregular_body(content, separator, above)
     return build_table(header, columns, above + 2, title_notice(rows[:above]))
 
@@ -86,7 +87,7 @@ def _decimal_columns(header: list[str], sample: list[list[str]], required: Seque
     return {
         place
         for place, (name, *cells) in enumerate(zip(header, *full_rows, strict=True))
-        if folded(name) not in named and "." in "".join(cells) and all(map(_PLAIN_NUMBER.fullmatch, cells))
+        if folded(name) not in named and {".", ","} & set("".join(cells)) and all(map(_PLAIN_NUMBER.fullmatch, cells))
     }
 
 
@@ -101,6 +102,8 @@ def _regular_body(
             separator=separator,
             skip_lines=skipped_lines,
             schema=schema,
+            null_values={str(place): "NA" for place in decimals} or None,
+            decimal_comma=separator != ",",
             missing_columns="insert",
         ).get_columns()
     except (pl.exceptions.PolarsError, OSError):
@@ -113,7 +116,7 @@ def _has_standard_quoting(content: bytes, separator: str) -> bool:
     return b'"' not in content or re.fullmatch(f'[^"]*+(?:{quoted_cell}[^"]*+)*+'.encode(), content) is not None
 
 
-def _may_have_short_rows(columns: list[pl.Series], content: bytes, separator: str) -> bool:
+def _may_have_short_rows(columns: list[pl.Series], content: bytes, start: int, separator: str) -> bool:
     """polars pads a short row without a word, so count the separators."""
     if not columns[-1].has_nulls():
         return False
@@ -121,7 +124,7 @@ def _may_have_short_rows(columns: list[pl.Series], content: bytes, separator: st
     quoted_separators = sum(
         int(cells.str.count_matches(separator, literal=True).sum()) for cells in columns if cells.dtype == pl.String
     )
-    return bool(content.count(separator.encode()) - quoted_separators != (filled_rows + 1) * (len(columns) - 1))
+    return bool(content.count(separator.encode(), start) - quoted_separators != filled_rows * (len(columns) - 1))
 
 
 def _irregular_body(content: bytes, separator: str, above: int) -> list[pl.Series]:

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import cast
 
 import polars as pl
 
 from ..symbolic.errors import InputError
-from .cells import OUTCOMES, Numbers, read_numbers
+from .cells import OUTCOMES, Numbers, check_probabilities, read_numbers
+from .choices import Choices
 from .table import Column, folded, quoted, repeated_name
 
 _BOOKKEEPING = re.compile(
@@ -15,20 +17,18 @@ _BOOKKEEPING = re.compile(
 )
 
 
-def choose_experts(
-    columns: Sequence[Column], missing: Sequence[str], percent: bool
-) -> tuple[list[Numbers], dict[Column, str]]:
+def choose_experts(columns: Sequence[Column], choices: Choices) -> tuple[list[Numbers], dict[Column, str]]:
     """The columns that hold forecasts, and the reason for leaving out each of the others.
 
     A column is kept whenever it could be forecasts with mistakes in it, so that the mistakes are reported.
     """
     chosen, left_out = [], {}
     for column in columns:
-        numbers = read_numbers(column, missing)
+        numbers = read_numbers(column, choices.missing)
         if reason := _reason_to_leave_out(numbers):
             left_out[column] = reason
         else:
-            chosen.append(read_numbers(column, missing, percent) if percent else numbers)
+            chosen.append(read_numbers(column, choices.missing, True) if choices.is_percent(column.name) else numbers)
     if not chosen:
         reasons = "; ".join(f"{quoted(column.name)} ({reason})" for column, reason in list(left_out.items())[:20])
         raise InputError(f"no column holds forecasts{': ' if reasons else ''}{reasons}")
@@ -66,20 +66,25 @@ def _counts_rows(values: pl.Series) -> bool:
     return len(values) > 1 and bool((steps == 1).all()) and (values.min() in (0, 1) or len(values) >= 5)
 
 
-def notices_about(chosen: Sequence[Numbers], outcomes: pl.Series, percent: bool) -> list[str]:
-    """What is allowed, but is more often a mistake than meant."""
-    notices = []
+def check_scale(numbers: Numbers, choices: Choices, remedy: str = "") -> list[str]:
+    """Refuse what is not a probability, or may be on the wrong scale. Returns a notice if the scales are mixed."""
+    name, signed = quoted(numbers.column.name), numbers.has_percent_sign
+    is_percent = choices.is_percent(numbers.column.name)
+    check_probabilities(numbers, is_percent, remedy)
+    if choices.percent and 0 < cast("float", numbers.values.filter(~signed).max() or 0) <= 0.01:
+        raise InputError(
+            f"the column {name} never exceeds 1, so it may hold probabilities already. "
+            "In place of --percent, name the columns that hold percentages with --percent-columns"
+        )
+    is_mixed = not is_percent and signed.any() and (numbers.values.filter(~signed) > 0).any()
+    return [f"{name} has a percent sign in only some cells: the others are read as probabilities"] * bool(is_mixed)
+
+
+def flag_notices(chosen: Sequence[Numbers], outcomes: pl.Series) -> Iterator[str]:
     for numbers in chosen:
-        name, values = quoted(numbers.column.name), numbers.values
-        unsigned = values.filter(~numbers.has_percent_sign).drop_nulls()
+        values = numbers.values
         if values.count() and ((values == 0) | (values == 1)).all():
             agrees = (values == outcomes).drop_nulls()
             copy = ", which repeat the outcomes" if len(agrees) > 1 and agrees.all() else ""
-            notices.append(
-                f"{name} is taken as an expert, but holds only 0s and 1s{copy}. If it is a flag, --ignore it"
-            )
-        elif percent and len(unsigned) and (unsigned <= 0.01).all():
-            notices.append(f"{name} never exceeds 1, and --percent reads that as 1%")
-        elif not percent and numbers.has_percent_sign.any() and (unsigned > 0).any():
-            notices.append(f"{name} has a percent sign in only some cells: the others are read as probabilities")
-    return notices
+            name = quoted(numbers.column.name)
+            yield f"{name} is taken as an expert, but holds only 0s and 1s{copy}. If it is a flag, --ignore it"

@@ -70,6 +70,7 @@ def read_forecasts(
     keep: Keep | None = None,
     missing: Names = (),
     percent: bool = False,
+    percent_columns: Names = (),
     similar_names: SimilarNames | None = None,
     exact: bool = False,
     encoding: str | None = None,
@@ -102,6 +103,7 @@ def read_forecasts(
         keep=keep,
         missing=_listed(missing),
         percent=percent,
+        percent_columns=_listed(percent_columns),
         similar_names=similar_names,
         exact=exact,
     )
@@ -113,12 +115,14 @@ def read_forecasts(
 
 
 def _rounds(table: Table, choices: Choices) -> Forecasts:
+    for name in choices.percent_columns:
+        table.column(name)  # Raises if it is misspelled.
     key = [table.column(name) for name in choices.event]
     outcome = table.column(choices.outcome)
     outcomes = read_outcomes(outcome, choices.missing)
     events = number_names(key, "event", choices.similar_names) if key else None
     if events is not None and choices.expert and choices.forecast:
-        arranged = long(table, choices, events, outcomes, table.column(choices.expert), table.column(choices.forecast))
+        arranged = long(table, choices, events, table.column(choices.expert), table.column(choices.forecast))
     else:
         arranged = wide(table, choices, events, outcomes)
     notices = [*table.notices, *arranged.notices, *([] if choices.date else order_notices(table.columns))]

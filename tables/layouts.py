@@ -9,10 +9,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..symbolic.errors import InputError
-from .cells import Numbers, check_probabilities, fractions, read_numbers
+from .cells import Numbers, fractions, read_numbers
 from .choices import Choices
 from .events import number_names, refuse_repeated_events, rows_to_keep
-from .experts import choose_experts, notices_about
+from .experts import check_scale, choose_experts, flag_notices
 from .grid import check_size
 from .table import Column, Table, counted, folded, not_found, quoted
 
@@ -30,7 +30,11 @@ def wide(table: Table, choices: Choices, events: pl.Series | None, outcomes: pl.
     """One column an expert. Without `events`, each row is its own event."""
     chosen, left_out = _expert_columns(table, choices)
     names = [numbers.column.name for numbers in chosen]
-    notices = notices_about(chosen, outcomes, choices.percent)
+    notices = []
+    for name, numbers in zip(names, chosen, strict=True):
+        way_out = f". If the column is not forecasts, give --ignore {quoted(name)}"
+        notices += check_scale(numbers, choices, "" if choices.experts else way_out)
+    notices += flag_notices(chosen, outcomes)
     if events is None:
         refuse_repeated_events([column for column, reason in left_out.items() if reason != "ignored"], outcomes)
         frame = pl.DataFrame({str(place): numbers.values for place, numbers in enumerate(chosen)})
@@ -51,14 +55,12 @@ def wide(table: Table, choices: Choices, events: pl.Series | None, outcomes: pl.
     return Arranged(names, forecasts, has_forecast, left_out, notices + _repeats_notice(repeats, choices))
 
 
-def long(
-    table: Table, choices: Choices, events: pl.Series, outcomes: pl.Series, expert: Column, forecast: Column
-) -> Arranged:
+def long(table: Table, choices: Choices, events: pl.Series, expert: Column, forecast: Column) -> Arranged:
     """One row a forecast. If any experts are chosen by name, the others are passed over."""
     key = [table.column(name) for name in choices.event]
     _check_distinct([*key, table.column(choices.outcome), expert, forecast])
-    numbers = read_numbers(forecast, choices.missing, choices.percent)
-    check_probabilities(numbers, choices.percent)
+    numbers = read_numbers(forecast, choices.missing, choices.is_percent(forecast.name))
+    notices = check_scale(numbers, choices)
     experts = number_names([expert], "expert", choices.similar_names)
     names = expert.text().filter(experts.is_first_distinct()).to_list()
     places = list(dict.fromkeys(_place(name, names) for name in choices.experts)) or list(range(len(names)))
@@ -69,13 +71,12 @@ def long(
     rounds = events.to_numpy()[rows]
     columns = experts.gather(rows).replace_strict(places, range(len(places)), return_dtype=pl.Int64).to_numpy()
     forecasts[rounds, columns], has_forecast[rounds] = _array(numbers, choices.exact)[rows], True
-    notices = notices_about([numbers], outcomes, choices.percent)
     notices += _repeats_notice(int(given.sum()) - len(rows), choices)
     return Arranged([names[place] for place in places], forecasts, has_forecast, {}, notices)
 
 
 def _expert_columns(table: Table, choices: Choices) -> tuple[list[Numbers], dict[Column, str]]:
-    """The checked forecasts, and the reason for leaving out each column that has no part."""
+    """The forecasts, and the reason for leaving out each column that has no part."""
     used = list(dict.fromkeys(map(table.column, choices.required)))
     ignored = [column for name in choices.ignore for column in table.named(name)]
     named = [table.column(name) for name in choices.experts]
@@ -84,13 +85,10 @@ def _expert_columns(table: Table, choices: Choices) -> tuple[list[Numbers], dict
     taken = {*used, *ignored, *named}
     others = [column for column in table.columns if column not in taken]
     if named:
-        chosen = [read_numbers(column, choices.missing, choices.percent) for column in named]
+        chosen = [read_numbers(column, choices.missing, choices.is_percent(column.name)) for column in named]
         left_out = dict.fromkeys(others, "not in --experts")
     else:
-        chosen, left_out = choose_experts(others, choices.missing, choices.percent)
-    for numbers in chosen:
-        way_out = f". If the column is not forecasts, give --ignore {quoted(numbers.column.name)}"
-        check_probabilities(numbers, choices.percent, "" if named else way_out)
+        chosen, left_out = choose_experts(others, choices)
     return chosen, left_out | dict.fromkeys(ignored, "ignored")
 
 

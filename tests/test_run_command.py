@@ -107,6 +107,11 @@ def test_exact_runs_write_rationals_or_enclosures(run):
     assert float(rows()[1]["prediction"]) == pytest.approx(float(lower))
 
 
+def test_high_precision_is_written_in_full(run):
+    assert run("--rule", "log", "--precision", "40", "--out", "out.csv").status == 0
+    assert 0 < abs(Fraction(rows()[1]["in_full"]) - Fraction(92, 130)) < 1e-38
+
+
 def test_an_improper_rule_runs_only_when_asked(run):
     options = "--learner", "rwm", "--rule", "absolute", "--out", "out.csv"
     assert run(*options).status == 2

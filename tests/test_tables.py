@@ -133,6 +133,18 @@ def test_the_option_that_a_message_names_settles_it():
     assert len(read("event,a,rain\nx,.1,1\nx,.2,0\n").outcomes) == 2
 
 
+def test_percentages_beside_probabilities():
+    content = "day,Ann,Bo,rain\nMon,0.35,50,1\nTue,0.007,,0\nWed,1,25,\n"
+    assert "--percent-columns" in refusal(content, percent=True)
+    assert "no column 'Bob'" in refusal(content, percent_columns="Bob")
+    assert_clean(read(content, percent_columns="bo"))
+
+
+def test_a_file_with_no_outcome_yet():
+    assert np.isnan(read("a,rain\n.1,\n.2,\n").outcomes).all()
+    assert np.isnan(read("race,who,p,won\na,Ann,.1,\n", **AS_LONG).outcomes).all()
+
+
 def test_a_sentinel_for_forecasts_leaves_the_outcomes_alone():
     table = read("a,b,rain\n0,.5,0\n.2,.5,1\n", missing="0")
     assert np.isnan(table.forecasts[0, 0])
