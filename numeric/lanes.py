@@ -61,7 +61,7 @@ def unary(operation: Callable[[Vector], Any], result: Any = None) -> Any:
 
 
 def binary(operation: Callable[[Vector, Vector], Any]) -> Any:
-    return intrinsic(lambda _, x, y: ((y if y == FLOATS else types.float64)(x, y), _lowering(operation)))
+    return intrinsic(lambda _, x, y: ((FLOATS if FLOATS in (x, y) else types.float64)(x, y), _lowering(operation)))
 
 
 def _address(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> tuple[Any, Any, Any]:
