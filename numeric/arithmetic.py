@@ -33,7 +33,8 @@ class Arithmetic(Algebra):
     tidy_every = 1  # rounds between calls of `tidy`
 
     def __init__(self) -> None:
-        self.built: Routine = lru_cache(maxsize=256)(lambda builder, *details: builder(self, *details))
+        # built(builder, *details) is builder(self, *details), made once.
+        self.built: Callable[..., Routine] = lru_cache(maxsize=256)(lambda builder, *details: builder(self, *details))
 
     @abstractmethod
     def context(self) -> AbstractContextManager[Any]:

@@ -7,7 +7,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from ..proofs.response import StandardForm
 from ..symbolic.errors import InputError
+from .decisions import as_decisions, as_probabilities
 from .inputs import Table, read_outcomes, unusable
 from .ledger import PENDING
 from .players import FloatPlayer, PrecisePlayer, can_compile
@@ -58,7 +60,7 @@ def run(
         outcomes: 0 or 1 for each round. NaN or None means not known yet: the round is predicted but not learned from.
         learner: one of `propriety.numeric.settings.LEARNERS`. The default is `defensive`.
         rule: a catalogue name, formula, sympy expression, `Rule` or `Audit`, with `kind` and `parameters` as in
-            `audit`. The default is `brier`.
+            `audit`. The default is `brier`. With a `StandardForm`, forecasts and predictions are decisions.
         eta: the majority learners' rate, in (0, 1/2]: a number, its text, or a decreasing formula in the round `t`.
             The default suits `horizon`, which defaults to the number of outcomes given.
         theta: `theta-rwm`'s threshold. The default is the rule's best.
@@ -84,10 +86,16 @@ def run(
 
     >>> result = run([[0.9, 0.4], [0.8, None], [0.3, 0.6]], [1, 1, 0], experts=["Ann", "Bo"])
     >>> result.predictions.round(3).tolist(), result.guarantee.holds
-    ([0.634, 0.8, 0.409], True)
+    ([0.616, 0.8, 0.405], True)
     """
     if state is not None and not isinstance(state, State):
         raise InputError("state must be a run's or a learner's `state`, or come from `State.load(path)`")
+    form = rule if isinstance(rule, StandardForm) else None
+    if form:
+        if learner not in (None, "defensive") or arithmetic not in (None, "float") or seed is not None:
+            raise InputError("a standard form runs with the learner defensive, in floats, and has nothing to draw")
+        forecasts, labels = as_probabilities(form, forecasts)
+        rule, experts = form.rule, labels if experts is None else experts
     table = Table(forecasts)
     codes = read_outcomes(outcomes, table.rows)
     columns = _columns(table, experts, state)
@@ -126,6 +134,8 @@ def run(
     if generator is not None:
         chances = np.asarray(predictions, dtype=float)
         draws = np.where(chances == chances, generator.random(table.rows) < chances, -1).astype(np.int8)
+    if form:
+        predictions = as_decisions(form, predictions)
     return summarise(player, memory, recorder, predictions=predictions, skipped=table.rows - count, draws=draws)
 
 
@@ -185,7 +195,7 @@ def _play(
     for start in range(0, table.rows, size):
         stop = min(start + size, table.rows)
         chosen = slice(None) if new is None else new[start:stop]
-        rows = table.floats(start, stop) if isinstance(player, FloatPlayer) else table.exact(start, stop)
+        rows: Any = table.floats(start, stop) if isinstance(player, FloatPlayer) else table.exact(start, stop)
         rows, codes, found = rows[chosen], outcomes[start:stop][chosen], predictions[start:stop][chosen]
         first, last = np.searchsorted(checkpoints, [played, played + len(rows)], side="right")
         for i, (begin, end) in enumerate(pairwise([0, *(checkpoints[first:last] - played).tolist(), len(rows)])):

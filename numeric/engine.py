@@ -43,15 +43,13 @@ class Engine:
 
     def _loop(self) -> Routine:
         settings, numbers = self.settings, self.numbers
-        loop: Routine
         if settings.kappa is None:
-            loop = numbers.built(majority_kernel, self.ballot)
-        elif settings.second_guessers:
-            guessers = tuple(prepared(numbers, *each) for each in settings.second_guessers.items())
-            loop = numbers.built(second_guessing_kernel, game_for(settings.rule, settings.kappa), guessers)
-        else:
-            loop = numbers.built(defensive_kernel, game_for(settings.rule, settings.kappa))
-        return loop
+            return numbers.built(majority_kernel, self.ballot)
+        game = game_for(settings.rule, settings.kappa)
+        guessers = tuple(prepared(numbers, *each) for each in settings.second_guessers.items())
+        return (
+            numbers.built(second_guessing_kernel, game, guessers) if guessers else numbers.built(defensive_kernel, game)
+        )
 
     def _link(self) -> tuple[int, sp.Expr, sp.Expr]:
         match self.settings.learner:
@@ -61,6 +59,6 @@ class Engine:
                 theta = rational(self.settings.theta or Fraction(0))
                 return BAND, theta, 1 - theta
             case "link-rwm":
-                intercept, slope = audit(self.settings.rule).majority("link-rwm").link
+                intercept, slope = audit(self.settings.rule).majority("link-rwm").link or (sp.S.Zero, sp.S.One)
                 return LINE, intercept, slope
         return WAGER if self.settings.learner == "wsu" else LINE, sp.S.Zero, sp.S.One

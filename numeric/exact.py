@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 import sympy as sp
 from flint import arb, ctx, fmpq
 
+from ..proofs.exact import compare
 from ..symbolic.piecewise import Pieces
 from .arithmetic import Arithmetic, Routine
 from .formulas import Function
 from .ledger import NO, WEIGHT, YES, Array, Real
 from .result import Enclosure
-from .ties import TieBreaker, Uncertain, compare
+from .ties import TieBreaker, Uncertain
 
 LONGEST_RATIONAL = 2**19  # bits. Lengths can double every round, so a longer rational goes on as a ball.
 
@@ -60,7 +61,8 @@ class Exact(Arithmetic):
 
     def lower_beta(self, a: sp.Expr, b: sp.Expr) -> Callable[[Real, Real], Real]:
         first, second = self.constant(a), self.constant(b)
-        return lambda x, _: arb(x).beta_lower(first, second)
+        whole = arb(1).beta_lower(first, second)
+        return lambda x, y: arb(x).beta_lower(first, second) if x <= y else whole - arb(y).beta_lower(second, first)
 
     def function(self, pieces: Pieces) -> Function:
         """The function at a rational. Only losses and gains, which are monotone, are ever applied to a ball."""
@@ -86,12 +88,12 @@ class Exact(Arithmetic):
             raise Uncertain(f"a result could not be enclosed to {self.digits} digits")
         return _fraction(low) if low == high else Enclosure(_fraction(low), _fraction(high))
 
-    def clip(self, x: Real, low: Real, high: Real) -> Real:  # type: ignore[override]
+    def clip(self, x: Real, low: Real, high: Real) -> Real:
         if x <= low or x >= high:
             return low if x <= low else high
         return x if low < x < high else _finite(x).max(low).min(high)
 
-    def point(self, x: Real) -> Real:  # type: ignore[override]
+    def point(self, x: Real) -> Real:
         ball = arb(x)
         if abs(ball.mid()) == arb.pos_inf():
             return fmpq(2**self.bits if ball.mid() > 0 else -(2**self.bits))
@@ -109,7 +111,7 @@ class Exact(Arithmetic):
 
         return enclose
 
-    def side(self, yes: Real, no: Real, level: Real, book: Array) -> Real:  # type: ignore[override]
+    def side(self, yes: Real, no: Real, level: Real, book: Array) -> Real:
         margin = yes * (1 - level) - no * level
         if not _is_signed(margin):
             # An expert who sits on the threshold adds exactly nothing, though her weight is known only as a ball.

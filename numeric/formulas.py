@@ -58,8 +58,8 @@ class Algebra(ABC):
                 if x > cut:
                     return formula(x)
                 if x == cut:
-                    break
-            return value
+                    return value
+            return value  # Rounding has left x just below 0.
 
         return evaluate
 

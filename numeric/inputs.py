@@ -122,11 +122,11 @@ class Table:
             forecasts = narwhals.from_native(forecasts, eager_only=True, pass_through=True)
             if isinstance(forecasts, narwhals.DataFrame):
                 self.columns = tuple(map(str, forecasts.columns))
-        if self.columns is None and not isinstance(forecasts, list | tuple):
-            forecasts = _unmasked(forecasts)
-        shape = getattr(forecasts, "shape", None) or (len(forecasts), *np.shape(np.array(forecasts[:1], object))[1:2])
-        if isinstance(forecasts, np.ndarray) and forecasts.ndim == 0:
-            shape = ()
+        if isinstance(forecasts, list | tuple):
+            shape = len(forecasts), *np.array(forecasts[:1], dtype=object).shape[1:2]
+        else:
+            forecasts = _unmasked(forecasts) if self.columns is None else forecasts
+            shape = forecasts.shape
         if len(shape) != 2 and shape != (0,):
             raise InputError("the forecasts must be a table, with a row for each round and a column for each expert")
         self.source, self.rows = forecasts, int(shape[0])

@@ -18,7 +18,7 @@ from .rates import exact_rate, float_rates
 from .result import Floats, Number
 from .settings import Settings
 from .state import SAVED_ROWS, Memory, State
-from .ties import Row, TieBreaker, Uncertain
+from .ties import Row, TieBreaker, Uncertain, Values
 
 MOST_BITS = 2**15
 Answer = TypeVar("Answer")
@@ -57,7 +57,7 @@ class FloatPlayer:
         eta = self.engine.settings.eta
         if isinstance(eta, str):
             learned = outcomes != PENDING
-            return float_rates(eta, self.engine.rounds, int(learned.sum()) + 1)[np.cumsum(learned) - learned]
+            return float_rates(eta, self.rounds, int(learned.sum()) + 1).take(np.cumsum(learned) - learned)
         if len(self._rates) < len(outcomes):
             self._rates = np.full(len(outcomes), float(eta or 0))
         return self._rates
@@ -123,7 +123,9 @@ class PrecisePlayer:
         numbers = Exact(self._bits, self._digits) if settings.arithmetic == "exact" else Mpmath(self._digits)
         engine = Engine(settings, numbers)
         if isinstance(numbers, Exact) and settings.eta is not None:
-            numbers.ties = TieBreaker(engine.ballot, settings.prior, partial(exact_rate, settings.eta), self.past)
+            numbers.ties = TieBreaker(
+                Values(numbers), engine.ballot, settings.prior, partial(exact_rate, settings.eta), self.past
+            )
         with numbers.context():
             for row, outcome in self.past:
                 self._play(engine, row, outcome)

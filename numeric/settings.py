@@ -195,7 +195,7 @@ def _kappa(facts: Audit, given: Any) -> Fraction:
 def _theta(facts: Audit, given: Any) -> Fraction:
     if given is None:
         try:
-            return Fraction(facts.majority("theta-rwm").theta)
+            return facts.majority("theta-rwm").theta or Fraction(0)
         except Undecided as error:
             raise InputError(f"the best theta for {facts.rule.label} is not known, so give one ({error})") from None
     theta = read_number(given)

@@ -25,9 +25,9 @@ class Game:
     slopes: tuple[sp.Expr, ...]
 
     @property
-    def gains(self) -> tuple[Pieces, ...]:
+    def gains(self) -> tuple[Pieces, Pieces]:
         """What a weight is multiplied by under each outcome."""
-        return tuple(mapped(_exp_of_minus, loss) for loss in self.losses)
+        return mapped(_exp_of_minus, self.losses[0]), mapped(_exp_of_minus, self.losses[1])
 
 
 def _exp_of_minus(loss: sp.Expr) -> sp.Expr:

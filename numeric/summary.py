@@ -57,7 +57,7 @@ def summarise(
         )
         bound, certificate = bound_for(settings), certificate_of(engine)
         if certificate and certificate.broken_round:
-            bound = f"The bound needs continuous second-guessing experts, and round {certificate.broken_round} shows a jump."
+            bound = f"The bound needs continuous experts, and one jumps in round {certificate.broken_round}."
         return Run(
             learner=settings.learner,
             rule=settings.rule,
@@ -77,7 +77,7 @@ def summarise(
             why_no_guarantee=bound if isinstance(bound, str) else None,
             certificate=certificate,
             state=player.state(memory),
-            history=recorder and recorder.history(engine, bound),
+            history=recorder.history(engine, bound) if recorder else None,
             **rest,
         )
 

@@ -5,13 +5,17 @@ Ties come from experts who met the same factors in another order. Those factors 
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from functools import cache
 
 import sympy as sp
+from flint import fmpq
 
-from ..proofs.exact import compare as compare
+from ..proofs.exact import compare
+from ..symbolic.errors import InputError, Undecided
 from ..symbolic.piecewise import Pieces, p
+from .arithmetic import Arithmetic
 from .formulas import rational
 from .majority import Ballot
 
@@ -26,24 +30,62 @@ class Uncertain(Exception):
     """More precision may help."""
 
 
-def value_at(pieces: Pieces, x: sp.Expr) -> sp.Expr:
-    i = next(i for i, cut in enumerate(pieces.cuts) if compare(x, cut) <= 0)
-    return pieces.values[i] if compare(x, pieces.cuts[i]) == 0 else pieces.formulas[i - 1].subs(p, x)
+class Values:
+    """A rule's values at rationals. An irrational one is a symbol, shared by all values that are proved equal to it.
+
+    Sympy never computes with the values themselves, because it would try to factor what is under a radical.
+    """
+
+    def __init__(self, numbers: Arithmetic) -> None:
+        self._numbers = numbers
+        self._meanings: dict[sp.Expr, sp.Expr] = {}
+        self._by_float: dict[float, list[sp.Expr]] = defaultdict(list)
+        self.at = cache(self._value)
+
+    def sign(self, expression: sp.Expr) -> int | None:
+        """None if it cannot be proved."""
+        if expression.is_Rational:
+            return int(sp.sign(expression))
+        with sp.evaluate(False):
+            number = expression.xreplace(self._meanings)
+        with suppress(Undecided, InputError):  # The second means that it is too long for the prover.
+            return None if number.free_symbols else compare(number, sp.S.Zero)
+        return None
+
+    def _value(self, pieces: Pieces, x: Fraction) -> sp.Expr:
+        numbers, point = self._numbers, self._numbers.number(x)
+        if isinstance(value := numbers.built(type(numbers).function, pieces)(point), fmpq):
+            return sp.Rational(int(value.p), int(value.q))
+        i, cut = next((i, cut) for i, cut in enumerate(map(numbers.cut, pieces.cuts)) if not point > cut)
+        symbol = sp.Dummy()
+        with sp.evaluate(False):
+            self._meanings[symbol] = (
+                pieces.values[i] if point == cut else pieces.formulas[i - 1].xreplace({p: rational(x)})
+            )
+        candidates = self._by_float[float(value)]
+        if (equal := next((each for each in candidates if self.sign(each - symbol) == 0), None)) is not None:
+            return equal
+        candidates.append(symbol)
+        return symbol
 
 
 class TieBreaker:
     """Asked about the `row` that comes after `rounds` rounds of `past`, it catches up with those first."""
 
     def __init__(
-        self, ballot: Ballot, prior: Sequence[Fraction], rate: Callable[[int], sp.Expr], past: list[Round]
+        self,
+        values: Values,
+        ballot: Ballot,
+        prior: Sequence[Fraction],
+        rate: Callable[[int], sp.Expr],
+        past: list[Round],
     ) -> None:
         self.ballot, self.rate, self.past = ballot, rate, past
         self.row: Row = ()
-        self.rounds = 0
-        self._followed = 0
+        self.rounds = self._followed = 0
         self._rational = [rational(share) for share in prior]
         self._powers: list[Counter[sp.Expr]] = [Counter() for _ in prior]
-        self._value = cache(lambda pieces, x: sp.expand_mul(value_at(pieces, rational(x))))
+        self._value, self._sign = values.at, values.sign
 
     def side(self, level: sp.Rational) -> int:
         """The sign of Σ weight·(yes·(1 − level) − no·level)."""
@@ -56,9 +98,9 @@ class TieBreaker:
             if x is not None
         }
         margin = self._weighted_sum(pulls)
-        if margin is None or margin.free_symbols:
+        if margin is None or (sign := self._sign(margin)) is None:
             raise Uncertain("the weighted forecast is too close to the threshold to call, and no tie could be proved")
-        return compare(margin, sp.S.Zero)
+        return sign
 
     def _follow(self, row: Row, outcome: int) -> None:
         losses = {i: self._value(self.ballot.losses[outcome], x) for i, x in enumerate(row) if x is not None}
@@ -78,10 +120,9 @@ class TieBreaker:
         weights = self._products([self._powers[i] for i in losses])
         if weights is not None:
             weights = [weight * self._rational[i] for i, weight in zip(losses, weights, strict=True)]
-            mean = sum(weight * loss for weight, loss in zip(weights, losses.values(), strict=True)) / sum(weights)
-            if sp.count_ops(mean) <= MOST_OPERATIONS and all(
-                max(abs(x.p), x.q) < 2**512 for x in mean.atoms(sp.Rational)
-            ):
+            mean = sp.Add(*map(sp.Mul, weights, losses.values())) / sp.Add(*weights)
+            is_short = all(max(abs(x.p), x.q) < 2**512 for x in mean.atoms(sp.Rational))
+            if is_short and sp.count_ops(mean) <= MOST_OPERATIONS:
                 return mean
         return sp.Dummy()
 
@@ -90,7 +131,7 @@ class TieBreaker:
         alike: dict[frozenset[tuple[sp.Expr, int]], sp.Expr] = defaultdict(lambda: sp.S.Zero)
         for i, term in terms.items():
             alike[frozenset(self._powers[i].items())] += self._rational[i] * term
-        left = {powers: total for powers, total in alike.items() if compare(total, sp.S.Zero) != 0}
+        left = {powers: total for powers, total in alike.items() if self._sign(total) != 0}
         products = self._products([Counter(dict(powers)) for powers in left])
         if products is None:
             return None

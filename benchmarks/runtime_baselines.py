@@ -1,0 +1,134 @@
+"""What a careful NumPy user would write, to time the runtime against.
+
+Each baseline does the work that `propriety.run` does: it checks the input, and gives the predictions, the learner's
+loss and the experts' losses, with weights that cannot underflow. It is vectorised over time where the algorithm allows,
+in blocks that stay in the cache, and loops over rounds where a round's update needs that round's weights.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+BLOCK = 2**15
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A symmetric rule. `of` takes the distance |p − r|, and has no offset."""
+
+    of: Callable[[Floats], Floats]
+    solve: Callable[[Floats], Floats] | None = None  # the p at which ℓ₀ − ℓ₁ has the given value
+
+
+def _solve_spherical(difference: Floats) -> Floats:
+    return 0.5 + difference / (2 * np.sqrt(2 - difference**2))
+
+
+# For beta(1/2) this is the closed form, which is many times quicker than SciPy's `betainc`.
+LOSSES = {
+    "brier": Loss(np.square, lambda d: 0.5 + d / 2),
+    "spherical": Loss(lambda s: 1 - (1 - s) / np.sqrt(s * s + (1 - s) ** 2), _solve_spherical),
+    "log": Loss(lambda s: -np.log(1 - s), lambda d: 1 / (1 + np.exp(-d))),
+    "beta(1/2)": Loss(lambda s: np.arcsin(np.sqrt(s)) - np.sqrt(s * (1 - s)), lambda d: 0.5 + np.sin(d) / 2),
+    "piecewise": Loss(
+        lambda s: np.where(s < 0.25, 2 * s * s, np.where(s <= 0.75, s * s + 1 / 16, 2 * s * s - 0.5)),
+        lambda d: 0.5 + np.where(abs(d) <= 0.5, d / 2, d / 4 + np.sign(d) / 8),
+    ),
+}
+
+
+def _check(forecasts: Floats, outcomes: Floats) -> bool:
+    """Whether anyone is absent."""
+    lowest = forecasts.min()
+    if absent := bool(np.isnan(lowest)):
+        lowest = np.fmin.reduce(forecasts, axis=None)
+    if lowest < 0 or np.fmax.reduce(forecasts, axis=None) > 1 or not ((outcomes == 0) | (outcomes == 1)).all():
+        raise ValueError("bad input")
+    return absent
+
+
+def _weights_before_each_round(log_factors: Floats, carried: Floats) -> Floats:
+    logs = np.empty_like(log_factors)
+    logs[0], logs[1:] = carried, log_factors[:-1]
+    np.cumsum(logs, axis=0, out=logs)
+    carried[:] = logs[-1] + log_factors[-1]
+    logs -= logs.max(axis=1, keepdims=True)
+    return np.exp(logs, out=logs)
+
+
+def _dot(left: Floats, right: Floats) -> Floats:
+    return np.einsum("ij,ij->i", left, right)
+
+
+def majority(
+    forecasts: Floats, outcomes: Floats, learner: str, loss: Loss, eta: float, link: Callable[[Floats], Floats]
+) -> tuple[Floats, float, Floats]:
+    absent, experts = _check(forecasts, outcomes), forecasts.shape[1]
+    scale, size = 1 / float(loss.of(np.float64(1))), max(1, BLOCK // experts)
+    means, logs, totals, ones = np.empty(len(outcomes)), np.zeros(experts), np.zeros(experts), np.ones(experts)
+    for start in range(0, len(outcomes), size):
+        block, rounds = forecasts[start : start + size], slice(start, start + size)
+        here = block == block if absent else None
+        block = block if here is None else np.where(here, block, 0.5)
+        misses = np.abs(block - outcomes[rounds, None])
+        totals += np.einsum("ij->j", misses if here is None else misses * here)
+        charges = loss.of(misses) * (eta * scale)
+        if here is None and learner != "wsu":
+            weights = _weights_before_each_round(np.log(1 - charges), logs)
+        else:
+            weights = np.empty_like(block)
+            for t, charge in enumerate(charges):
+                weights[t] = row = np.exp(logs - logs.max()) if here is None else np.exp(logs - logs.max()) * here[t]
+                mean = row @ charge / row.sum()
+                logs += np.log(
+                    (1 + mean if learner == "wsu" else 1)
+                    - (charge if here is None else np.where(here[t], charge, mean))
+                )
+        if learner.startswith("pooled"):
+            if_zero, if_one = _dot(weights, loss.of(block)), _dot(weights, loss.of(1 - block))
+            means[rounds] = if_zero / (if_zero + if_one)
+        else:
+            means[rounds] = _dot(weights, block) / (weights @ ones)
+    predictions = link(means)
+    return predictions, float(np.abs(predictions - outcomes).sum()), totals
+
+
+def defensive(forecasts: Floats, outcomes: Floats, loss: Loss, kappa: float) -> tuple[Floats, float, Floats]:
+    absent, experts, solve = _check(forecasts, outcomes), forecasts.shape[1], loss.solve
+    size, predictions, logs, totals = (
+        max(1, BLOCK // experts),
+        np.empty(len(outcomes)),
+        np.zeros(experts),
+        np.zeros(experts),
+    )
+    for start in range(0, len(outcomes), size):
+        block, happened = forecasts[start : start + size], outcomes[start : start + size]
+        here = block == block if absent else None
+        block = block if here is None else np.where(here, block, 0.5)
+        if_zero, if_one = loss.of(block), loss.of(1 - block)
+        losses = np.where(happened[:, None] == 1, if_one, if_zero)
+        totals += np.einsum("ij->j", losses if here is None else losses * here)
+        no, yes = np.exp(-kappa * if_zero), np.exp(-kappa * if_one)
+        if here is None:
+            weights = _weights_before_each_round(-kappa * losses, logs)
+            predictions[start : start + size] = solve(np.log(_dot(weights, yes) / _dot(weights, no)) / kappa)
+            continue
+        no, yes = no * here, yes * here
+        for t, outcome in enumerate(happened):
+            weights = np.exp(logs - logs.max())
+            predictions[start + t] = own = solve(np.log(weights @ yes[t] / (weights @ no[t])) / kappa)
+            logs -= kappa * np.where(here[t], losses[t], loss.of(abs(own - outcome)))
+    return predictions, float(loss.of(np.abs(predictions - outcomes)).sum()), totals
+
+
+def fraction_wm(rows: list[list[Fraction]], outcomes: list[int], eta: Fraction) -> list[int]:
+    """Brier `wm` in a plain loop over Fractions."""
+    weights, predictions = [Fraction(1)] * len(rows[0]), []
+    for row, outcome in zip(rows, outcomes, strict=True):
+        predictions.append(int(2 * sum(w * x for w, x in zip(weights, row, strict=True)) >= sum(weights)))
+        weights = [w * (1 - eta * (x - outcome) ** 2) for w, x in zip(weights, row, strict=True)]
+    return predictions

@@ -1,0 +1,63 @@
+"""Assertions about a rule, which pass only on a proof."""
+
+import math
+from typing import Any
+
+import sympy as sp
+
+from ..proofs.audit import audit
+from ..proofs.exact import compare
+from ..symbolic.errors import InputError, Undecided
+from ..symbolic.parser import parse_expression
+from ..symbolic.rule import formula_text
+
+
+def assert_proper(rule: Any, *, strictly: bool = False, kind: str | None = None, parameters: Any = None) -> None:
+    """The rule is proved proper, for every value in its parameters' ranges. A failure shows a lie that pays.
+
+    >>> assert_proper("(p - r)^2", strictly=True)
+    >>> assert_proper("Abs(p - r)")  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    AssertionError: Abs(p - r), as a loss, is improper: believing ...
+    """
+    __tracebackhide__ = True
+    facts = audit(rule, kind, parameters)
+    subject = f"{facts.rule.label}, as a {facts.rule.kind},"
+    if facts.properness == "improper":
+        raise AssertionError(f"{subject} is improper: {facts.witness}")
+    if not facts.is_proper:
+        raise AssertionError(f"{subject} could be neither proved proper nor refuted. It remains: {facts.obligation}")
+    if strictly and facts.properness == "proper":
+        raise AssertionError(f"{subject} is proper, but not strictly: on some belief, a lie does as well as honesty")
+
+
+def assert_constant(rule: Any, name: str, expected: Any, *, kind: str | None = None, parameters: Any = None) -> None:
+    """A constant, or a learner's ratio, is proved equal to `expected`: a formula, a rational or a sympy number.
+
+    >>> assert_constant("spherical", "gamma", "(sqrt(2) - 1)/2")
+    """
+    __tracebackhide__ = True
+    facts = audit(rule, kind, parameters)
+    if facts.rule.is_family:
+        raise InputError(f"{facts.rule.label} is a family of rules: give each parameter one value")
+    wanted = parse_expression(formula_text(expected) if isinstance(expected, sp.Expr) else str(expected), ())
+    subject = f"{name} of {facts.rule.label}"
+    try:
+        constant = facts.constant(name)
+        if constant is None:
+            raise AssertionError(f"{subject} does not apply to this rule, so it is not {wanted}")
+        if not _equals(constant, wanted):
+            raise AssertionError(f"{subject} is {constant}, not {wanted}")
+    except Undecided as remaining:
+        raise AssertionError(f"{subject} could not be proved equal to {wanted}: {remaining}") from None
+
+
+def _equals(constant: Any, wanted: sp.Expr) -> bool:
+    if constant.lower == math.inf or wanted.is_infinite:
+        return bool(constant.lower == math.inf and wanted == sp.oo)
+    if constant.exact is not None:
+        return compare(constant.exact, wanted) == 0
+    below = compare(wanted, sp.Rational(constant.lower)) < 0
+    if below or (constant.upper < math.inf and compare(wanted, sp.Rational(constant.upper)) > 0):
+        return False
+    raise Undecided(f"it is {constant}, with no proved closed form")
