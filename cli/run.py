@@ -6,7 +6,10 @@ import gc
 import json
 import re
 import sys
-from contextlib import ExitStack
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
@@ -82,16 +85,11 @@ def run(
     html: Annotated[Path | None, _option("FILE", "Write a self-contained page.")] = None,
 ) -> None:
     """Aggregate a file of experts' forecasts, and compare the result with what is guaranteed."""
-    from ..numeric import batch
-    from ..numeric.state import State
-    from ..reports.audit_text import printable
-    from ..reports.run_data import pending, rounds_table, run_json
-    from ..reports.run_text import reading_notices, run_text
-    from ..tables.forecasts import read_forecasts
-
     # Searching all that sympy and numba hold for garbage, on the way and at the exit, would take most of a second.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    from ..tables.forecasts import read_forecasts
+
     if seed is not None and out is None:
         raise InputError("--seed draws a 0 or 1 for each round, and those are written only to --out")
     if file == "-" and sys.stdin.isatty():
@@ -103,11 +101,11 @@ def run(
         files = {
             path: stack.enter_context(writing(path, taken[:i] + taken[i + 1 :])) for i, path in enumerate(outputs, 1)
         }
-        earlier = State.load(state) if state and state.exists() else None
+        earlier = _load(state) if state and state.exists() else None
         arithmetic = (
             "exact" if exact else earlier.settings.arithmetic if earlier else "mpmath" if precision else "float"
         )
-        with progress_bar("Reading"):
+        with progress_bar("Reading"), _importing_the_learners():
             table = read_forecasts(
                 sys.stdin.buffer if file == "-" else file,
                 outcome,
@@ -127,6 +125,11 @@ def run(
                 sheet=sheet,
                 encoding=encoding,
             )
+        from ..numeric import batch
+        from ..reports.audit_text import printable
+        from ..reports.run_data import pending, rounds_table, run_json
+        from ..reports.run_text import reading_notices, run_text
+
         notices = reading_notices(table)
         print(*map(printable, notices), sep="\n", file=sys.stderr)
         with progress_bar("Learning") as advance:
@@ -165,6 +168,25 @@ def run(
             result.state.save(files[state])
         report = json.dumps(run_json(result, table), indent=2) if as_json else run_text(result, pending(result, table))
         print(report, flush=True)
+
+
+@contextmanager
+def _importing_the_learners() -> Iterator[None]:
+    """Import them on another thread: that takes about as long as reading a million rows, which needs little Python."""
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(2e-4)  # After each of its many short calls into polars, the reader waits this long.
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(import_module, "..numeric.batch", __package__)
+            yield
+    finally:
+        sys.setswitchinterval(interval)
+
+
+def _load(path: Path) -> "State":
+    from ..numeric.state import State
+
+    return State.load(path)
 
 
 def _page(result: "Run", table: "Forecasts", file: str, notices: list[str]) -> str:
