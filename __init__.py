@@ -7,16 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .proofs.audit import Audit as Audit
-    from .proofs.audit import audit as audit
-    from .proofs.certificates import check as check
-    from .proofs.constant import Constant as Constant
-    from .proofs.core.certificate import Rejected as Rejected
-    from .proofs.response import standard_form as standard_form
-    from .proofs.table import bounds as bounds
-    from .symbolic.errors import Undecided as Undecided
-    from .symbolic.rule import Rule as Rule
     from .numeric.batch import run as run
+    from .numeric.experiments.attack import attack as attack
+    from .numeric.experiments.design import design as design
+    from .numeric.experiments.simulation import simulate as simulate
     from .numeric.guessers import soften as soften
     from .numeric.result import Enclosure as Enclosure
     from .numeric.result import Run as Run
@@ -25,9 +19,20 @@ if TYPE_CHECKING:
     from .numeric.streaming import learner as learner
     from .numeric.streaming import load_learner as load_learner
     from .numeric.supermartingale import defend as defend
-    from .symbolic.errors import InputError as InputError
+    from .proofs.audit import Audit as Audit
+    from .proofs.audit import audit as audit
+    from .proofs.certificates import check as check
+    from .proofs.constant import Constant as Constant
+    from .proofs.core.certificate import Rejected as Rejected
+    from .proofs.response import standard_form as standard_form
+    from .proofs.table import bounds as bounds
+    from .proofs.theorems import theorems as theorems
+    from .reports.experiment_plots import plot_simulation as plot_simulation
     from .reports.rule_plots import plot_rules as plot_rules
     from .reports.run_plots import plot_run as plot_run
+    from .symbolic.errors import InputError as InputError
+    from .symbolic.errors import Undecided as Undecided
+    from .symbolic.rule import Rule as Rule
     from .tables.forecasts import Forecasts as Forecasts
     from .tables.forecasts import read_forecasts as read_forecasts
 
@@ -39,6 +44,11 @@ _HOMES = {
     "bounds": "proofs.table",
     "check": "proofs.certificates",
     "standard_form": "proofs.response",
+    "theorems": "proofs.theorems",
+    "attack": "numeric.experiments.attack",
+    "design": "numeric.experiments.design",
+    "simulate": "numeric.experiments.simulation",
+    "plot_simulation": "reports.experiment_plots",
     "Rejected": "proofs.core.certificate",
     "Undecided": "symbolic.errors",
     "run": "numeric.batch",

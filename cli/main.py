@@ -7,9 +7,10 @@ import typer
 from ..symbolic.errors import InputError, Undecided
 from .audit import audit, check
 from .bounds import bounds
+from .experiments import attack, design, simulate
 from .options import TAKES_FORMULAS
-from .theorems import theorems
 from .run import run
+from .theorems import theorems
 
 BAD_INPUT, UNDECIDED = 2, 3
 
@@ -26,6 +27,9 @@ app.command()(check)
 app.command()(theorems)
 app.command()(run)
 app.command(context_settings=TAKES_FORMULAS)(bounds)
+app.command(context_settings=TAKES_FORMULAS)(attack)
+app.command()(design)
+app.command()(simulate)
 
 
 def main() -> None:

@@ -116,8 +116,8 @@ class Audit:
         if name not in self._constants:
             try:
                 self._constants[name] = self._derive(name)
-            except Undecided as remaining:
-                self._constants[name] = remaining.with_traceback(None)
+            except (Undecided, InputError) as remaining:  # the rule is valid, so only a derived number was too large
+                self._constants[name] = Undecided(str(remaining))
         if isinstance(found := self._constants[name], Undecided):
             raise Undecided(f"{name} of {self.rule.label} is not certified; what remains to prove: {found}")
         return found

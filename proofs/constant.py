@@ -18,7 +18,7 @@ from ..symbolic.terms import INFINITY, Term
 from .core.algebra import proves
 from .core.bounds import Bounds
 from .core.certificate import check_number
-from .core.enclosure import evaluate, precision
+from .core.enclosure import evaluate, precision, rational
 from .core.facts import Facts
 from .core.kernel import UNIT, Kernel, Span
 from .search.numerics import recognise
@@ -157,7 +157,7 @@ def _decimal(kernel: Kernel, term: Term, rounding: str) -> str:
             ball = evaluate(term)
             if not ball.is_finite():
                 raise Undecided("a constant could not be evaluated")
-            end = (ball.lower() if rounding == ROUND_FLOOR else ball.upper()).fmpq()
+            end = rational(ball.lower() if rounding == ROUND_FLOOR else ball.upper())
     return to_digits(fraction(end), DIGITS, rounding)
 
 

@@ -3,14 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Context, Decimal
-from itertools import islice, product
 from typing import TYPE_CHECKING
 
 from ..symbolic.errors import InputError, Undecided
-from ..symbolic.parameters import parameter_texts
 from ..symbolic.parser import parse
 from ..symbolic.printer import text
-from ..symbolic.rule import Rule, rules_sharing
+from ..symbolic.rule import Rule, rule_sweep
 from .audit import CONSTANTS, Audit, audit
 from .constant import Constant
 from .core.ratios import LEARNERS
@@ -18,7 +16,6 @@ from .core.ratios import LEARNERS
 if TYPE_CHECKING:
     import sympy as sp
 
-MAX_ROWS = 2_000
 COLUMNS = (*CONSTANTS[:5], "2+gamma", *CONSTANTS[5:], *LEARNERS)
 
 
@@ -56,16 +53,7 @@ def bounds(
 
     if unknown := [name for name in columns or () if name not in COLUMNS]:
         raise InputError(f"no column is named {unknown[0]!r}; the names are {', '.join(COLUMNS)}")
-    rules = [rules] if isinstance(rules, str) else rules
-    choices = []
-    for spec in parameter_texts(parameters):
-        name, _, values = spec.partition("=")
-        choices.append([f"{name}={value}" for value in values.split(",")] if "," in values else [spec])
-    settings = list(islice(product(*choices), MAX_ROWS + 1))
-    if len(settings) * len(rules) > MAX_ROWS:
-        raise InputError(f"a table may have at most {MAX_ROWS:,} rows")
-    by_setting = [rules_sharing(rules, kind, setting) for setting in settings]
-    wanted = list(dict.fromkeys(rule for same in zip(*by_setting, strict=True) for rule in same))
+    wanted = rule_sweep([rules] if isinstance(rules, str) else rules, kind, parameters)
     rows: list[Row] = []
     for row in Parallel(jobs, return_as="generator")(delayed(_row)(rule, columns or COLUMNS) for rule in wanted):
         rows.append(row)

@@ -64,7 +64,7 @@ def gaming_lines(audit: Audit) -> Iterator[str]:
     elif shift or gaming.shift_seen:
         yield f"Forecasters will misreport, {by}."
     if gaming.best_response:
-        yield "The best report on the belief p is"
+        yield "The best report on the belief p is this. Where several tie, the figures are for this choice."
         yield f"  {gaming.best_response}"
     elif gaming.responses:
         yield "The best report has no closed form that could be proved. Enclosures give"

@@ -48,8 +48,13 @@ def _as_branches(term: Term, role: str) -> sp.Expr:
 def _pieces(function: sp.Expr) -> tuple[list[sp.Expr], list[sp.Expr]]:
     if not isinstance(function, sp.Piecewise):
         return [sp.S.Zero, sp.S.One], [function]
-    roots = {x for test in function.atoms(Relational) for x in sp.solve(test.lhs - test.rhs, p)}
-    cuts = [sp.S.Zero, *sorted(x for x in roots if x.is_real and 0 < x < 1), sp.S.One]
+    inside = sp.Interval.open(0, 1)
+    # A condition changes where its two sides meet, or where one of them has a pole.
+    parts = [part for test in function.atoms(Relational) for part in sp.together(test.lhs - test.rhs).as_numer_denom()]
+    roots = sp.Union(*[sp.solveset(part, p, inside) for part in parts])
+    if not (roots is sp.S.EmptySet or isinstance(roots, sp.FiniteSet)):
+        raise NotImplementedError
+    cuts = [sp.S.Zero, *sorted(roots), sp.S.One]
     middles = [(a + b) / 2 for a, b in pairwise(cuts)]
     return cuts, [next(value for value, test in function.args if test.subs(p, x)) for x in middles]
 
@@ -73,7 +78,7 @@ def _antiderivative(slope: sp.Expr) -> sp.Expr:
     total = sp.S.Zero
     for part in (slope,) if _beta_kernel(slope) else sp.Add.make_args(sp.expand_mul(slope)):
         kernel = _beta_kernel(part)
-        total += kernel[0] * _beta_integral(*kernel[1:]) if kernel else sp.integrate(part, p, conds="none")
+        total += kernel[0] * _beta_integral(*kernel[1:]) if kernel else _by_sympy(part)
     # sympy writes log(p − 1) where the real antiderivative is log(1 − p).
     total = total.replace(
         sp.log,
@@ -86,6 +91,14 @@ def _antiderivative(slope: sp.Expr) -> sp.Expr:
         if abs(sp.N((total.diff(p) - slope).subs(values | {p: x}), 30)) > 1e-20:
             raise NotImplementedError
     return total
+
+
+def _by_sympy(slope: sp.Expr) -> sp.Expr:
+    """sympy manages the radical of a quadratic only once its square is completed."""
+    bases = [x.base.as_poly(p) for x in slope.atoms(sp.Pow) if not x.exp.is_Integer]
+    vertex = next((-base.nth(1) / (2 * base.nth(2)) for base in bases if base and base.degree() == 2), 0)
+    shifted = slope.subs(p, p + vertex).replace(sp.Pow, lambda base, exponent: sp.expand(base) ** exponent)
+    return sp.integrate(shifted if vertex else slope, p, conds="none").subs(p, p - vertex)
 
 
 def _beta_kernel(slope: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr] | None:
@@ -131,10 +144,13 @@ def _within_budget(derive: Callable[[], sp.Expr], wanted: str) -> str:
         if (found := derive()).has(sp.Integral, sp.Derivative, sp.I):
             raise NotImplementedError
         return text(from_sympy(found))
+    except InputError:
+        raise
     except (
         _Exhausted,
         NotImplementedError,
         TypeError,
+        ValueError,
         StopIteration,
         sp.PolynomialError,
         sp.PoleError,

@@ -6,17 +6,21 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
 from importlib import import_module
+from itertools import product
+from math import prod
 from typing import TYPE_CHECKING, Any
 
 from .catalogue import ALIASES, CATALOGUE
 from .errors import InputError
-from .parameters import Parameter, ParameterSpec, read_parameters
+from .parameters import Parameter, ParameterSpec, parameter_texts, read_parameters
 from .parser import parse
 from .printer import text
 from .terms import Term
 
 if TYPE_CHECKING:
     import sympy as sp
+
+MAX_SWEEP = 2_000
 
 
 @dataclass(frozen=True)
@@ -131,6 +135,18 @@ def rules_sharing(rules: "Sequence[Rule | str | sp.Expr]", kind: str | None, par
     if unused := [each.name for each in given if not any(each in rule.parameters for rule in made)]:
         raise InputError(f"no rule here has a parameter {unused[0]}")
     return made
+
+
+def rule_sweep(rules: "Sequence[Rule | str | sp.Expr]", kind: str | None, parameters: ParameterSpec) -> list[Rule]:
+    """Each rule at each combination of its parameters' values, which are listed like "a=0.1,0.3"."""
+    choices = []
+    for spec in parameter_texts(parameters):
+        name, _, values = spec.partition("=")
+        choices.append([f"{name}={value}" for value in values.split(",")] if "," in values else [spec])
+    if prod(map(len, choices)) * len(rules) > MAX_SWEEP:
+        raise InputError(f"a sweep may have at most {MAX_SWEEP:,} rules")
+    by_setting = [rules_sharing(rules, kind, setting) for setting in product(*choices)]
+    return list(dict.fromkeys(rule for same in zip(*by_setting, strict=True) for rule in same))
 
 
 def formula_text(formula: "str | sp.Expr") -> str:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from ...symbolic.terms import INFINITY, ZERO, Term, node, number
 from .algebra import Unproved, proves
 from .branches import limit, signed
+from .enclosure import rational
 from .kernel import UNIT, Kernel
 from .shape import Row, Shape, difference
 
@@ -32,7 +33,9 @@ class Bounds(NamedTuple):
         if self.lower is self.upper:
             return self
         low, high = kernel.hull(self.lower)[0], kernel.hull(self.upper)[1]
-        return Bounds(*[x if x.op == "num" else number(end.fmpq()) for x, end in zip(self, (low, high), strict=True)])
+        return Bounds(
+            *[x if x.op == "num" else number(rational(end)) for x, end in zip(self, (low, high), strict=True)]
+        )
 
     def reciprocal(self, kernel: Kernel) -> "Bounds":
         flipped = [ZERO if x is INFINITY else 1 / x if kernel.sign(x) > 0 else INFINITY for x in reversed(self)]

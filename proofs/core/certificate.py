@@ -147,16 +147,17 @@ def _claims(rule: Rule, data: Any, facts_of: Any) -> Iterator[str]:
         for facts in each_case("responses"):
             check_number(facts, facts.response_to(_rational(belief)), claim)
         yield f"every best report on the belief {belief} is between {claim['lower']} and {claim['upper']}"
-    if "best_response" in claims:
+    if "gaming" in claims:
+        for facts in each_case("gaming"):
+            facts.gamed_by(claims["gaming"])
+        yield f"selfish forecasters {claims.pop('gaming')}"
+    # Where best reports tie, the figures above depend on the choice among them, so it has to be stated.
+    if "best_response" in claims or any("response" in each for each in data["evidence"].values()):
         stated = claims.pop("best_response")
         for facts in each_case("best_response"):
             if facts.verdict != IMPROPER or not facts.selfish or facts.kernel.evidence["response"] != stated:
                 raise Rejected("the best response is not the one stated")
             for span, row in zip(facts.selfish[0].spans, facts.selfish[0].pieces, strict=True):
-                yield f"reporting {text(row.report)} is best on the belief p, for {span}"
-    if "gaming" in claims:
-        for facts in each_case("gaming"):
-            facts.gamed_by(claims["gaming"])
-        yield f"selfish forecasters {claims.pop('gaming')}"
+                yield f"selfish forecasters are taken to report {text(row.report)} on the belief p, for {span}, and no report does better"
     if claims:
         raise Rejected(f"the certificate makes claims of an unknown kind: {', '.join(claims)}")

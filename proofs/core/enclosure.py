@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from functools import reduce
 from typing import Any
 
-from flint import arb, arb_poly, arb_series, ctx
+from flint import arb, arb_poly, arb_series, ctx, fmpq
 
+from ...symbolic.errors import Undecided
 from ...symbolic.terms import ONE, ZERO, P, Term
 
 ORDER = 8  # of Taylor forms
@@ -27,6 +28,13 @@ def precision(bits: int) -> Iterator[None]:
 
 def ends(ball: arb) -> Interval:
     return (ball.lower(), ball.upper()) if ball.is_finite() else (BOTTOM, TOP)
+
+
+def rational(point: arb) -> fmpq:
+    """An exact ball as a fraction. Arb holds numbers far too large or small to write out that way."""
+    if not point.is_finite() or abs(point.man_exp()[1]) > 100_000:
+        raise Undecided("a number is too large or too small to write down")
+    return point.fmpq()
 
 
 def _apply(term: Term, args: list[Any]) -> Any:

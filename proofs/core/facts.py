@@ -20,8 +20,20 @@ from .branches import signed
 from .enclosure import precision
 from .kernel import BUDGET, UNIT, Advisor, Kernel
 from .ratios import LEARNERS, Ratios, certified_supremum
-from .shape import IMPROPER, STRICTLY_PROPER, Row, Shape, difference, lie_pays, prove_proper, read_cuts, risk, row_at
-from .shape import shape_of, steps
+from .shape import (
+    IMPROPER,
+    STRICTLY_PROPER,
+    Row,
+    Shape,
+    difference,
+    lie_pays,
+    prove_proper,
+    read_cuts,
+    risk,
+    row_at,
+    shape_of,
+    steps,
+)
 
 Case = tuple[Parameter, ...]  # each parameter has a single value or an open interval
 GAPS = ("gamma", "mu", "c", "d")
@@ -145,7 +157,10 @@ class Facts:
         return self.kernel.establish(f"response to {belief}", "best report", check, self.shape, number(belief))
 
     def gamed_by(self, style: str) -> None:
-        everywhere(self.kernel, self._every_belief, STYLES[style], ["1/2"])
+        shape = self._every_belief
+        everywhere(self.kernel, shape, STYLES[style], ["1/2"])
+        for row, end in ((shape.points[0], ZERO), (shape.points[-1], ONE)):  # beliefs beyond these report as they do
+            self.kernel.require(STYLES[style](row._replace(belief=end + (row.belief - end) / 3)))
 
     def worst_shift(self) -> Bounds | None:
         """sup |ρ(b) − b|."""

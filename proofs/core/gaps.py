@@ -8,7 +8,7 @@ from ...symbolic.terms import HALF, ONE, P, Term, build, number, substitute
 from .algebra import Unproved, proves
 from .bounds import larger, smaller
 from .branches import limit, signed
-from .enclosure import evaluate
+from .enclosure import evaluate, rational
 from .kernel import UNIT, Kernel, Span
 from .shape import SAMPLES, Row, Shape, difference
 
@@ -68,7 +68,7 @@ def symmetry(kernel: Kernel, shape: Shape) -> str:
 def gap_bound(kernel: Kernel, gap: Term) -> Term:
     """2 + 1/⌈1/gap⌉ (Lemmas 20 and 23), with the ceiling decided exactly."""
     if kernel.sign(gap) > 0 and (ball := evaluate(1 / kernel.algebra(gap, UNIT).product())).is_finite():
-        nearest = number(ball.mid().fmpq().round())
+        nearest = number(rational(ball.mid()).round())
         for whole in (nearest, nearest + 1):
             if kernel.sign(whole * gap - 1) >= 0 > kernel.sign((whole - 1) * gap - 1):
                 return 2 + 1 / whole

@@ -11,17 +11,16 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from flint import arb
 
-from ...symbolic.errors import Undecided
+from ...symbolic.errors import InputError, Undecided
 from ...symbolic.parameters import Parameter
 from ...symbolic.parser import parse
 from ...symbolic.printer import brief
-from ...symbolic.terms import ONE, ZERO, P, Term, derivative, node, number, subterms, symbol
+from ...symbolic.terms import ONE, ZERO, P, Term, build, derivative, node, number, substitute, subterms, symbol
 from . import smt
 from .algebra import Algebra, Unproved, proves
 from .branches import limit, resolve, side_of_infinity
-from .enclosure import BOTTOM, NAUGHT, ORDER, TOP, Interval, TaylorForm, coefficients, ends, evaluate, hull
+from .enclosure import BOTTOM, NAUGHT, ORDER, TOP, Interval, TaylorForm, coefficients, ends, evaluate, hull, variable
 from .enclosure import precision as working_precision
-from .enclosure import variable
 
 T = TypeVar("T")
 BUDGET = 400_000  # steps for one claim; a step is some microseconds
@@ -198,10 +197,20 @@ class Kernel:
                     return 1 if ball > 0 else -1
         if simplest is not term and proves(lambda: self.sign(simplest, span)):
             return self.sign(simplest, span)
+        if (line := self._along_its_parameter(term)) and proves(lambda: self.sign(line)):
+            return self.sign(line)
         guess = self._guess(term, span) or 1
         if self._plainly_positive(term * guess, span) or self._lemma(Goal(term * guess, span, True)):
             return guess
         raise Unproved(Goal(term * guess, span, True))
+
+    def _along_its_parameter(self, term: Term) -> Term | None:
+        """A smooth function of one parameter, rewritten so that p from 0 to 1 sweeps that parameter's range."""
+        each = next((each for each in self.ranges if term.symbols == {each.name} and each.lower is not None), None)
+        if each is None or any(part.op in ("Max", "gamma", "betalower") for part in subterms(term)):
+            return None
+        sweep = P / (1 - P) if each.upper is None else P * number(each.upper - each.lower)
+        return substitute(term, {symbol(each.name): sweep + number(each.lower)}, build)
 
     def _cancels(self, term: Term, span: Span) -> bool:
         return proves(lambda: self.algebra(term, span).top.is_zero())
@@ -266,7 +275,10 @@ class Kernel:
 
     def _constant(self, written: str) -> Term:
         """A finite real number, or a function of the parameters, read from evidence."""
-        term = resolve(self, parse(written, [each.name for each in self.ranges]), UNIT)
+        try:
+            term = resolve(self, parse(written, [each.name for each in self.ranges]), UNIT)
+        except InputError as reason:
+            raise Unproved(f"the evidence holds a number ({reason})") from None
         if side_of_infinity(term):
             raise Unproved(f"{written} is not finite")
         return term

@@ -53,6 +53,8 @@ def composed(kernel: Kernel, rule: Shape, evidence: Any) -> tuple[Shape, str]:
 def _require_no_better(kernel: Kernel, rule: Shape, before: Row, after: Row) -> None:
     low, high = smaller(kernel, before.report, after.report), larger(kernel, before.report, after.report)
     belief = before.belief
+    if signed(kernel, difference(kernel, risk(kernel, belief, before), risk(kernel, belief, after)), UNIT):
+        raise Unproved("the reports on either side of a jump are equally good")
     for span, row in _stretch(kernel, rule, low, high):
         kernel.require(difference(kernel, risk(kernel, belief, row, span), risk(kernel, belief, before), span), span)
         kernel.require(difference(kernel, row.loss0, before.loss0, span), span)

@@ -11,7 +11,7 @@ from flint import fmpq
 
 from ...symbolic.functions import DEFINITIONS
 from ...symbolic.terms import Term
-from .enclosure import Interval
+from .enclosure import Interval, rational
 
 RESOURCE_LIMIT = 150_000  # z3's own step count, which is the same on every machine
 MAX_POWER, MAX_ROOT = 64, 12
@@ -60,7 +60,7 @@ def query(premises: Iterable[Term], claim: Term, enclose: Callable[[Term], Inter
             lines.append(f"(assert (> {name} 0))")
         for relation, end in zip((">=", "<="), enclose(term), strict=True):
             if end.is_finite() and abs(end.man_exp()[1]) < 4000:
-                lines.append(f"(assert ({relation} {name} {_numeral(end.fmpq())}))")
+                lines.append(f"(assert ({relation} {name} {_numeral(rational(end))}))")
         for other in [other for other in unknowns if other.op == term.op and term.op in ("log", "exp")]:
             lines.append(f"(assert (=> (= {visit(other.args[0])} {visit(term.args[0])}) (= {names[other]} {name})))")
         unknowns.append(term)

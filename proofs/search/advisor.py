@@ -1,13 +1,14 @@
 """Answer the core's requests for evidence by searching."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from flint import fmpq
 
 from ...symbolic.errors import Undecided
 from ...symbolic.terms import Term
+from ..core.algebra import proves
 from ..core.kernel import Goal, Kernel
 from ..core.ratios import Ratios
 from ..core.shape import Shape
@@ -18,7 +19,7 @@ from .lemmas import propose_lemma
 from .response import propose_response
 from .scan import Scan, propose_best_report, propose_supremum
 
-_ROUNDS = 4  # each samples more closely where the last one's proposal turned out false
+_ROUNDS = 8  # each samples more closely where the last one's proposal turned out false
 
 
 class Search:
@@ -50,7 +51,7 @@ class Search:
         searches: dict[str, Callable[..., Iterator[Any]]] = {
             "supremum": lambda shape, quotient: propose_supremum(self.scan(kernel, shape), quotient),
             "envelope": lambda shape, x: propose_envelope(self.hull(kernel, shape), x),
-            "theta": lambda ratios: propose_theta(hulls(ratios)),
+            "theta": lambda ratios: self._settled(propose_theta(hulls(ratios)), ratios),
             "link": lambda ratios: propose_link(hulls(ratios)),
             "peak": lambda ratios: propose_peak(self.scan(kernel, ratios.shape)),
             "response": lambda shape: propose_response(self.scan(kernel, shape)),
@@ -61,6 +62,15 @@ class Search:
     def refused(self, name: str, reason: Undecided) -> None:
         """A proposal that fails just makes way for the next."""
 
+    def _settled(self, proposals: Iterator[Any], ratios: Ratios) -> Iterator[Any]:
+        """A θ found on hulls that turn out to be wrong still gives true bounds, but loose ones, so it is dropped."""
+        for evidence in proposals:
+            extra = self._extra
+            proves(partial(ratios.theta_terms, ratios.kernel.constant(evidence["theta"])))
+            if self._extra != extra:
+                return
+            yield evidence
+
     def _lemma(self, kernel: Kernel, goal: Goal, tight: Iterable[Term]) -> Iterator[Any]:
         if (key := (goal, tuple(tight))) not in self._tried:
             yield from propose_lemma(kernel, *key, self.violations)
@@ -69,7 +79,7 @@ class Search:
 
     def _persist(self, kernel: Kernel, search: Callable[[], Iterator[Any]]) -> Iterator[Any]:
         for _ in range(_ROUNDS):
-            seen = len(self.violations)
+            seen, extra = len(self.violations), self._extra
             for evidence in search():
                 reserve = kernel.steps // 3  # so that a hard proposal leaves something for an easier one
                 kernel.steps -= reserve
@@ -77,6 +87,6 @@ class Search:
                     yield evidence
                 finally:
                     kernel.steps = max(kernel.steps, 0) + reserve
-            if not (fresh := set(self.violations[seen:][-2:]) - set(self._extra)):
+            self._extra += tuple(sorted(set(self.violations[seen:][-2:]) - set(self._extra)))
+            if self._extra == extra:
                 return
-            self._extra += tuple(sorted(fresh))

@@ -9,7 +9,7 @@ from ...symbolic.errors import InputError
 from ...symbolic.printer import text
 from ...symbolic.terms import ZERO, P, Term, number, subterms, symbol
 from ..core.algebra import Unproved
-from ..core.branches import Undefined
+from ..core.branches import Undefined, resolve, side_of_infinity
 from ..core.enclosure import evaluate
 from ..core.kernel import UNIT, Goal, Kernel, Span
 from ..core.shape import piece_of
@@ -58,8 +58,10 @@ def zeros_of(kernel: Kernel, term: Term, span: Span) -> list[Term]:
 
 def _inside(kernel: Kernel, factor: Term, candidate: Term, span: Span) -> Term | None:
     try:
-        zero = kernel.algebra(kernel.constant(text(candidate)), UNIT).sum()
+        zero = kernel.algebra(resolve(kernel, candidate, UNIT), UNIT).sum()
     except InputError:
+        return None
+    if side_of_infinity(zero):
         return None
     if kernel.sign(zero - span.lower) <= 0 or kernel.sign(span.upper - zero) <= 0:
         return None

@@ -110,7 +110,8 @@ def _pivots(zero: Hull, one: Hull) -> list[Term]:
             low, high = (low, b - arb(2) ** -100) if both[0] > 0 else (b + arb(2) ** -100, high)
     first, last = zero.reach[0][0], zero.reach[-1][1]
     low, high = max(low.mid(), (first + arb(2) ** -38).mid()), min(high.mid(), (last - arb(2) ** -38).mid())
-    return _guesses(root(lambda b: gradients(b)[0], low, high))
+    ends = [zero.scan.exact(zero.scan.row(spot).report, spot) for spot in (zero.edges[0].start, zero.edges[-1].end)]
+    return _guesses(root(lambda b: gradients(b)[0], low, high)) or [ends[bool(gradients(low)[0] < 0)]]
 
 
 def propose_peak(scan: Scan) -> Iterator[Any]:

@@ -10,10 +10,10 @@ from ...symbolic.printer import text
 from ...symbolic.terms import P, Term, derivative, number, subterms
 from ..core.algebra import Unproved, proves
 from ..core.branches import limit
-from ..core.enclosure import ORDER, evaluate
+from ..core.enclosure import ORDER, evaluate, rational
 from ..core.kernel import Goal, Kernel
 from ..core.smt import MAX_POWER, MAX_ROOT
-from .numerics import close, side, simplest_between
+from .numerics import close, root, rounded, side, simplest_between
 
 MAX_CELLS = 700
 _PROBES = [fmpq(k, 16) for k in (8, 1, 15, 4, 12)]
@@ -47,7 +47,21 @@ def propose_lemma(kernel: Kernel, goal: Goal, tight: Sequence[Term], violations:
         if is_algebraic and not ask_first and (is_short or is_polynomial):
             yield solver
     except Violation as violation:
-        violations.append(violation.point)
+        violations.append(_deepest_near(goal, violation.point))
+
+
+def _deepest_near(goal: Goal, point: fmpq) -> fmpq:
+    """The bottom of the dip in which a goal fails, which is where its proposer should have looked."""
+
+    def slope(x: arb) -> arb:
+        return evaluate(derivative(goal.term), {P: x})
+
+    start = arb(point)
+    end = evaluate(goal.span[0] if slope(start) > 0 else goal.span[1])
+    for share in (2.0**-12, 2.0**-6, 0.25, 0.999) if side(slope(start)) else ():
+        if (bottom := root(slope, *sorted([start.mid(), (start + (end - start) * share).mid()]))) is not None:
+            return rounded(bottom)
+    return point
 
 
 def subdivide(kernel: Kernel, goal: Goal, tight: Sequence[Term] = (), most: int = MAX_CELLS) -> list[Any] | None:
@@ -69,7 +83,7 @@ def subdivide(kernel: Kernel, goal: Goal, tight: Sequence[Term] = (), most: int 
                 cells.append(ends | {"anchor": "from" if anchor is a else "to", "order": order})
                 break
         else:
-            low, high = evaluate(a).upper().fmpq(), evaluate(b).lower().fmpq()
+            low, high = rational(evaluate(a).upper()), rational(evaluate(b).lower())
             if (high - low) * 2 ** (kernel.bits // 2 + 20) < 1:
                 return None
             middle = simplest_between((2 * low + high) / 3, (low + 2 * high) / 3)
@@ -111,7 +125,7 @@ def _methods(kernel: Kernel, goal: Goal, a: Term, b: Term) -> Iterator[tuple[Ter
 
 def _probe(goal: Goal) -> None:
     """Most false goals are false at one of a few points, which saves a long search."""
-    low, high = (evaluate(end).mid().fmpq() for end in goal.span)
+    low, high = (rational(evaluate(end).mid()) for end in goal.span)
     points = [low + (high - low) * share for share in _PROBES]
     values = [evaluate(goal.term, {P: arb(point)}) for point in points]
     for point, value in zip(points, values, strict=True):

@@ -8,7 +8,7 @@ from flint import arb, fmpq, fmpz, fmpz_mat
 
 from ...symbolic.terms import HALF, Term, number
 from ..core.branches import side_of_infinity
-from ..core.enclosure import BOTTOM, TOP, evaluate
+from ..core.enclosure import BOTTOM, TOP, evaluate, rational
 
 ROOT_BITS = 140
 CLOSE = arb(2) ** -115  # relative distance within which two computed numbers are taken to be one
@@ -33,8 +33,9 @@ def rounded(x: arb, digits: int = 36) -> fmpq:
     """A decimal with about that many significant digits."""
     if not side(x):
         return fmpq(0)
+    middle = rational(x.mid())
     scale = fmpq(10) ** (digits - int(float(abs(x.mid()).log_base(10)) // 1) - 1)
-    return (x.mid().fmpq() * scale).round() / scale
+    return (middle * scale).round() / scale
 
 
 def simplest_between(low: fmpq, high: fmpq) -> fmpq:
@@ -72,7 +73,7 @@ def recognise(x: arb) -> Term | None:
     """A short fraction or quadratic irrational that agrees with x to about 35 digits."""
     if not x.is_finite() or abs(x) > 1e12 or 0 < abs(x) < 1e-20:
         return None
-    middle, slack = x.mid().fmpq(), abs(x.mid().fmpq()) / 2**112
+    middle, slack = rational(x.mid()), abs(rational(x.mid())) / 2**112
     if (fraction := simplest_between(middle - slack, middle + slack)).height_bits() <= 42:
         return number(fraction)
     lattice = fmpz_mat([[int(i == j) for j in range(3)] + [(middle**i * 2**112).round()] for i in range(3)]).lll()

@@ -10,7 +10,7 @@ from ...symbolic.terms import ONE, P, Term, derivative, number
 from ..core.algebra import Unproved
 from ..core.bounds import Quotient
 from ..core.branches import limit
-from ..core.enclosure import TOP, evaluate
+from ..core.enclosure import TOP, evaluate, rational
 from ..core.kernel import Kernel
 from ..core.shape import Row, Shape, risk
 from .numerics import ball, close, recognise, root, rounded, side
@@ -143,11 +143,13 @@ def propose_best_report(scan: Scan, belief: Term) -> Iterator[Any]:
 
     maxima = scan.maxima(gain)
     height = maxima[0][0]
+    if not height.is_finite():
+        return
     best = [spot for value, spot in maxima if close(value, height)]
     places = [evaluate(spot.p).mid() for spot in best]
     step = fmpq(1, 10**11)
-    low = max(((min(places).fmpq() / step).round() - 2) * step, fmpq(0))
-    high = min(((max(places).fmpq() / step).round() + 2) * step, fmpq(1))
+    low = max(((rational(min(places)) / step).round() - 2) * step, fmpq(0))
+    high = min(((rational(max(places)) / step).round() + 2) * step, fmpq(1))
     attained = next((spot.p for spot in best if spot.piece is None or not scan.is_end(spot)), None)
     if attained is None:  # only approached, so step just inside its piece
         inward = 1 if best[0].p is scan.spans[best[0].piece or 0].lower else -1

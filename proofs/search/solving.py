@@ -59,6 +59,12 @@ def _as_quadratic(kernel: Kernel, f: Term, target: Term, span: Span) -> list[tup
     top, bottom = algebra.top, algebra.bottom
     degrees = list(map(max, top.degrees(), bottom.degrees()))
     used = [(term, slot) for term, slot in algebra.slots.items() if "p" in term.symbols and degrees[slot] > 0]
+    if len(used) == 2 and used[0][0] is P and used[1][0] is P**HALF:  # a polynomial in √p
+        images = [*top.context().gens()]
+        images[used[0][1]] = images[used[1][1]] ** 2
+        top, bottom, used = top.compose(*images), bottom.compose(*images), used[1:]
+        top, bottom = top / top.gcd(bottom), bottom / top.gcd(bottom)
+        degrees = list(map(max, top.degrees(), bottom.degrees()))
     if len(used) == 2:  # they may only occur together, as in log(p) − log(1 − p)
         first, second = ((top + 3 * bottom).derivative(slot) for _, slot in used)
         if first and second and first * (ratio := second.leading_coefficient() / first.leading_coefficient()) == second:

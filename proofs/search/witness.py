@@ -10,7 +10,7 @@ from flint import arb, fmpq
 from ...symbolic.errors import Undecided
 from ...symbolic.terms import P, Term, derivative, number
 from ..core.algebra import Unproved
-from ..core.enclosure import TOP, evaluate, precision
+from ..core.enclosure import TOP, evaluate, precision, rational
 from ..core.kernel import UNIT, Goal, Kernel, Span
 from ..core.shape import Row, Shape, row_at
 from .lemmas import Violation, subdivide
@@ -52,7 +52,7 @@ class _Search:
         return best[2] if best else None
 
     def around(self, point: arb | fmpq) -> Pair | None:
-        centre = point if isinstance(point, fmpq) else point.mid().fmpq()
+        centre = point if isinstance(point, fmpq) else rational(point.mid())
         for digits in (
             d for d in (1, 2, 3, 5, 8, 12, 18, 26, 36, 50, 75, 110, 170, 260, 400, 700, 1100) if d < self.bits / 7
         ):
@@ -88,7 +88,7 @@ class _Search:
         kernel = self.kernel
         slope = kernel.algebra((1 - P) * derivative(row.loss0) + P * derivative(row.loss1), span).product()
         if slope.op != "num" or slope.value:
-            low, high = (evaluate(end).mid().fmpq() for end in span)
+            low, high = (rational(evaluate(end).mid()) for end in span)
             yield from (simplest_between(low + (high - low) * k / 7, low + (high - low) * (k + 1) / 7) for k in (1, 4))
             goals = [number(1, 10**digits) + slope * sign for digits in (3, 15, 45, 85) for sign in (1, -1)]
         else:
@@ -106,7 +106,8 @@ class _Search:
             for loss, chance in zip(self.losses(report), (1 - belief, belief), strict=True)
             if chance
         ]
-        return next((part for part in parts if not part.is_finite()), None) or sum(parts)
+        infinite = [part for part in parts if not part.is_finite()]
+        return max(infinite) if infinite else sum(parts)
 
     def _losses(self, report: fmpq) -> list[arb]:
         self.kernel.spend(20)
