@@ -7,6 +7,8 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,7 +28,8 @@ polars.DataFrame(columns | {"outcome": chance.integers(0, 2, rows)}).write_csv(p
 READ = "import sys, polars; polars.read_csv(sys.argv[1])"
 # The first large run imports numba and compiles. The second does the same work without that.
 COMPILE = """
-import sys, time, numpy, propriety
+import gc, sys, time, numpy, propriety
+gc.set_threshold(100_000)  # as the command does
 forecasts, outcomes = numpy.full((10**6, int(sys.argv[1])), 0.5), numpy.ones(10**6)
 propriety.run(forecasts[:2], outcomes[:2])
 times = [time.perf_counter()]
@@ -55,26 +58,30 @@ def once(command: list[str]) -> tuple[float, float]:
     return time.perf_counter() - start, usage.ru_maxrss / (10**6 if sys.platform == "darwin" else 10**3)
 
 
-def best(*commands: list[str], repeats: int = REPEATS) -> list[tuple[float, float]]:
-    """The fastest time for each command. They take turns, so that a busy spell affects them alike."""
-    turns = [[once(command) for command in commands] for _ in range(repeats)]
+def compilation() -> tuple[float, float]:
+    return float(subprocess.check_output(python(COMPILE, EXPERTS))), 0
+
+
+def best(*measures: Callable[[], tuple[float, float]], repeats: int = REPEATS) -> list[tuple[float, float]]:
+    """The fastest result of each. They take turns, so that a busy spell affects them alike."""
+    turns = [[measure() for measure in measures] for _ in range(repeats)]
     return [min(results) for results in zip(*turns, strict=True)]
 
 
 def main() -> None:
-    (imports, _), (small, _) = best(python("import sympy, z3"), run(EXAMPLE))
-    print(f"200 rows: {small:.2f} s, which is {small / imports:.1f}× the {imports:.2f} s of `import sympy, z3`.")
-    compilation = min(float(subprocess.check_output(python(COMPILE, EXPERTS))) for _ in range(REPEATS))
-    print(f"One compilation, with the import of numba: {compilation:.2f} s.\n")
-    print("| Rows | Decimal places | File | polars alone | `run` | Less compilation, over polars | Peak memory |")
-    print("|---|---|---|---|---|---|---|")
+    (imports, _), (small, _) = best(partial(once, python("import sympy, z3")), partial(once, run(EXAMPLE)))
+    print(f"200 rows: {small:.2f} s, which is {small / imports:.1f}× the {imports:.2f} s of `import sympy, z3`.\n")
+    print("| Rows | Decimals | File | polars alone | Compilation | `run` | Ratio | Peak memory |")
+    print("|---|---|---|---|---|---|---|---|")
     with TemporaryDirectory() as folder:
         path = Path(folder, "forecasts.csv")
-        for rows, places in (10**6, 17), (10**6, 4), (10**7, 4):
+        measures = partial(once, python(READ, path)), compilation, partial(once, run(path))
+        for rows, places, repeats in (10**6, 17, REPEATS), (10**6, 4, REPEATS), (10**7, 4, 2):
             subprocess.run(python(WRITE, path, rows, EXPERTS, places), check=True)
-            (reading, _), (whole, memory) = best(python(READ, path), run(path), repeats=REPEATS if rows < 10**7 else 2)
-            figures = f"{reading:.2f} s | {whole:.2f} s | {(whole - compilation) / reading:.1f}× | {memory:,.0f} MB"
-            print(f"| {rows:,} | {places} | {path.stat().st_size / 10**6:,.0f} MB | {figures} |", flush=True)
+            (reading, _), (compiling, _), (whole, memory) = best(*measures, repeats=repeats)
+            times = f"{reading:.2f} s | {compiling:.2f} s | {whole:.2f} s | {(whole - compiling) / reading:.1f}×"
+            size = f"{rows:,} | {places} | {path.stat().st_size / 10**6:,.0f} MB"
+            print(f"| {size} | {times} | {memory:,.0f} MB |", flush=True)
 
 
 if __name__ == "__main__":
