@@ -139,7 +139,7 @@ class FloatAlgebra(Algebra):
         return value.p / value.q if value.is_Rational and abs(value) < 1e300 else float(value.evalf(30))
 
     def lower_beta(self, a: sp.Expr, b: sp.Expr) -> Callable[[Real, Real], Real]:
-        return lower_beta(float(a), float(b), self.elementary("exp"), self.elementary("log"), self.where)
+        return lower_beta(float(a), float(b), self.formula(p**a), self.formula(p**b), self.where)
 
     def steps(self, pieces: Pieces) -> list[Step]:
         steps = super().steps(pieces)
@@ -165,7 +165,7 @@ class Floats(FloatAlgebra, Arithmetic):
         return np.errstate(all="ignore")(code)
 
     def number(self, value: Fraction | int) -> Real:
-        return float(value)
+        return value.numerator / value.denominator
 
     def export(self, value: Real) -> float:
         return float(value)

@@ -1,18 +1,18 @@
 """A learner in one arithmetic: its kernel, and the numbers that the kernel updates."""
 
 from fractions import Fraction
+from typing import Any, cast
 
 import numpy as np
 import sympy as sp
 
-from ..proofs.audit import audit
 from .arithmetic import Arithmetic, Routine
 from .defensive import defensive_kernel, second_guessing_kernel
 from .formulas import rational
 from .guessers import prepared
 from .ledger import LOG_PRIOR, ROUNDS, ROWS, WEIGHT, Array
 from .majority import BAND, LINE, STEP, WAGER, Ballot, majority_kernel
-from .scaling import ballot_for, game_for
+from .scaling import ballot_for, constants_for, game_for
 from .settings import Settings
 
 
@@ -59,6 +59,6 @@ class Engine:
                 theta = rational(self.settings.theta or Fraction(0))
                 return BAND, theta, 1 - theta
             case "link-rwm":
-                intercept, slope = audit(self.settings.rule).majority("link-rwm").link or (sp.S.Zero, sp.S.One)
+                intercept, slope = cast("tuple[Any, Any]", constants_for(self.settings.rule, "link-rwm").link)
                 return LINE, intercept, slope
         return WAGER if self.settings.learner == "wsu" else LINE, sp.S.Zero, sp.S.One

@@ -17,9 +17,10 @@ from .arithmetic import Arithmetic, Routine
 from .formulas import Function
 from .ledger import NO, WEIGHT, YES, Array, Real
 from .result import Enclosure
-from .ties import TieBreaker, Uncertain
+from .ties import TieBreaker, Uncertain, in_sympy
 
-LONGEST_RATIONAL = 2**19  # bits. Lengths can double every round, so a longer rational goes on as a ball.
+# In bits. Lengths can double every round, so a longer rational goes on as a ball.
+LONGEST_WEIGHT, LONGEST_TOTAL = 2**17, 2**20
 
 
 class Exact(Arithmetic):
@@ -81,8 +82,8 @@ class Exact(Arithmetic):
             return _fraction(fmpq(value))
         if value.rad().is_finite() and abs(value.mid()) == arb.pos_inf():
             return float(value.mid())
-        if abs(value) < fmpq(1, 2**LONGEST_RATIONAL):  # Its ends would be too long to write down.
-            value = arb(0, 1) / 2**LONGEST_RATIONAL
+        if abs(value) < (speck := arb(2) ** -LONGEST_WEIGHT):  # Its own ends would be too long to write down.
+            value = arb(0, speck)
         low, high = _ends(value)
         if (high - low) * 10**self.digits > max(abs(high), fmpq(1)):
             raise Uncertain(f"a result could not be enclosed to {self.digits} digits")
@@ -116,7 +117,7 @@ class Exact(Arithmetic):
         if not _is_signed(margin):
             # An expert who sits on the threshold adds exactly nothing, though her weight is known only as a ball.
             margin = sum(book[WEIGHT] * (book[YES] * (1 - level) - book[NO] * level))
-        return margin if _is_signed(margin) or self.ties is None else self.ties.side(sp.Rational(level.p, level.q))
+        return margin if _is_signed(margin) or self.ties is None else self.ties.side(in_sympy(level))
 
     def largest(self, values: Array) -> Real:
         top = super().largest(values)
@@ -128,12 +129,12 @@ class Exact(Arithmetic):
         if all(isinstance(weight, fmpq) for weight in book[WEIGHT]):
             common = reduce(lambda so_far, weight: so_far.lcm(weight.q), book[WEIGHT], fmpq(1).q)
             book[WEIGHT] = [weight * common for weight in book[WEIGHT]]
-        shorten(book[WEIGHT])
+        shorten(book[WEIGHT], LONGEST_WEIGHT)
 
 
-def shorten(numbers: Array) -> None:
+def shorten(numbers: Array, most_bits: int = LONGEST_TOTAL) -> None:
     for i, number in enumerate(numbers):
-        if isinstance(number, fmpq) and number.height_bits() > LONGEST_RATIONAL:
+        if isinstance(number, fmpq) and number.height_bits() > most_bits:
             numbers[i] = arb(number)
 
 
@@ -173,7 +174,7 @@ class _IrrationalCut:
     """A cut that a rational can be compared with, however close they are."""
 
     def __init__(self, place: sp.Expr) -> None:
-        self.order = cache(lambda x: compare(place, sp.Rational(int(x.p), int(x.q))))
+        self.order = cache(lambda x: compare(place, in_sympy(x)))
 
     def __lt__(self, x: fmpq) -> bool:
         return bool(self.order(x) < 0)

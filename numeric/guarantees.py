@@ -15,6 +15,7 @@ from .engine import Engine
 from .formulas import rational
 from .ledger import BROKEN_ROUND, LOG_PRIOR, REGRET
 from .result import Floats, Guarantee, RegretCertificate
+from .scaling import constants_for
 from .settings import Settings
 from .standing import Standing
 
@@ -55,7 +56,7 @@ def leading(values: Floats, standing: Standing) -> NDArray[np.intp]:
 def bound_for(settings: Settings) -> Bound | str:
     """The proved bound, or a sentence that says why there is none."""
     facts, prior, eta = audit(settings.rule), settings.prior, settings.eta
-    surprises = -np.log(np.array(prior, dtype=float))
+    surprises = -np.log([share.numerator / share.denominator for share in prior])
     surprise = f"ln({len(prior)})" if (surprises == surprises[0]).all() else "ln(1/prior)"
     try:
         if (kappa := settings.kappa) is not None:
@@ -68,11 +69,11 @@ def bound_for(settings: Settings) -> Bound | str:
             return "The bound is proved for a constant eta only."
         if not (facts.is_proper or settings.selfish):
             return "The rule is not proved proper, so the reports need not be the beliefs that a bound would be about."
-        proved = facts.majority(settings.learner, settings.theta)
+        proved = constants_for(settings.rule, settings.learner, settings.theta)
     except Undecided as error:
         return f"The bound's constants could not be certified: {error}"
     if math.inf in (proved.B, proved.C):
-        return f"{settings.learner} has no finite worst-case ratio with this rule. link-rwm is its nearest relative."
+        return f"{settings.learner} has no finite worst-case ratio with this rule. Its audit shows which learners do."
     ratio, unit = float(proved.C * proved.B * (1 + eta)), float(proved.C / eta)
     return Bound(ratio, unit, surprises, f"loss ≤ {ratio:.6g}·(the expert's) + {unit:.6g}·{surprise}")
 

@@ -4,15 +4,16 @@ from collections.abc import Callable
 
 import mpmath
 
+from .formulas import Function
 from .ledger import Real
 
 MOST_TERMS = 2000
 
 
 def lower_beta(
-    a: float, b: float, exp: Callable[[Real], Real], log: Callable[[Real], Real], where: Callable[..., Real]
+    a: float, b: float, to_a: Function, to_b: Function, where: Callable[..., Real]
 ) -> Callable[[Real, Real], Real]:
-    """B(x; a, b) as a function of x and y = 1 − x, for a, b > 0.
+    """B(x; a, b) as a function of x and y = 1 − x, for a, b > 0, given the two powers.
 
     It is xᵃyᵇ/a over the continued fraction 1 + d₁x/(1 + d₂x/(1 + …)) of DLMF 8.17.22, which converges fast up to
     x = (a + 1)/(a + b + 2). Beyond that, B(x; a, b) = B(a, b) − B(y; b, a).
@@ -27,7 +28,7 @@ def lower_beta(
         above = below = 1.0
         for this, mirrored in coefficients:
             above, below = above + where(direct, this, mirrored) * z * below, above
-        part = exp(a * log(x) + b * log(y)) * below / above
+        part = to_a(x) * to_b(y) * below / above
         return where(direct, part * (1 / a), complete - part * (1 / b))
 
     return evaluate

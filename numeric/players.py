@@ -57,7 +57,8 @@ class FloatPlayer:
         eta = self.engine.settings.eta
         if isinstance(eta, str):
             learned = outcomes != PENDING
-            return float_rates(eta, self.rounds, int(learned.sum()) + 1).take(np.cumsum(learned) - learned)
+            before: NDArray[np.intp] = np.cumsum(learned) - learned
+            return float_rates(eta, self.rounds, int(learned.sum()) + 1)[before]
         if len(self._rates) < len(outcomes):
             self._rates = np.full(len(outcomes), float(eta or 0))
         return self._rates

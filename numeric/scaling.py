@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 import sympy as sp
 
-from ..proofs.audit import audit
+from ..proofs.audit import MajorityBound, audit
 from ..proofs.exact import compare
 from ..symbolic.errors import InputError, Undecided
 from ..symbolic.piecewise import Pieces, p
@@ -43,6 +43,11 @@ def ballot_for(rule: Rule, pooled: bool, selfish: bool) -> Ballot:
 def game_for(rule: Rule, kappa: Fraction) -> Game:
     facts, rate = audit(rule), rational(kappa)
     return Game(_rescaled(facts.losses, offsets(facts.losses), rate), tuple(rate * weight for weight in facts.weight))
+
+
+@lru_cache(maxsize=256)
+def constants_for(rule: Rule, learner: str, theta: Fraction | None = None) -> MajorityBound:
+    return audit(rule).majority(learner, theta)
 
 
 def _range(losses: Losses) -> tuple[tuple[sp.Expr, sp.Expr], sp.Expr]:

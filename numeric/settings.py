@@ -13,6 +13,7 @@ from ..symbolic.rule import Rule
 from .guessers import Guesser, read_guessers
 from .inputs import read_number, shown
 from .rates import HALF, Rate, default_rate, read_rate
+from .scaling import constants_for
 
 MAJORITY_LEARNERS = ("wm", "rwm", "theta-rwm", "link-rwm", "pooled-wm", "pooled-rwm")
 LEARNERS = (*MAJORITY_LEARNERS, "wsu", "defensive")
@@ -175,7 +176,12 @@ def _kappa(facts: Audit, given: Any) -> Fraction:
     label, kappa = facts.rule.label, None if given is None else read_number(given)
     if given is not None and (kappa is None or kappa <= 0):
         raise InputError(f"kappa must be above 0, not {shown(given)}")
-    mixability = facts.constant("mixability")
+    try:
+        mixability = facts.constant("mixability")
+    except Undecided as error:
+        if kappa is None:
+            raise Undecided(f"{error}. Give kappa to run without a guarantee") from None
+        return kappa
     if mixability is None or mixability.upper == float("inf"):
         raise InputError(f"{label} gives every report the same loss, so there is nothing to learn. Try brier")
     if mixability.upper == 0:
@@ -195,7 +201,7 @@ def _kappa(facts: Audit, given: Any) -> Fraction:
 def _theta(facts: Audit, given: Any) -> Fraction:
     if given is None:
         try:
-            return facts.majority("theta-rwm").theta or Fraction(0)
+            return constants_for(facts.rule, "theta-rwm").theta or Fraction(0)
         except Undecided as error:
             raise InputError(f"the best theta for {facts.rule.label} is not known, so give one ({error})") from None
     theta = read_number(given)

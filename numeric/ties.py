@@ -3,11 +3,12 @@
 Ties come from experts who met the same factors in another order. Those factors cancel, and what is left is small.
 """
 
+import operator
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from fractions import Fraction
-from functools import cache
+from functools import cache, reduce
 
 import sympy as sp
 from flint import fmpq
@@ -19,7 +20,7 @@ from .arithmetic import Arithmetic
 from .formulas import rational
 from .majority import Ballot
 
-MOST_FACTORS = 24  # in a product that is handed to the prover
+MOST_FACTORS, MOST_BITS = 24, 2048  # in a weight that is handed to the prover
 MOST_OPERATIONS = 200  # in the charge to an absent expert, beyond which it is only a name
 
 Row = Sequence[Fraction | None]
@@ -55,7 +56,7 @@ class Values:
     def _value(self, pieces: Pieces, x: Fraction) -> sp.Expr:
         numbers, point = self._numbers, self._numbers.number(x)
         if isinstance(value := numbers.built(type(numbers).function, pieces)(point), fmpq):
-            return sp.Rational(int(value.p), int(value.q))
+            return in_sympy(value)
         i, cut = next((i, cut) for i, cut in enumerate(map(numbers.cut, pieces.cuts)) if not point > cut)
         symbol = sp.Dummy()
         with sp.evaluate(False):
@@ -83,7 +84,7 @@ class TieBreaker:
         self.ballot, self.rate, self.past = ballot, rate, past
         self.row: Row = ()
         self.rounds = self._followed = 0
-        self._rational = [rational(share) for share in prior]
+        self._rational = [fmpq(share.numerator, share.denominator) for share in prior]
         self._powers: list[Counter[sp.Expr]] = [Counter() for _ in prior]
         self._value, self._sign = values.at, values.sign
 
@@ -110,37 +111,40 @@ class TieBreaker:
         for i in range(len(row)):
             factor = 1 - self.rate(self._followed) * losses.get(i, mean)
             if factor.is_Rational:
-                self._rational[i] *= factor
+                self._rational[i] *= fmpq(factor.p, factor.q)
             else:
                 self._powers[i][factor] += 1
 
     def _mean(self, losses: dict[int, sp.Expr]) -> sp.Expr:
         if len(set(losses.values())) == 1:
             return next(iter(losses.values()))
-        weights = self._products([self._powers[i] for i in losses])
-        if weights is not None:
-            weights = [weight * self._rational[i] for i, weight in zip(losses, weights, strict=True)]
+        if weights := _in_lowest_terms([(self._rational[i], self._powers[i]) for i in losses]):
             mean = sp.Add(*map(sp.Mul, weights, losses.values())) / sp.Add(*weights)
-            is_short = all(max(abs(x.p), x.q) < 2**512 for x in mean.atoms(sp.Rational))
-            if is_short and sp.count_ops(mean) <= MOST_OPERATIONS:
+            if sp.count_ops(mean) <= MOST_OPERATIONS:
                 return mean
         return sp.Dummy()
 
     def _weighted_sum(self, terms: dict[int, sp.Expr]) -> sp.Expr | None:
         """Σ weight·term up to a positive factor, or None if that is too long."""
-        alike: dict[frozenset[tuple[sp.Expr, int]], sp.Expr] = defaultdict(lambda: sp.S.Zero)
+        alike: dict[tuple[fmpq, frozenset[tuple[sp.Expr, int]]], sp.Expr] = defaultdict(lambda: sp.S.Zero)
         for i, term in terms.items():
-            alike[frozenset(self._powers[i].items())] += self._rational[i] * term
-        left = {powers: total for powers, total in alike.items() if self._sign(total) != 0}
-        products = self._products([Counter(dict(powers)) for powers in left])
-        if products is None:
-            return None
-        return sp.Add(*(product * total for product, total in zip(products, left.values(), strict=True)))
+            if term != 0:
+                alike[self._rational[i], frozenset(self._powers[i].items())] += term
+        left = {weight: total for weight, total in alike.items() if self._sign(total) != 0}
+        weights = _in_lowest_terms([(scale, Counter(dict(powers))) for scale, powers in left])
+        return None if weights is None else sp.Add(*map(sp.Mul, weights, left.values()))
 
-    @staticmethod
-    def _products(powers: list[Counter[sp.Expr]]) -> list[sp.Expr] | None:
-        common = Counter({factor: min(each[factor] for each in powers) for factor in (powers[0] if powers else ())})
-        rest = [each - common for each in powers]
-        if any(each.total() > MOST_FACTORS for each in rest):
-            return None
-        return [sp.Mul(*(factor**times for factor, times in each.items())) for each in rest]
+
+def _in_lowest_terms(weights: list[tuple[fmpq, Counter[sp.Expr]]]) -> list[sp.Expr] | None:
+    """The weights without their common factors, or None if they are still too long."""
+    if not weights:
+        return []
+    common = reduce(operator.and_, (powers for _, powers in weights))
+    rest = [(scale / weights[0][0], powers - common) for scale, powers in weights]
+    if any(scale.height_bits() > MOST_BITS or powers.total() > MOST_FACTORS for scale, powers in rest):
+        return None
+    return [sp.Mul(in_sympy(scale), *(factor**times for factor, times in powers.items())) for scale, powers in rest]
+
+
+def in_sympy(x: fmpq) -> sp.Rational:
+    return sp.Rational(int(x.p), int(x.q))

@@ -24,6 +24,8 @@ MASK = ir.VectorType(ir.IntType(1), WIDTH)
 # ln 2 in two parts, the first so short that its small multiples are exact.
 _LN2_HEAD = 2977044471 / 2**32
 _LN2_TAIL = float(sp.log(2).evalf(40) - sp.Rational(_LN2_HEAD))
+# Adding this rounds a number to a whole k, and leaves the exponent field of 2^k in the last bits.
+_ROUNDER = 1.5 * 2.0**52 + 1023
 
 
 def _arithmetic(name: str, swapped: bool = False) -> Callable[["Vector", Real], "Vector"]:
@@ -131,18 +133,13 @@ def _polynomial(x: Vector, coefficients: list[float]) -> Vector:
     return x.like(terms[0])
 
 
-def _power_of_two(whole: Vector) -> Vector:
-    return (whole + (2.0**52 + 1023)).bitwise("shl", 52)
-
-
 def exp(x: Vector) -> Vector:
-    """e^x = 2^k·e^f with |f| ≤ (ln 2)/2. Two factors make up 2^k, so that the result can underflow gradually."""
-    x = x.greater(-746.0).lesser(710.0)
-    k = (x * (1 / math.log(2))).intrinsic("rint")
+    """e^x = 2^k·e^f with |f| ≤ (ln 2)/2. Results below 2^−1022.5 become 0, and above 2^1023.5, infinite."""
+    x = x.greater(-709.1).lesser(709.8)
+    biased = x * (1 / math.log(2)) + _ROUNDER
+    k = biased - _ROUNDER
     f = x - k * _LN2_HEAD - k * _LN2_TAIL
-    series = 1 + f * _polynomial(f, [1 / math.factorial(n) for n in range(1, 14)])
-    half = (k * 0.5).intrinsic("floor")
-    return series * _power_of_two(half) * _power_of_two(k - half)
+    return (1 + f * _polynomial(f, [1 / math.factorial(n) for n in range(1, 14)])) * biased.bitwise("shl", 52)
 
 
 def log(x: Vector) -> Vector:
@@ -188,6 +185,7 @@ class Tracer(FloatAlgebra):
 
 
 def _reaches(formula: sp.Expr, cut: sp.Expr, value: sp.Expr) -> bool:
-    """Whether the formula itself gives the value at an end, without rounding."""
-    whole = all(number.is_Integer for number in formula.atoms(sp.Number))
-    return bool(cut in (0, 1) and whole and formula.is_polynomial(p) and formula.subs(p, cut) == value)
+    """Whether the formula itself gives the value at an end. A whole polynomial does, and so does its exponential."""
+    inner = formula.args[0] if isinstance(formula, sp.exp) else formula
+    whole = inner.is_polynomial(p) and all(number.is_Integer for number in inner.atoms() - {p})
+    return bool(cut in (0, 1) and whole and formula.subs(p, cut).doit() == value.doit())

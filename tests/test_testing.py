@@ -145,7 +145,7 @@ def test_our_compiled_learners_conform(learner, rule):
 def test_a_golden_trace_shows_the_first_round_that_differs(tmp_path, monkeypatch):
     monkeypatch.delenv(UPDATE_VARIABLE, raising=False)
     path, options = tmp_path / "golden" / "trace.json", {"learner": "rwm", "eta": 0.5}
-    with pytest.raises(AssertionError, match="no golden trace.*--update-golden"):
+    with pytest.raises(AssertionError, match=r"no golden trace.*--update-golden"):
         assert_golden(path, ROWS, OUTCOMES, **options)
     assert_golden(path, ROWS, OUTCOMES, update=True, **options)
     assert_golden(path, ROWS, OUTCOMES, **options)
