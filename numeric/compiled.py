@@ -1,5 +1,6 @@
 """Floats in machine code, four experts at a time. Importing this module loads numba."""
 
+import math
 from typing import Any
 
 import numba
@@ -34,7 +35,7 @@ class Compiled(Floats):
         shared = ("load", "read", "store", "where", "is_given", "lesser", "greater", "if_positive")
         for name in (*shared, "spread", "total", "least", "greatest"):
             setattr(self, name, getattr(lanes, name))
-        self.exp, self.log = lanes.unary(tracing.exp), lanes.unary(tracing.log)
+        self.exp, self.log = math.exp, math.log  # For one number, the C library is the quicker.
 
     def routine(self, code: Routine) -> Routine:
         compiled: Routine = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(code)

@@ -81,8 +81,22 @@ def refreshing(numbers: Arithmetic) -> Routine:
     return numbers.routine(refresh) if numbers.underflows else numbers.tidy
 
 
-def pooling(numbers: Arithmetic, game: Game) -> Routine:
-    """One pass over a round's forecasts."""
+def screening(numbers: Arithmetic) -> Routine:
+    """(forecasts, t) ↦ whether there are several experts, all present and with forecasts in [0, 1]."""
+    width, read, lesser, spread, total = numbers.width, numbers.read, numbers.lesser, numbers.spread, numbers.total
+
+    def is_complete(forecasts: Array, t: int) -> bool:
+        outside = spread(0.0)
+        for i in range(0, forecasts.shape[1], width):
+            forecast = read(forecasts, t, i)
+            outside = outside + lesser(forecast * (1 - forecast), 0.0)
+        return bool(total(outside) == 0 and forecasts.shape[1] > 1)
+
+    return numbers.routine(is_complete)
+
+
+def pooling(numbers: Arithmetic, game: Game, thorough: bool = True) -> Routine:
+    """One pass over a round's forecasts. Unless `thorough`, it trusts them, and gives their range as 0 to 1."""
     width, read, load, store, where = numbers.width, numbers.read, numbers.load, numbers.store, numbers.where
     is_given, lesser, greater, spread = numbers.is_given, numbers.lesser, numbers.greater, numbers.spread
     total, least, greatest = numbers.total, numbers.least, numbers.greatest
@@ -93,20 +107,22 @@ def pooling(numbers: Arithmetic, game: Game) -> Routine:
         yes = no = mass = moment = highest = inside = missing = spread(zero)
         lowest = spread(one)
         for i in range(0, forecasts.shape[1], width):
-            forecast = read(forecasts, t, i)
-            here = is_given(forecast)
-            forecast, weight = where(here, forecast, half), where(here, load(book, weights, i), zero)
-            inside, missing = lesser(inside, forecast * (1 - forecast)), where(here, missing, one)
+            forecast, weight = read(forecasts, t, i), load(book, weights, i)
+            if thorough:
+                here = is_given(forecast)
+                forecast, weight = where(here, forecast, half), where(here, weight, zero)
+                inside, missing = lesser(inside, forecast * (1 - forecast)), where(here, missing, one)
+                lowest = lesser(lowest, where(weight <= 0, one, forecast))
+                highest = greater(highest, where(weight <= 0, zero, forecast))
             for_yes, for_no = gain1(forecast), gain0(forecast)
             store(book, YES, i, for_yes)
             store(book, NO, i, for_no)
             store(book, CHARGE, i, loss_of(outcome, forecast))
             yes, no = yes + weight * for_yes, no + weight * for_no
             mass, moment = mass + weight, moment + weight * forecast
-            lowest = lesser(lowest, where(weight <= 0, one, forecast))
-            highest = greater(highest, where(weight <= 0, zero, forecast))
+        low, high = (least(lowest), greatest(highest)) if thorough else (zero, one)
         everyone, valid = total(missing) == 0, not least(inside) < 0
-        return total(yes), total(no), total(mass), total(moment), least(lowest), greatest(highest), everyone, valid
+        return total(yes), total(no), total(mass), total(moment), low, high, everyone, valid
 
     return numbers.routine(pool)
 
@@ -148,6 +164,9 @@ def defensive_kernel(numbers: Arithmetic, game: Game) -> Routine:
     # Where certainty can cost without limit, round towards 1/2: 1 − p has few digits left, and p must not vanish.
     nudge = numbers.rounding if game.losses[0].values[-1] == sp.oo else numbers.number(0)
     floor = NEGLIGIBLE if underflows else numbers.number(0)
+    glance, is_complete = numbers.built(pooling, game, False), numbers.built(screening)
+    # yes/no if all forecast 0, and no/yes if all forecast 1, with room for rounding.
+    at_zero, at_one = (1.000001 * math.exp(-float(x)) for x in (game.losses[1].values[0], game.losses[0].values[-1]))
 
     def play(
         forecasts: Array,
@@ -162,14 +181,21 @@ def defensive_kernel(numbers: Arithmetic, game: Game) -> Routine:
     ) -> int:
         for t in range(len(outcomes)):
             outcome = int(outcomes[t])
-            yes, no, mass, moment, lowest, highest, everyone, valid = pool(forecasts, t, outcome, book, WEIGHT)
-            if not valid or (underflows and not is_given(yes + no)):
-                return t
-            if mass == 0 or (underflows and min(yes, no) < TINY):
-                reweigh(forecasts, t, book)
-                yes, no, mass, moment, lowest, highest, everyone, valid = pool(forecasts, t, outcome, book, SHARE)
+            # Most rounds are plain: all are present, no sum is near underflow, and the forecast is neither 0 nor 1.
+            if plain := underflows and is_complete(forecasts, t):
+                yes, no, mass, moment, lowest, highest, everyone, valid = glance(forecasts, t, outcome, book, WEIGHT)
+                plain = (yes > at_zero * no + TINY) & (no > at_one * yes + TINY)
+            if not plain:
+                yes, no, mass, moment, lowest, highest, everyone, valid = pool(forecasts, t, outcome, book, WEIGHT)
+                if not valid or (underflows and not is_given(yes + no)):
+                    return t
+                if mass == 0 or (underflows and min(yes, no) < TINY):
+                    reweigh(forecasts, t, book)
+                    yes, no, mass, moment, lowest, highest, everyone, valid = pool(forecasts, t, outcome, book, SHARE)
+                if mass == 0:
+                    lowest = highest = half
             if lowest >= highest:
-                prediction = half if mass == 0 else lowest
+                prediction = lowest
             else:
                 prediction = clip(substitute(yes, no, lowest, highest, moment / mass), max(lowest, floor), highest)
                 if prediction > almost_one:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import sympy as sp
 from propriety import audit, run
+from propriety.numeric import lanes, tracing
 from propriety.numeric.arithmetic import INTERPRETED
 from propriety.numeric.compiled import COMPILED
 from propriety.numeric.incomplete_beta import lower_beta
@@ -19,7 +20,8 @@ def callable_from_python(function):
 
 
 def test_the_vector_exponential_and_logarithm_are_good_to_a_few_units_in_the_last_place():
-    exp, log, draws = callable_from_python(COMPILED.exp), callable_from_python(COMPILED.log), np.random.default_rng(1)
+    exp, log = (callable_from_python(lanes.unary(each)) for each in (tracing.exp, tracing.log))
+    draws = np.random.default_rng(1)
     for x in (*draws.uniform(-708, 709, 2000), *draws.normal(size=2000)):
         assert abs(exp(x) - math.exp(x)) <= 2 * math.ulp(math.exp(x))
     for x in (*np.exp(draws.uniform(-744, 709, 2000)), *draws.uniform(0.5, 2, 2000), 5e-324):
