@@ -8,9 +8,11 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
+import numpy as np
 import sympy as sp
 from llvmlite import ir
 from numba.core import cgutils
+from numpy.polynomial.chebyshev import cheb2poly, poly2cheb
 
 from ..symbolic.piecewise import Pieces, p
 from .arithmetic import FloatAlgebra
@@ -26,6 +28,8 @@ _LN2_HEAD = 2977044471 / 2**32
 _LN2_TAIL = float(sp.log(2).evalf(40) - sp.Rational(_LN2_HEAD))
 # Adding this rounds a number to a whole k, and leaves the exponent field of 2^k in the last bits.
 _ROUNDER = 1.5 * 2.0**52 + 1023
+# e^x on [−1, 1]: Taylor's series, shortened by way of Chebyshev's.
+_NEAR_ZERO = cheb2poly(poly2cheb([1 / math.factorial(n) for n in range(24)])[:15])
 
 
 def _arithmetic(name: str, swapped: bool = False) -> Callable[["Vector", Real], "Vector"]:
@@ -166,6 +170,16 @@ class Tracer(FloatAlgebra):
 
     def power(self, base: Real, exponent: Real) -> Real:
         return exp(exponent * (log(base) if isinstance(base, Vector) else math.log(base)))
+
+    def operation(self, expression: sp.Expr) -> Function:
+        """The exponential of a polynomial that varies little on [0, 1], as Brier's does, needs no range reduction."""
+        if isinstance(expression, sp.exp) and expression.args[0].is_polynomial(p):
+            inner = self.formula(expression.args[0])
+            sample = inner(np.linspace(0, 1, 1025))
+            if np.ptp(sample) <= 2 and abs(centre := float(sample.min() + sample.max()) / 2) < 2:
+                coefficients = (_NEAR_ZERO * math.exp(centre)).tolist()
+                return lambda x: _polynomial(inner(x) - centre, coefficients)
+        return super().operation(expression)
 
     def piecewise(self, pieces: Pieces) -> Function:
         """Every piece is computed and the right one selected, which is quicker than a branch for each expert."""

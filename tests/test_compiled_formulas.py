@@ -10,6 +10,7 @@ from propriety import audit, run
 from propriety.numeric import lanes, tracing
 from propriety.numeric.arithmetic import INTERPRETED
 from propriety.numeric.compiled import COMPILED
+from propriety.numeric.formulas import smooth
 from propriety.numeric.incomplete_beta import lower_beta
 from propriety.symbolic.piecewise import Pieces, p
 from propriety.testing import assert_rule_conforms
@@ -29,6 +30,13 @@ def test_the_vector_exponential_and_logarithm_are_good_to_a_few_units_in_the_las
     assert [exp(x) for x in (-math.inf, -800.0, 0.0, 800.0)] == [0, 0, 1, math.inf]
     assert [log(x) for x in (0.0, 1.0, math.inf)] == [-math.inf, 0, math.inf]
     assert all(map(math.isnan, (log(-1.0), log(math.nan), exp(math.nan))))
+
+
+@pytest.mark.parametrize("exponent", [-2 * p**2, p**3 - p, -9 * p])
+def test_the_exponential_of_a_polynomial(exponent):
+    function = callable_from_python(COMPILED.function(smooth(sp.exp(exponent))))
+    for x in np.linspace(0, 1, 200):
+        assert function(x) == pytest.approx(math.exp(exponent.subs(p, x)), rel=2e-15, abs=0)
 
 
 @pytest.mark.parametrize(("a", "b"), [(1.5, 0.5), (0.1, 1.1), (2, 1), (1, 1), (3, 4), (21, 20), (0.01, 30), (200, 0.5)])
