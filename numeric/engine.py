@@ -25,7 +25,7 @@ class Engine:
             columns = len(settings.experts) if fixed_width else None
             self.kernel: Routine = numbers.built(type(numbers).kernel, self._loop(), columns)
             link, *constants = self._link()
-            self.book: Array = np.full((ROWS, count + -count % numbers.width), numbers.number(0), numbers.dtype)
+            self.book: Array = _blank_book(numbers, count)
             self.tally: Array = np.full(4, numbers.number(0), numbers.dtype)
             self.book[WEIGHT, :count] = prior = [numbers.number(share) for share in settings.prior]
             self.book[LOG_PRIOR] = numbers.constant(-sp.oo)
@@ -62,3 +62,11 @@ class Engine:
                 intercept, slope = cast("tuple[Any, Any]", constants_for(self.settings.rule, "link-rwm").link)
                 return LINE, intercept, slope
         return WAGER if self.settings.learner == "wsu" else LINE, sp.S.Zero, sp.S.One
+
+
+def _blank_book(numbers: Arithmetic, experts: int) -> Array:
+    """Padded to whole vectors, and placed so that none straddles two cache lines."""
+    size = ROWS * (experts + -experts % numbers.width)
+    room = np.full(size + 8, numbers.number(0), numbers.dtype)
+    start = -room.ctypes.data % 64 // room.itemsize
+    return room[start : start + size].reshape(ROWS, -1)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from importlib import import_module
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -136,7 +137,7 @@ class Run:
 
     def __repr__(self) -> str:
         figures = f"loss {float(self.learner_loss):.6g}, regret {float(self.regret):.6g}"
-        return f"<Run of {self.learner} with {self.rule.label}: {self.rounds} rounds, {figures}>"
+        return f"<Run of {self.learner} with {shorten(self.rule.label, 60)}: {self.rounds} rounds, {figures}>"
 
     def _repr_html_(self) -> str:
         return str(import_module("..reports.notebook", __package__).run_html(self))
