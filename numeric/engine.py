@@ -67,6 +67,6 @@ class Engine:
 def _blank_book(numbers: Arithmetic, experts: int) -> Array:
     """Padded to whole vectors, and placed so that none straddles two cache lines."""
     size = ROWS * (experts + -experts % numbers.width)
-    room = np.full(size + 8, numbers.number(0), numbers.dtype)
+    room: Array = np.full(size + 8, numbers.number(0), numbers.dtype)
     start = -room.ctypes.data % 64 // room.itemsize
     return room[start : start + size].reshape(ROWS, -1)
