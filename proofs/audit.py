@@ -4,20 +4,18 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property, lru_cache, reduce
+from functools import cached_property, lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
-
-from flint import fmpq
 
 from ..symbolic.errors import InputError, Undecided
 from ..symbolic.parameters import Parameter, ParameterSpec
 from ..symbolic.parser import parse
 from ..symbolic.printer import text
 from ..symbolic.rule import Rule
-from ..symbolic.terms import Term, node, number, symbol
+from ..symbolic.terms import Term, node, number
 from .constant import ABOUT, Constant, certify, closed_form
-from .core.algebra import Unproved, proves
+from .core.algebra import proves
 from .core.bounds import Bounds, either, larger
 from .core.branches import Undefined, signed
 from .core.certificate import case_label, check_number
@@ -75,8 +73,7 @@ class Audit:
     """Made by `audit`. Properness is decided at once, and everything else on demand."""
 
     def __init__(self, rule: Rule) -> None:
-        self.is_kind_inferred = rule.kind is None
-        self.rule = replace(rule, kind=rule.kind or _infer_kind(rule))
+        self.rule, self.is_kind_inferred = rule, False
         self.family = Family(self.rule)
         self.witness: Witness | None = None
         self.obligation: str | None = None  # what could not be proved, if the verdict is "undecided"
@@ -297,7 +294,13 @@ class Audit:
         return tuple(to_sympy(term) for _, term in self.pieces(function))
 
 
-_audit = lru_cache(maxsize=64)(Audit)
+@lru_cache(maxsize=64)
+def _audit(rule: Rule) -> Audit:
+    if rule.kind:
+        return Audit(rule)
+    found = object.__new__(Audit)  # it shares its proofs with the audit that was told the kind
+    vars(found).update(vars(_audit(replace(rule, kind=_infer_kind(rule)))), is_kind_inferred=True)
+    return found
 
 
 def _holds_in(facts: Facts) -> Term:
@@ -308,17 +311,16 @@ def _holds_in(facts: Facts) -> Term:
 def _infer_kind(rule: Rule) -> str:
     """A formula is a loss if certain reports that turn out wrong earn more than those that turn out right."""
     case = tuple(Parameter.fixed(each.name, each.inside()) if each.value is None else each for each in rule.parameters)
-    with (facts := Facts(rule, case, Search())).working():
+    penalties = set()
+    with suppress(Undecided), (facts := Facts(rule, case, Search())).working():
         kernel = facts.kernel
-        try:
-            low, high = facts.shape.points[0], facts.shape.points[-1]
-        except Undecided:
-            low, high = (row_at(kernel, facts.loss, end, UNIT) for end in UNIT)
+        cuts = facts.shape.cuts if proves(lambda: facts.shape) else UNIT
+        low, high = (row_at(kernel, facts.loss, end, cuts) for end in UNIT)
         pairs = (high.loss0, low.loss0), (low.loss1, high.loss1)
         penalties = {signed(kernel, difference(kernel, *pair), UNIT) for pair in pairs} - {0}
     if len(penalties) != 1:
         raise InputError(
-            "cannot tell whether higher or lower is better, because right reports do not always earn more, or always "
-            "less, than wrong ones: say --loss or --score (in Python, kind='loss' or kind='score')"
+            "cannot tell whether higher or lower is better, from what right and wrong reports earn: "
+            "say --loss or --score (in Python, kind='loss' or kind='score')"
         )
     return "loss" if penalties == {1} else "score"

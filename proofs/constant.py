@@ -15,7 +15,6 @@ from ..symbolic.errors import Undecided
 from ..symbolic.parser import parse_expression
 from ..symbolic.printer import text
 from ..symbolic.terms import INFINITY, Term
-from .core.algebra import proves
 from .core.bounds import Bounds
 from .core.certificate import check_number
 from .core.enclosure import evaluate, precision, rational
@@ -129,7 +128,7 @@ def closed_form(kernel: Kernel, value: Term, span: Span = UNIT) -> Term:
     if value.op == "num" or value in (INFINITY, -INFINITY):
         return value
     guess = None if value.symbols else recognise(evaluate(value))
-    if guess and proves(lambda: kernel.is_zero(value - guess)):
+    if guess and kernel.is_zero(value - guess):
         return guess
     algebra = kernel.algebra(value, span)
     return min((algebra.sum(), algebra.product(), value), key=lambda term: len(text(term)))

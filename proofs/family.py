@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
-from itertools import islice, product
+from itertools import islice, pairwise, product
 from typing import TypeVar
 
 from flint import fmpq
@@ -114,8 +114,5 @@ def _simple_values(each: Parameter) -> list[Parameter]:
     low = each.lower if each.lower is not None else min(each.upper or 0, 0) - fmpq(100)
     high = each.upper if each.upper is not None else max(low, 0) + fmpq(100)
     shares = [fmpq(1, 10**4), fmpq(1, 200), fmpq(1, 20), fmpq(1, 3), fmpq(2, 3), fmpq(19, 20), fmpq(9999, 10**4)]
-    values = {
-        simplest_between(low + (high - low) * a, low + (high - low) * b)
-        for a, b in zip(shares, shares[1:], strict=False)
-    }
+    values = {simplest_between(low + (high - low) * a, low + (high - low) * b) for a, b in pairwise(shares)}
     return [Parameter.fixed(each.name, value) for value in sorted(values, key=lambda x: (x.height_bits(), x))]

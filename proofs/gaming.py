@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from flint import fmpq
 
-from ..symbolic.errors import Undecided
+from ..symbolic.errors import InputError, Undecided
 from ..symbolic.printer import text
 from ..symbolic.rule import Rule
 from ..symbolic.terms import R
@@ -62,20 +62,22 @@ class Gaming:
 def derive_gaming(facts: Facts, witness_belief: Fraction) -> Gaming:
     kernel = facts.kernel
     style = formula = revealed = repair = properness = None
-    with suppress(Undecided), facts.working():
+    with suppress(Undecided, InputError), facts.working():
         shape, properness = facts.selfish
         formula, repair = piecewise_text(shape.cuts, [row.report for row in shape.pieces]), repaired(facts)
-    with suppress(Undecided), facts.working():
+    with suppress(Undecided, InputError), facts.working():
         revealed = None if formula else text(closed_form(kernel, facts.responses.pieces[0].belief))
     for candidate in STYLES if formula or revealed else ():
-        with suppress(Undecided), facts.working():
+        with suppress(Undecided, InputError), facts.working():
             facts.gamed_by(candidate)
             style = candidate
             break
     responses = {}
-    for belief in () if formula else sorted({*_BELIEFS, fmpq(witness_belief.numerator, witness_belief.denominator)}):
-        with suppress(Undecided), facts.working():
-            responses[fraction(belief)] = certify(facts, facts.response_to(belief), f"ρ({belief})", widest=1)
+    beliefs = () if formula else sorted({*_BELIEFS, fmpq(witness_belief.numerator, witness_belief.denominator)})
+    with facts.working():
+        for belief in beliefs:
+            with suppress(Undecided, InputError):
+                responses[fraction(belief)] = certify(facts, facts.response_to(belief), f"ρ({belief})", widest=1)
     return Gaming(style, formula, revealed, responses, repair, properness)
 
 

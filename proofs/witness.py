@@ -29,7 +29,8 @@ class Witness:
     def __str__(self) -> str:
         verb = "loses" if self.kind == "loss" else "scores"
         member = "".join(f"with {name} = {value}, " for name, value in self.parameters.items())
-        return f"{member}believing {self.belief}, reporting {self.report} {verb} {self.lie} where honesty {verb} {self.honesty}"
+        lie = f"believing {self.belief}, reporting {self.report} {verb} {self.lie}"
+        return f"{member}{lie} where honesty {verb} {self.honesty}"
 
     def to_json(self) -> dict[str, Any]:
         parameters = {"parameters": {name: str(value) for name, value in self.parameters.items()}}

@@ -145,7 +145,7 @@ def _repair(gaming: Gaming) -> Iterator[str]:
         yield "Repair: keep the rule, and decode the reports. A report p is the best response to the belief"
         yield f"  {gaming.revealed_belief}"
     else:
-        yield "The repair needs the best report in closed form. `brier`, `log` and `spherical` are proper as they stand."
+        yield "The repair needs the best report in closed form. `brier`, `log` and `spherical` are all proper."
 
 
 def _functions(audit: Audit) -> list[str]:

@@ -29,8 +29,9 @@ def loss_from_bayes_risk(risk: Term) -> str:
 def loss_from_weight(weight: Term) -> str:
     def integrals() -> sp.Expr:
         cuts, weights = _pieces(_as_branches(weight, "weight"))
-        loss0 = _joined([_antiderivative(p * w) for w in weights], cuts)
-        loss1 = _joined([_antiderivative((p - 1) * w) for w in weights][::-1], cuts[::-1])[::-1]
+        pieces = [(w, (4 * a + 3 * b) / 7) for w, (a, b) in zip(weights, pairwise(cuts), strict=True)]
+        loss0 = _joined([_antiderivative(p * w, x) for w, x in pieces], cuts)
+        loss1 = _joined([_antiderivative((p - 1) * w, x) for w, x in pieces][::-1], cuts[::-1])[::-1]
         losses = [(1 - r) * zero + r * one for zero, one in zip(loss0, loss1, strict=True)]
         return sp.Piecewise(*zip(losses, [*[p < cut for cut in cuts[1:-1]], True], strict=True))
 
@@ -41,22 +42,24 @@ def _as_branches(term: Term, role: str) -> sp.Expr:
     if "r" in term.symbols:
         raise InputError(f"a {role} is a function of p alone, and cannot mention r")
     expression = to_sympy(term)
-    switches = expression.atoms(sp.Abs, sp.Min, sp.Max, sp.sign, sp.Heaviside)
-    return sp.piecewise_fold(expression.rewrite([type(s) for s in switches], sp.Piecewise)) if switches else expression
+    switches = [sp.Abs, sp.Min, sp.Max, sp.sign, sp.Heaviside]
+    return sp.piecewise_fold(expression.rewrite(switches, sp.Piecewise))
 
 
 def _pieces(function: sp.Expr) -> tuple[list[sp.Expr], list[sp.Expr]]:
     if not isinstance(function, sp.Piecewise):
         return [sp.S.Zero, sp.S.One], [function]
     inside = sp.Interval.open(0, 1)
-    # A condition changes where its two sides meet, or where one of them has a pole.
-    parts = [part for test in function.atoms(Relational) for part in sp.together(test.lhs - test.rhs).as_numer_denom()]
-    roots = sp.Union(*[sp.solveset(part, p, inside) for part in parts])
+    sides = [test.lhs - test.rhs for test in function.atoms(Relational)]
+    roots = sp.Union(*[sp.solveset(x, p, inside) | sp.singularities(x, p, inside) for x in sides])
     if not (roots is sp.S.EmptySet or isinstance(roots, sp.FiniteSet)):
         raise NotImplementedError
-    cuts = [sp.S.Zero, *sorted(roots), sp.S.One]
-    middles = [(a + b) / 2 for a, b in pairwise(cuts)]
-    return cuts, [next(value for value, test in function.args if test.subs(p, x)) for x in middles]
+    cuts, branches = [sp.S.Zero, *sorted(roots), sp.S.One], []
+    for a, b in pairwise(cuts):
+        samples = [(a + (b - a) * k / 14).evalf(30) for k in range(1, 14)]
+        [branch] = {next(value for value, test in function.args if test.subs(p, x)) for x in samples}
+        branches.append(branch)
+    return cuts, branches
 
 
 def _joined(integrals: list[sp.Expr], cuts: list[sp.Expr]) -> list[sp.Expr]:
@@ -73,32 +76,19 @@ def _joined(integrals: list[sp.Expr], cuts: list[sp.Expr]) -> list[sp.Expr]:
     return joined
 
 
-def _antiderivative(slope: sp.Expr) -> sp.Expr:
+def _antiderivative(slope: sp.Expr, inside: sp.Expr) -> sp.Expr:
     """sympy integrates powers of p and 1 − p badly, so each such term is done here, and the result is spot-checked."""
     total = sp.S.Zero
-    for part in (slope,) if _beta_kernel(slope) else sp.Add.make_args(sp.expand_mul(slope)):
+    parts = (slope,) if _beta_kernel(slope) else sp.Add.make_args(sp.expand_mul(slope))
+    for part in parts if any(map(_beta_kernel, parts)) else (slope,):
         kernel = _beta_kernel(part)
-        total += kernel[0] * _beta_integral(*kernel[1:]) if kernel else _by_sympy(part)
+        total += kernel[0] * _beta_integral(*kernel[1:]) if kernel else sp.integrate(part, p, conds="none")
     # sympy writes log(p − 1) where the real antiderivative is log(1 − p).
-    total = total.replace(
-        sp.log,
-        lambda x: sp.log(
-            -x if x.subs(p, 1 - sp.Rational(1, 10**9)).is_negative and x.subs(p, sp.S.Half).is_negative else x
-        ),
-    )
+    total = total.replace(sp.log, lambda x: sp.log(-x if x.subs(p, inside).is_negative else x))
     values = dict.fromkeys(slope.free_symbols, sp.Rational(7, 5))
-    for x in (sp.Rational(1, 7), sp.Rational(5, 7)) if not total.has(sp.Integral) else ():
-        if abs(sp.N((total.diff(p) - slope).subs(values | {p: x}), 30)) > 1e-20:
-            raise NotImplementedError
+    if total.has(sp.Integral) or abs(sp.N((total.diff(p) - slope).subs(values | {p: inside}), 30)) > 1e-20:
+        raise NotImplementedError
     return total
-
-
-def _by_sympy(slope: sp.Expr) -> sp.Expr:
-    """sympy manages the radical of a quadratic only once its square is completed."""
-    bases = [x.base.as_poly(p) for x in slope.atoms(sp.Pow) if not x.exp.is_Integer]
-    vertex = next((-base.nth(1) / (2 * base.nth(2)) for base in bases if base and base.degree() == 2), 0)
-    shifted = slope.subs(p, p + vertex).replace(sp.Pow, lambda base, exponent: sp.expand(base) ** exponent)
-    return sp.integrate(shifted if vertex else slope, p, conds="none").subs(p, p - vertex)
 
 
 def _beta_kernel(slope: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr] | None:

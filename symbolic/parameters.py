@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 from flint import fmpq
 
@@ -31,8 +32,7 @@ class Parameter:
     def __post_init__(self) -> None:
         if self.name in ("p", "r"):
             raise InputError(f"{self.name} is not a parameter: p is the report and r the outcome")
-        bounded = self.lower is not None and self.upper is not None
-        if bounded and self.lower >= self.upper and self.value is None:
+        if self.lower is not None and self.upper is not None and self.lower >= self.upper and self.value is None:
             raise InputError(f"no value of {self.name} lies between {self.lower} and {self.upper}")
 
     @classmethod
@@ -82,7 +82,7 @@ class Parameter:
         """Single values and open intervals that together make up this range."""
         points = sorted({x for x in (self.lower, *cuts, self.upper) if x is not None and x in self})
         ends = [self.lower, *[x for x in points if x not in (self.lower, self.upper)], self.upper]
-        spans = [Parameter(self.name, *ends[i : i + 2]) for i in range(len(ends) - 1) if self.value is None]
+        spans = [Parameter(self.name, a, b) for a, b in pairwise(ends) if self.value is None]
         return spans + [Parameter.fixed(self.name, x) for x in points]
 
     def __str__(self) -> str:

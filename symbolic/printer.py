@@ -92,4 +92,4 @@ def _quotient(factors: tuple[Term, ...]) -> str:
     above = [str(abs(coefficient.p))] * (abs(coefficient.p) != 1 or not above) + sorted(above, key=len)
     below = [str(coefficient.q)] * (coefficient.q != 1) + sorted(below, key=len)
     divisor = "" if not below else f"/{below[0]}" if len(below) == 1 else f"/({'*'.join(below)})"
-    return "-" * (coefficient < 0) + "*".join(above) + divisor
+    return "-" * bool(coefficient < 0) + "*".join(above) + divisor

@@ -26,16 +26,16 @@ _HER_SHARES = np.geomspace(1e-6, 0.9, 90)  # the decoys' reports are set anew as
 
 
 class _Mixture(NamedTuple):
-    """`count` of the decoys hold the belief at index `high` of the grid, and the others the one at `low`."""
+    """`raised` of the decoys hold the belief at index `high` of the grid, and the others the one at `low`."""
 
     loss: float
-    count: int
+    raised: int
     low: int
     high: int
 
 
 class _Side:
-    """The beliefs under one outcome. A belief's `pull` is its vote for the wrong outcome less its vote for the right."""
+    """The beliefs under one outcome. A belief's `pull` is its vote for the wrong outcome less that for the right."""
 
     def __init__(self, outcome: int, beliefs: Floats, pull: Floats, loss: Floats, marked: Floats) -> None:
         self.outcome, self.beliefs, self.pull, self.loss = outcome, beliefs, pull, loss
@@ -95,7 +95,7 @@ class Plan:
         beliefs[:start, 0], outcomes[:start] = self.first.beliefs[self.stumble], self.first.outcome
         beliefs[start:, 0] = self.second.outcome
         for mixture, length in stages(start):
-            places = np.arange(self.decoys + 1) * mixture.count // self.decoys
+            places = np.arange(self.decoys + 1) * mixture.raised // self.decoys
             turn = self.second.beliefs[np.where(np.diff(places), mixture.high, mixture.low)]
             block = beliefs[start : start + length, 1:]
             block[:] = turn[(np.arange(len(block))[:, None] + np.arange(self.decoys)) % self.decoys]
@@ -113,7 +113,7 @@ class Plan:
 
     def _decay(self, mixture: _Mixture, eta: float) -> float:
         low, high = -np.log1p(-eta * self.second.loss[[mixture.low, mixture.high]])
-        return float(low + (high - low) * mixture.count / self.decoys)
+        return float(low + (high - low) * mixture.raised / self.decoys)
 
 
 def plan_attack(facts: Audit, learner: str, rounds: int, eta: float, theta: Fraction | None) -> Plan:
@@ -136,7 +136,7 @@ def plan_attack(facts: Audit, learner: str, rounds: int, eta: float, theta: Frac
         *np.linspace(-1, 1, 101)[1:-1],
         *(np.geomspace(1e-4, 0.02, 12) - 1),
     ]
-    second, pull = max(((side, pull) for side in sides for pull in pulls), key=lambda pair: worth(*pair, 12))
+    second, pull = max(((side, pull) for side in sides for pull in pulls), key=lambda pair: worth(pair[0], pair[1], 12))
     for width in (0.02, 0.002):
         pull = max([pull, *(pull + np.linspace(-width, width, 21))], key=lambda x: worth(second, x, 12))
     most = max(min(math.isqrt(rounds) // 6, MOST_FORECASTS // rounds), 4)

@@ -7,6 +7,7 @@ With the scale fixed by B ≤ 1, the losses are linear in those numbers, and so 
 from dataclasses import dataclass
 from decimal import ROUND_CEILING
 from fractions import Fraction
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -106,7 +107,7 @@ class _Programme:
         """The row that says: value ≤ L(belief), for a belief on a node. Either side of an atom gives the same risk."""
         place = int(np.argmin(np.abs(self.s - belief)))
         risk = (1 - belief) * self.losses[0][place] + belief * self.losses[1][-1 - place]
-        return np.r_[-risk, 1, np.zeros(4)][None, :]
+        return np.atleast_2d(np.concatenate([-risk, np.eye(5)[0]]))
 
     def _solve(self, rows: list[Floats]) -> tuple[float, Floats]:
         under_s = np.pad(np.vstack(self.losses), ((0, 0), (0, 5)))
@@ -119,7 +120,7 @@ class _Programme:
 
 
 def _formula(solution: Floats, cells: int, floor: Fraction, symmetric: bool) -> str:
-    """The loss in exact numbers. Any weights and atoms that are not negative make a proper rule, so rounding is safe."""
+    """The loss in exact numbers. Weights and atoms of at least 0 always make a proper rule, so rounding is safe."""
     halves = [Fraction(f"{max(x, 0) / 2:.6f}") for x in solution]
     weights, atoms = [max(half, floor / 2) for half in halves[:cells]], [2 * half for half in halves[cells:]]
     if symmetric:
@@ -132,11 +133,12 @@ def _formula(solution: Floats, cells: int, floor: Fraction, symmetric: bool) -> 
         ones.append(ones[-1] + change * (1 - node) ** 2 - atoms[i - 1] * (1 - node))
     pieces = [(weight, zero, one - ones[-1]) for weight, zero, one in zip(weights, zeros, ones, strict=True)]
     branches = []
-    for i, (piece, following) in enumerate(zip(pieces, pieces[1:], strict=False)):
+    for i, (piece, following) in enumerate(pairwise(pieces)):
+        cut = _number(Fraction(i + 1, cells))
         if piece != following:
-            branches.append(f"({_piece(*piece)}, p < {(node := _number(Fraction(i + 1, cells)))})")
+            branches.append(f"({_piece(*piece)}, p < {cut})")
         if atoms[i]:
-            branches.append(f"({_piece(*[(a + b) / 2 for a, b in zip(piece, following, strict=True)])}, p == {node})")
+            branches.append(f"({_piece(*[(a + b) / 2 for a, b in zip(piece, following, strict=True)])}, p == {cut})")
     return f"Piecewise({', '.join(branches)}, ({_piece(*pieces[-1])}, True))" if branches else _piece(*pieces[-1])
 
 

@@ -71,7 +71,7 @@ def reproduce(seed: int = 0, jobs: int = 1, progress: Callable[[int, int], objec
     bounds, gaps = (
         [float(audit(rule).constant(name) or 0) for rule in rules] for name in ("paper_lower_bound", "gamma")
     )
-    rows = [greedy.mean_at(ROUNDS), lemma.mean_at(ROUNDS), bounds, [2 + gap for gap in gaps]]
+    rows = [list(greedy.mean_at(ROUNDS)), list(lemma.mean_at(ROUNDS)), bounds, [2 + gap for gap in gaps]]
     table = {
         title: {name: _cell(ours, each) for name, ours, each in zip(TABLE_RULES, row, printed.split(), strict=True)}
         for (title, printed), row in zip(_PRINTED_TABLE.items(), rows, strict=True)

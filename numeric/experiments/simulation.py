@@ -121,4 +121,5 @@ def _instance_run(rule: Rule, instance: str, learner: str, eta: Any, marks: NDAr
 def _ratios(predictions: Floats, beliefs: Floats, outcomes: Floats, marks: NDArray[np.int64]) -> Floats:
     """NaN for as long as some expert has lost nothing."""
     best = np.abs(beliefs - outcomes[:, None]).cumsum(axis=0)[marks - 1].min(axis=1)
-    return np.abs(predictions - outcomes).cumsum(axis=1)[:, marks - 1] / np.where(best > 0, best, np.nan)
+    losses: Floats = np.abs(predictions - outcomes).cumsum(axis=1)[:, marks - 1]
+    return losses / np.where(best > 0, best, np.nan)

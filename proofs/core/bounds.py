@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ...symbolic.terms import INFINITY, ZERO, Term, node, number
-from .algebra import Unproved, proves
+from .algebra import Unproved
 from .branches import limit, signed
 from .enclosure import rational
 from .kernel import UNIT, Kernel
@@ -43,7 +43,7 @@ class Bounds(NamedTuple):
 
 
 def larger(kernel: Kernel, a: Term, b: Term) -> Term:
-    if kernel.ranges and INFINITY not in (a, b) and not proves(lambda: kernel.sign(a - b)):
+    if kernel.ranges and INFINITY not in (a, b) and kernel.known_sign(a - b) is None:
         return node("Max", a, b)
     return a if signed(kernel, difference(kernel, a, b), UNIT) >= 0 else b
 
@@ -59,7 +59,7 @@ def either(kernel: Kernel, pick: Callable[[Kernel, Term, Term], Term], a: Bounds
 
 def row_of(kernel: Kernel, shape: Shape, site: Site) -> Row:
     if "cut" in site:
-        return shape.points[site["cut"]]
+        return shape.points[int(site["cut"])]
     return shape.near(kernel, site["piece"], kernel.constant(site["p"]))
 
 

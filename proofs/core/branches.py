@@ -13,6 +13,7 @@ from ...symbolic.functions import DEFINITIONS
 from ...symbolic.printer import brief
 from ...symbolic.terms import INFINITY, ONE, PI, ZERO, P, Term, add, build, complete_beta, exp, log, mul, node
 from .algebra import Unproved
+from .enclosure import evaluate
 
 if TYPE_CHECKING:
     from .kernel import Kernel, Span
@@ -67,8 +68,8 @@ def apply(kernel: "Kernel", op: str, args: list[Term], span: "Span") -> Term:
             return PI * (above - below) / 2 if op == "asin" else complete_beta(*args[:2]) * above
     result = build(op, *args)
     if op in ("pow", "exp", "gamma") and result.args and not result.symbols:
-        low, high = kernel.hull(result)
-        if not -_LARGEST < low <= high < _LARGEST and (op != "pow" or not x.is_integer or x.value > 0):
+        is_clear = all(abs(ball := evaluate(arg)) > 0 and ball.is_finite() for arg in args)
+        if is_clear and not abs(evaluate(result)) < _LARGEST:
             raise InputError("the formula makes a number that is too large")
     return result
 

@@ -158,6 +158,6 @@ def _claims(rule: Rule, data: Any, facts_of: Any) -> Iterator[str]:
             if facts.verdict != IMPROPER or not facts.selfish or facts.kernel.evidence["response"] != stated:
                 raise Rejected("the best response is not the one stated")
             for span, row in zip(facts.selfish[0].spans, facts.selfish[0].pieces, strict=True):
-                yield f"selfish forecasters are taken to report {text(row.report)} on the belief p, for {span}, and no report does better"
+                yield f"for a belief {span}, no report beats {text(row.report)}, the selfish choice here"
     if claims:
         raise Rejected(f"the certificate makes claims of an unknown kind: {', '.join(claims)}")

@@ -52,7 +52,7 @@ def _apply(term: Term, args: list[Any]) -> Any:
     head = x[0] if is_series else x
     if term.op == "pow" and term.args[1].is_integer:
         count = int(term.args[1].value)
-        return x**count if count > 0 else (1 / x) ** -count if head > 0 or head < 0 else UNKNOWN
+        return _raised(x, count) if count > 0 else _raised(1 / x, -count) if head > 0 or head < 0 else UNKNOWN
     if term.op in ("pow", "log", "betalower") and not head > 0:
         return UNKNOWN
     if term.op in ("asin", "betalower") and not abs(head) < 1:
@@ -67,6 +67,14 @@ def _apply(term: Term, args: list[Any]) -> Any:
             a, b, head
         )
     return getattr(x, term.op)()
+
+
+def _raised(x: Any, count: int) -> Any:
+    """By squaring, since Arb's own power is nan for a ball that is centred on zero."""
+    if count <= 1:
+        return x if count else arb(1)
+    half = _raised(x, count // 2)
+    return half * half * x if count % 2 else half * half
 
 
 def _incomplete_beta(a: arb, b: arb, x: arb) -> arb:

@@ -73,6 +73,9 @@ class Facts:
                 yield
         except RecursionError:
             raise Undecided("a formula is nested too deep to follow") from None
+        finally:
+            if self.kernel.steps <= 0:  # so that a hard rule does not spend it all again on every claim
+                self.budget //= 2
 
     @cached_property
     def shape(self) -> Shape:
@@ -120,7 +123,7 @@ class Facts:
             lemma = "Lemma 20" if self.symmetry == gaps.SYMMETRIC else "Lemma 23"
             return response.SourcedBound(lemma, gaps.gap_bound(self.kernel, self.gaps.mu))
         value = gaps.asymmetry_bound(self.kernel, self.gaps.c, self.gaps.d)
-        return value and response.SourcedBound("Lemma 25", value)
+        return response.SourcedBound("Lemma 25", value) if value else None
 
     def mixability(self) -> Bounds | None:
         """κ* = inf 1/(p(1 − p)w), and 0 if the loss jumps."""

@@ -1,16 +1,14 @@
 """The constants of Roughgarden and Schrijvers (2017): the normalisation, symmetry, γ, μ, c, d and the lower bounds."""
 
-from functools import cmp_to_key
 from itertools import pairwise
 from typing import NamedTuple
 
 from ...symbolic.terms import HALF, ONE, P, Term, build, number, substitute
-from .algebra import Unproved, proves
+from .algebra import Unproved
 from .bounds import larger, smaller
-from .branches import limit, signed
 from .enclosure import evaluate, rational
 from .kernel import UNIT, Kernel, Span
-from .shape import SAMPLES, Row, Shape, difference
+from .shape import Row, Shape, difference
 
 SYMMETRIC, SEMI_SYMMETRIC, ASYMMETRIC = "symmetric", "semi-symmetric", "asymmetric"
 
@@ -37,7 +35,7 @@ def gaps(kernel: Kernel, low: Row, middle: Row, high: Row) -> Gaps:
 def ends_agree(kernel: Kernel, low: Row, high: Row) -> bool:
     pairs = (low.loss0, high.loss1), (low.loss1, high.loss0)
     differences = [difference(kernel, *pair) for pair in pairs]
-    if any(proves(lambda: signed(kernel, gap, UNIT) != 0) for gap in differences):  # noqa: B023
+    if any(map(kernel.known_sign, differences)):
         return False
     return not any(map(kernel.sign, differences))
 
@@ -46,20 +44,14 @@ def symmetry(kernel: Kernel, shape: Shape) -> str:
     """Symmetric if loss0(p) = loss1(1 − p) everywhere, and semi-symmetric if that holds at 0 and 1."""
     if not ends_agree(kernel, shape.points[0], shape.points[-1]):
         return ASYMMETRIC
-    ordered = sorted(
-        {*shape.cuts, *[1 - cut for cut in shape.cuts]},
-        key=cmp_to_key(lambda a, b: kernel.sign(a - b) or (a.digest > b.digest) - (a.digest < b.digest)),
-    )
-    spans = [Span(a, b) for a, b in pairwise(ordered) if kernel.sign(b - a)]
+    spans = [Span(*pair) for pair in pairwise(kernel.in_order([*shape.cuts, *[1 - cut for cut in shape.cuts]]))]
     gaps = [(shape.at(kernel, span.lower).loss0 - shape.at(kernel, 1 - span.lower).loss1, span) for span in spans[1:]]
     for span in spans:
         opposite = shape.piece_over(kernel, Span(1 - span.upper, 1 - span.lower)).loss1
         gaps.append((shape.piece_over(kernel, span).loss0 - substitute(opposite, {P: 1 - P}, build), span))
     unequal = [(gap, span) for gap, span in gaps if not kernel.is_zero(gap, span)]
-    for gap, span in unequal:
-        for point in (span.lower + (span.upper - span.lower) * share for share in SAMPLES):
-            if proves(lambda: kernel.sign(limit(kernel, gap, span, point)) != 0):  # noqa: B023
-                return SEMI_SYMMETRIC
+    if any(kernel.known_sign(gap, span, point) for gap, span in unequal for point in span.samples):
+        return SEMI_SYMMETRIC
     if unequal:
         raise Unproved("whether loss0(p) = loss1(1 - p)")
     return SYMMETRIC

@@ -18,7 +18,7 @@ from ...symbolic.printer import brief
 from ...symbolic.terms import ONE, ZERO, P, Term, build, derivative, node, number, substitute, subterms, symbol
 from . import smt
 from .algebra import Algebra, Unproved, proves
-from .branches import limit, resolve, side_of_infinity
+from .branches import limit, resolve, side_of_infinity, signed
 from .enclosure import BOTTOM, NAUGHT, ORDER, TOP, Interval, TaylorForm, coefficients, ends, evaluate, hull, variable
 from .enclosure import precision as working_precision
 
@@ -31,6 +31,10 @@ class Span(NamedTuple):
 
     lower: Term
     upper: Term
+
+    @property
+    def samples(self) -> list[Term]:
+        return [self.lower + (self.upper - self.lower) * number(k, 154) for k in (77, 44, 112)]
 
     def snap(self, kernel: "Kernel", point: Term) -> Term:
         """A point proved to lie in the closure, as the end's own term if it equals an end."""
@@ -114,6 +118,21 @@ class Kernel:
             raise found.with_traceback(None)
         return found
 
+    def known_sign(self, term: Term, span: Span = UNIT, at: Term | None = None) -> int | None:
+        """The sign throughout the span, or of the limit `at` one point of it. None where that is not proved."""
+        try:
+            return signed(self, limit(self, term, span, at) if at else term, span)
+        except Unproved:
+            return None
+
+    def in_order(self, points: Iterable[Term]) -> list[Term]:
+        """The points from the least up, each value once."""
+        ordered: list[Term] = []
+        for point in points:
+            if all(sides := [self.sign(point - other) for other in ordered]):
+                ordered.insert(sides.count(1), point)
+        return ordered
+
     def is_zero(self, term: Term, span: Span = UNIT) -> bool:
         """Whether the term is proved to be zero throughout the span."""
         if self._guess(term, span) or term.op == "num":
@@ -122,17 +141,13 @@ class Kernel:
             return True
         if "p" not in term.symbols:
             return self._lemma(Goal(term, UNIT, False)) and self._lemma(Goal(-term, UNIT, False))
-        return self._cancels(derivative(term), span) and any(
-            proves(lambda: self.is_zero(limit(self, term, span, end)))  # noqa: B023
-            for end in span
-        )
+        is_constant = self._cancels(derivative(term), span)
+        return is_constant and any(self.known_sign(term, span, end) == 0 for end in span)
 
     def require(self, term: Term, span: Span = UNIT, tight: Sequence[Term] = ()) -> None:
         """Prove term ≥ 0 throughout the span. `tight` tells the advisor where it may come near zero."""
-        if side := side_of_infinity(term):
-            holds = side > 0
-        elif "p" not in term.symbols and proves(lambda: self.sign(term)):
-            holds = self.sign(term) >= 0
+        if "p" not in term.symbols and (side := self.known_sign(term)) is not None:
+            holds = side >= 0
         else:
             holds = self._nonnegative(term, span, tight) or self.is_zero(term, span) or self._by_factors(term, span)
         if not holds:
@@ -145,8 +160,10 @@ class Kernel:
         return term if is_regular and len(subterms(term)) < len(subterms(factored)) else factored
 
     def hull(self, term: Term, span: Span = UNIT) -> Interval:
-        self.spend(10)
-        return hull(term, self._box(span if "p" in term.symbols else None))
+        before = len(box := self._box(span if "p" in term.symbols else None))
+        found = hull(term, box)
+        self.spend(3 + 2 * (len(box) - before))
+        return found
 
     def cell_holds(self, goal: Goal, a: Term, b: Term, anchor: Term, order: int) -> bool:
         """Whether the goal holds from a to b. With t the distance from the anchor, which is a or b, a floor under
@@ -182,9 +199,11 @@ class Kernel:
         op, args = term.op, term.args
         if op in ("exp", "gamma", "betalower") or (op == "pow" and not args[1].is_integer):
             return 1
-        if op in ("mul", "pow"):
-            return prod(self.sign(arg, span) for arg in args) if op == "mul" else self._sign_of_power(term, span)
-        if op == "Max" and any(proves(lambda: self.sign(arg) > 0) for arg in args):  # noqa: B023
+        if op == "mul":
+            return prod(self.sign(arg, span) for arg in args)
+        if op == "pow":
+            return int(self.sign(args[0], span) ** abs(int(args[1].value)))
+        if op == "Max" and 1 in map(self.known_sign, args):
             return 1
         if op in ("log", "asin", "atan", "erf"):
             return self.sign(args[0] - 1 if op == "log" else args[0], span)
@@ -195,10 +214,9 @@ class Kernel:
             with working_precision(bits):
                 if (ball := evaluate(simplest)) > 0 or ball < 0:
                     return 1 if ball > 0 else -1
-        if simplest is not term and proves(lambda: self.sign(simplest, span)):
-            return self.sign(simplest, span)
-        if (line := self._along_its_parameter(term)) and proves(lambda: self.sign(line)):
-            return self.sign(line)
+        for equal in (simplest, self._along_its_parameter(term)):
+            if equal and equal is not term and (side := self.known_sign(equal, span)) is not None:
+                return side
         guess = self._guess(term, span) or 1
         if self._plainly_positive(term * guess, span) or self._lemma(Goal(term * guess, span, True)):
             return guess
@@ -215,12 +233,9 @@ class Kernel:
     def _cancels(self, term: Term, span: Span) -> bool:
         return proves(lambda: self.algebra(term, span).top.is_zero())
 
-    def _sign_of_power(self, term: Term, span: Span) -> int:
-        return int(self.sign(term.args[0], span) ** abs(int(term.args[1].value)))
-
     def _plainly_positive(self, term: Term, span: Span) -> bool:
         if "p" in term.symbols and "p" not in derivative(term).symbols:  # a line lies between its ends
-            return proves(lambda: sorted(self.sign(limit(self, term, span, end)) for end in span) in ([0, 1], [1, 1]))
+            return {self.known_sign(term, span, end) for end in span} in ({0, 1}, {1})
         if term.op != "add":
             return False
         return self._parts_positive(term, span) or (
@@ -229,7 +244,7 @@ class Kernel:
 
     def _parts_positive(self, term: Term, span: Span) -> bool:
         hopeful = term.op == "add" and all(self._guess(part, span) > 0 for part in term.args)
-        return hopeful and proves(lambda: all(self.sign(part, span) > 0 for part in term.args))
+        return hopeful and all(self.known_sign(part, span) == 1 for part in term.args)
 
     def _nonnegative(self, term: Term, span: Span, tight: Sequence[Term] = ()) -> bool:
         plain = self.hull(term, span)[0] >= 0 or self._plainly_positive(term, span)
@@ -239,7 +254,7 @@ class Kernel:
         scale, factors = self.algebra(term, span).factors()
         for factor in (factor for factor, count in factors if count % 2):
             side = self._guess(factor, span) or 1
-            if not (self._nonnegative(factor * side, span) or proves(lambda: self.sign(factor, span) == side)):  # noqa: B023
+            if not (self._nonnegative(factor * side, span) or self.known_sign(factor, span) == side):
                 return False
             scale *= side
         return bool(scale >= 0)
@@ -287,8 +302,10 @@ class Kernel:
         return self.algebra(derivative(self.slope(term, span, order - 1)), span).sum() if order else term
 
     def _taylor(self, term: Term, a: Term, b: Term) -> list[arb]:
-        self.spend(60)
-        return self._cell(a, b)(term)
+        before = len((form := self._cell(a, b)).whole)
+        found = form(term)
+        self.spend(20 + 5 * (len(form.whole) - before))
+        return found
 
     def _start_value(self, term: Term, span: Span, anchor: Term, order: int, direction: int) -> arb:
         """A floor under a derivative in t at the anchor, which is exactly zero where the derivative is."""

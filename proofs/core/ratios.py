@@ -58,7 +58,7 @@ class Ratios:
         return self.link.factor if learner == "link-rwm" else self.best_theta[0]
 
     def lowest(self, s: Term) -> Bounds:
-        """The smaller of the two envelopes, at a mean absolute loss of s. It is 0 if a report beyond s costs nothing."""
+        """The smaller of the two envelopes, at a mean absolute loss of s. It is 0 if a report beyond s is free."""
         if max(self.kernel.sign(x - s) for x in (self.views[0].points[0].report, self.views[1].points[-1].report)) >= 0:
             return Bounds.exactly(ZERO)
         return either(self.kernel, smaller, self.envelope(0, s)[0], self.envelope(1, s)[0])

@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 from ...symbolic.printer import brief
 from ...symbolic.terms import INFINITY, ONE, ZERO, P, R, Term, derivative, number, substitute
-from .algebra import Unproved, proves
+from .algebra import Unproved
 from .branches import Undefined, apply, limit, resolve, side_of_infinity, signed
 from .kernel import UNIT, Kernel, Span
 
 STRICTLY_PROPER, PROPER, IMPROPER, UNDECIDED = "strictly proper", "proper", "improper", "undecided"
-SAMPLES = number(1, 2), number(2, 7), number(8, 11)
 
 
 class Row(NamedTuple):
@@ -120,7 +119,10 @@ def row_at(kernel: Kernel, loss: Term, point: Term, cuts: tuple[Term, ...]) -> R
             raise Undefined(
                 f"the formula has no real value at p = {brief(point)} when r = {outcome}: {reason}"
             ) from None
-        return limit(kernel, branch, span, point)
+        found = limit(kernel, piece_of(kernel, loss, outcome, span), span, point)
+        if signed(kernel, difference(kernel, found, limit(kernel, branch, span, point)), UNIT):
+            raise Unproved(f"the value at p = {brief(point)}, where a branch of its own has only a limit")
+        return found
 
     return Row(point, point, value(0), value(1))
 
@@ -174,7 +176,4 @@ def prove_proper(kernel: Kernel, shape: Shape) -> str:
 
 def _is_somewhere_positive(kernel: Kernel, weight: Term, span: Span) -> bool:
     """An analytic weight that is positive somewhere has only isolated zeros, which cause no ties."""
-    points = [span.lower + (span.upper - span.lower) * share for share in SAMPLES]
-    if any(proves(lambda: kernel.sign(limit(kernel, weight, span, x)) > 0) for x in points):  # noqa: B023
-        return True
-    return kernel.sign(weight, span) > 0
+    return any(kernel.known_sign(weight, span, x) == 1 for x in span.samples) or kernel.sign(weight, span) > 0

@@ -31,8 +31,7 @@ def query(premises: Iterable[Term], claim: Term, enclose: Callable[[Term], Inter
             return visit(DEFINITIONS[op](*args))
         if op in _CONDITIONS:
             return f"({_CONDITIONS[op]} {' '.join(map(visit, args))})" if args else "true" if op == "and" else "false"
-        exponent = args[1].value if op == "pow" and args[1].op == "num" else None
-        is_algebraic = exponent and abs(exponent.p) <= MAX_POWER and exponent.q <= MAX_ROOT
+        exponent = args[1].value if (is_algebraic := is_small_power(term)) else fmpq(1)
         if op in ("add", "mul"):
             return define(term, f"({'+' if op == 'add' else '*'} {' '.join(map(visit, args))})")
         if op == "Max" and len(args) == 2:
@@ -69,6 +68,12 @@ def query(premises: Iterable[Term], claim: Term, enclose: Callable[[Term], Inter
         lines.append(f"(assert {visit(premise)})")
     lines.append(f"(assert (not {visit(claim)}))")
     return "\n".join([*lines, "(check-sat)\n"])
+
+
+def is_small_power(term: Term) -> bool:
+    if term.op != "pow" or term.args[1].op != "num":
+        return False
+    return bool(0 < abs(term.args[1].value.p) <= MAX_POWER and term.args[1].value.q <= MAX_ROOT)
 
 
 def joined(scripts: Iterable[str]) -> str:

@@ -28,7 +28,7 @@ class Search:
     def __init__(self) -> None:
         self.violations: list[fmpq] = []
         self._extra: tuple[fmpq, ...] = ()
-        self._tried: set[tuple[Goal, tuple[Term, ...]]] = set()
+        self._tried: set[str | tuple[Goal, tuple[Term, ...]]] = set()  # and failed
         self._memory: dict[Term, Any] = {}
         self._scan = cache(lambda kernel, shape, extra: Scan(kernel, shape, extra, self._memory))
         self._hull = cache(lambda scan: Hull(scan, lambda row: row.report, lambda row: row.loss0))
@@ -57,7 +57,7 @@ class Search:
             "response": lambda shape: propose_response(self.scan(kernel, shape)),
             "best report": lambda shape, belief: propose_best_report(self.scan(kernel, shape), belief),
         }
-        return self._persist(kernel, lambda: searches[topic](*context))
+        return () if name in self._tried else self._persist(kernel, name, lambda: searches[topic](*context))
 
     def refused(self, name: str, reason: Undecided) -> None:
         """A proposal that fails just makes way for the next."""
@@ -77,7 +77,7 @@ class Search:
             kernel.spend(0)  # a goal that merely ran out of budget may be tried again
             self._tried.add(key)
 
-    def _persist(self, kernel: Kernel, search: Callable[[], Iterator[Any]]) -> Iterator[Any]:
+    def _persist(self, kernel: Kernel, name: str, search: Callable[[], Iterator[Any]]) -> Iterator[Any]:
         for _ in range(_ROUNDS):
             seen, extra = len(self.violations), self._extra
             for evidence in search():
@@ -89,4 +89,5 @@ class Search:
                     kernel.steps = max(kernel.steps, 0) + reserve
             self._extra += tuple(sorted(set(self.violations[seen:][-2:]) - set(self._extra)))
             if self._extra == extra:
-                return
+                break
+        self._tried.add(name)

@@ -1,6 +1,5 @@
 """Find the breakpoints between which a formula is smooth."""
 
-from functools import cmp_to_key
 from itertools import pairwise
 
 from flint import arb, fmpq
@@ -50,10 +49,8 @@ def zeros_of(kernel: Kernel, term: Term, span: Span) -> list[Term]:
         candidates = solve(kernel, factor, ZERO, span) if "p" in factor.symbols else []
         if not candidates and factor.symbols == {"p"} and not kernel.ranges:
             candidates = list(filter(None, map(recognise, _crossings(kernel, factor, span))))
-        for candidate in candidates:
-            if (zero := _inside(kernel, factor, candidate, span)) and all(kernel.sign(zero - old) for old in found):
-                found.append(zero)
-    return sorted(found, key=cmp_to_key(lambda a, b: kernel.sign(a - b)))
+        found += filter(None, [_inside(kernel, factor, candidate, span) for candidate in candidates])
+    return kernel.in_order(found)
 
 
 def _inside(kernel: Kernel, factor: Term, candidate: Term, span: Span) -> Term | None:

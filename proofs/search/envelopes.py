@@ -23,7 +23,7 @@ class _Support:
         self.chords = [hull.chord(edge, x) for edge in edges]
         self.spots = [spot for chord in self.chords for spot in chord]
         self.is_exact = all(spot.is_exact for spot in self.spots) and (x.op != "num" or x.value.height_bits() < 100)
-        left, right = self.chords[0]
+        left = self.chords[0][0]
         self.height = hull.y(left) if edges[0].is_arc else hull.height(evaluate(x))
 
     def slopes(self, exactly: bool) -> list[Term]:

@@ -8,11 +8,10 @@ from flint import arb, fmpq
 
 from ...symbolic.printer import text
 from ...symbolic.terms import P, Term, derivative, number, subterms
-from ..core.algebra import Unproved, proves
-from ..core.branches import limit
+from ..core.algebra import Unproved
 from ..core.enclosure import ORDER, evaluate, rational
 from ..core.kernel import Goal, Kernel
-from ..core.smt import MAX_POWER, MAX_ROOT
+from ..core.smt import is_small_power
 from .numerics import close, root, rounded, side, simplest_between
 
 MAX_CELLS = 700
@@ -29,7 +28,7 @@ class Violation(Unproved):
 
 def propose_lemma(kernel: Kernel, goal: Goal, tight: Sequence[Term], violations: list[fmpq]) -> Iterator[Any]:
     parts = subterms(goal.term)
-    is_algebraic = all(part.op in ("num", "sym", "add", "mul") or _is_small_power(part) for part in parts)
+    is_algebraic = all(part.op in ("num", "sym", "add", "mul") or is_small_power(part) for part in parts)
     # z3 is quickest on short polynomials, and can be very slow on long numbers under radicals.
     is_short = all(part.value.height_bits() <= 48 for part in parts if part.op == "num") and len(parts) < 150
     is_polynomial = is_algebraic and all(part.args[1].is_integer for part in parts if part.op == "pow")
@@ -101,9 +100,7 @@ def _touch_is_exact(kernel: Kernel, goal: Goal, x: Term) -> bool:
     """No subdivision can succeed where the term seems to touch zero but algebra cannot show that it does."""
     if any(map(side, kernel.expansion(goal.term, x)[:1])):
         return True
-    return all(
-        proves(lambda: kernel.is_zero(limit(kernel, f, goal.span, x))) for f in (goal.term, derivative(goal.term))
-    )  # noqa: B023
+    return all(kernel.known_sign(f, goal.span, x) == 0 for f in (goal.term, derivative(goal.term)))
 
 
 def _methods(kernel: Kernel, goal: Goal, a: Term, b: Term) -> Iterator[tuple[Term, int]]:
@@ -114,7 +111,7 @@ def _methods(kernel: Kernel, goal: Goal, a: Term, b: Term) -> Iterator[tuple[Ter
     if singular := [end for end, start in starts.items() if not start[0].is_finite()]:
         # Derivatives at a singular end are symbolic and dear, so a smaller cell is tried before a higher order.
         smallness = -float((evaluate(b) - evaluate(a)).log_base(2))
-        touches = proves(lambda: any(kernel.is_zero(limit(kernel, goal.term, goal.span, end)) for end in singular))
+        touches = any(kernel.known_sign(goal.term, goal.span, end) == 0 for end in singular)
         highest = 3 if kernel.ranges or smallness > (8 if touches else 24) else int(touches)
     elif not kernel.taylor(goal.term, a, b)[0].is_finite():
         return
@@ -133,9 +130,3 @@ def _probe(goal: Goal) -> None:
             raise Violation(point)
     if not any(map(side, values)):  # zero throughout, it seems, which is for algebra to prove
         raise Violation(points[0])
-
-
-def _is_small_power(term: Term) -> bool:
-    if term.op != "pow" or term.args[1].op != "num":
-        return False
-    return bool(abs(term.args[1].value.p) <= MAX_POWER and term.args[1].value.q <= MAX_ROOT)

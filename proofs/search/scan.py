@@ -1,6 +1,6 @@
 """Sample a shape along its pieces, and locate the maxima of a function on it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from flint import arb, fmpq

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .elementary import EXP_CONVEX, EXP_OF_LOG, EXP_RISES, EXP_SUM, LOG_OF_EXP, LOG_PRODUCT, LOG_RISES
+from .elementary import EXP_CONVEX, EXP_OF_LOG, EXP_RISES, EXP_SUM, LOG_OF_EXP, LOG_RISES
 from .logic import INTERMEDIATE_VALUE, LIMITS, Calculus, Exact, Step, Theorem, Use, induction
 
 _CUMULANT = Calculus(
@@ -98,12 +98,20 @@ _BALANCE = Step(
     (*_MIXABLE, "0 < g < 1"),
     (_TILT_FALLS(), *[_ORDERED(**a, **dict(zip("xyz", b.values(), strict=True))) for a, b in (_SIDES, _SIDES[::-1])]),
 )
-_LEMMA_4 = Calculus("the sum peaks at g = p", _MIXES.format(*_GENERAL), _MIXABLE, (_BALANCE(),), **_ALONG_G)
+_PEAK = Calculus("the sum peaks at g = p", _MIXES.format(*_GENERAL), _MIXABLE, (_BALANCE(),), **_ALONG_G)
+
+
+_LEMMA_4 = Step(
+    "inside (0, 1); the ends and any kinks are limits",
+    _PEAK.claim,
+    (*_MIXABLE, "0 < g < 1"),
+    (_PEAK(),),
+    assumes=LIMITS,
+)
 
 
 def _regret(name: str, loss: str, lemma: Step, regrets: tuple[str, str], rate: str, bound: str, near: str) -> Theorem:
     """S is the sum over n experts of exp(κ·regret). S1 and S0 are its next values under each outcome."""
-    given = (*lemma.given, "0 < g < 1") if lemma is _LEMMA_4 else lemma.given
     one, zero = (f"exp(kappa*({regret}))" for regret in regrets)
     steps = (
         Step(
@@ -117,7 +125,7 @@ def _regret(name: str, loss: str, lemma: Step, regrets: tuple[str, str], rate: s
             "p*S1 + (1 - p)*S0 <= S",
             {"S": "0", "S0": "0", "S1": "0"},
             {"S": "S + term", "S1": f"S1 + term*{one}", "S0": f"S0 + term*{zero}"},
-            (*given, f"kappa == {rate}"),
+            (*lemma.given, f"kappa == {rate}"),
             ("term > 0",),
             (Use(lemma, {}),),
         ),
@@ -164,11 +172,19 @@ THEOREMS = (
     ),
     Theorem(
         "Vovk Lemma 4",
-        "Under a continuous proper loss with weight w, exp(κ·regret) is a supermartingale if κ·p(1 − p)·w ≤ 1.",
-        (_TILT_FALLS, _PRODUCT, _ORDERED, _BALANCE, _LEMMA_4),
+        "Under a proper loss with weight w and no jump, exp(κ·regret) is a supermartingale if κ·p(1 − p)·w ≤ 1.",
+        (_TILT_FALLS, _PRODUCT, _ORDERED, _BALANCE, _PEAK, _LEMMA_4),
         ("*w <= 1", "*w <= 1.001"),
     ),
     _regret("Vovk Theorem 1", "quadratic loss", _LEMMA_2, _QUADRATIC, "2", "log(n)/2", "log(n)/2.001"),
     _regret("Vovk Theorem 2", "log loss", _LEMMA_3, _LOGARITHMIC, "1", "log(n)", "0.999*log(n)"),
-    _regret("Vovk Theorem 3", "a κ-mixable loss", _LEMMA_4, _GENERAL, "kappa", "log(n)/kappa", "0.999*log(n)/kappa"),
+    _regret(
+        "Vovk Theorem 3",
+        "a loss in standard form with κ ≤ κ*",
+        _LEMMA_4,
+        _GENERAL,
+        "kappa",
+        "log(n)/kappa",
+        "0.999*log(n)/kappa",
+    ),
 )

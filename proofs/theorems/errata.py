@@ -36,7 +36,7 @@ THEOREMS = (
     ),
     _refuted(
         "RS Lemma 25, its instance",
-        "In the proof's instance, after t > c/(1 − c) pairs of rounds, the expert with one more mistake is the heavier.",
+        "In the proof's instance, after t > c/(1 − c) pairs of rounds the expert with one more mistake is the heavier.",
         ("t=3", "t=300"),
         Audited("Brier + 0.9r has c > d", "c == 10/19 and d == 9/19", rule="(p - r)^2 + 0.9*r"),
         Exact(

@@ -132,7 +132,7 @@ THEOREMS = (
     Theorem(
         "wsu is truthful for shares",
         "With any bounded proper loss, honesty maximises an expert's expected share under the weighted-score update, "
-        "whatever the others report. The shares stay positive and sum to 1.",
+        "whatever the others report. With the loss scaled to [0, 1] and η < 1, the shares stay positive and sum to 1.",
         (
             Step(
                 "honest losses h against any other report's x",

@@ -95,7 +95,7 @@ class Calculus(Step):
     from there, or its slope is zero there too and it is convex (`order` 2).
 
     `rates` gives the derivatives of variables that stand for functions, and `centre` gives their values.
-    With `falls`, the difference instead falls through zero, and the claim holds up to the centre and is reversed beyond.
+    With `falls`, the difference instead falls through zero, so the claim is reversed beyond the centre.
     """
 
     over: str = ""

@@ -21,7 +21,7 @@ def _gap_instance(name: str, statement: str, scores: tuple[str, ...]) -> Theorem
     steps = (
         Step(
             "level experts tie, and whichever is then wrong is outvoted next, so a pair has both outcomes",
-            "u/2 + w == (u + 2*w)/2 and v/2 + w > (v + w + w*(1 - eta))/2 and v/2 + w*(1 - eta) < (v + w + w*(1 - eta))/2",
+            "u/2 + w == (u + 2*w)/2 and v/2 + w > (v + w + w*(1 - eta))/2 > v/2 + w*(1 - eta)",
             (_RATE, "w > 0"),
         ),
         gain,

@@ -102,7 +102,7 @@ THEOREMS = (
     GENERAL_BOUND,
     Theorem(
         "The constant C of each learner",
-        "wm, theta-rwm, link-rwm, pooled-wm and pooled-rwm each lose at most C·A in a round, "
+        "If ℓ = 0 at s = 0, then wm, theta-rwm, link-rwm, pooled-wm and pooled-rwm each lose at most C·A in a round, "
         "with C given by the convex envelopes or the Bayes risk.",
         (
             *_UNDER_A_LINE,

@@ -1,0 +1,171 @@
+"""The checker accepts what the audit proves, and rejects every way of claiming more."""
+
+import copy
+import json
+import re
+from functools import cache
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from propriety import InputError, Rejected, audit, check
+from propriety.proofs import certificates
+from propriety.proofs.search.advisor import Search
+from second_solver import cvc5_answers
+
+STORED = sorted(Path(__file__).with_name("stored").glob("certificate-*.json"))
+
+
+@cache
+def _made(rule):
+    return audit(rule).certificate()
+
+
+def certificate(rule):
+    return copy.deepcopy(_made(rule))
+
+
+def subdivision(data):
+    """The cells of the longest proof by enclosures."""
+    lemmas = [each for each in data["evidence"]["rule"].values() if isinstance(each, dict) and "cells" in each]
+    return max((each["cells"] for each in lemmas), key=len)
+
+
+@pytest.mark.parametrize("rule", ["spherical", "ln2", "log", "absolute", "winkler", "beta", "exp(-(p - r)^2/2)"])
+def test_a_certificate_checks_without_the_search(rule, monkeypatch):
+    data = certificate(rule)
+    monkeypatch.setattr(Search, "propose", pytest.fail)
+    checked = check(data)
+    assert checked.properness == audit(rule).properness
+    assert len(checked.established) > len(data["claims"]["constants"]) + len(data["claims"]["ratios"])
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.name)
+def test_a_stored_certificate_still_checks(path):
+    assert check(path).properness == json.loads(path.read_text("utf-8"))["claims"]["properness"]
+
+
+def test_certificates_are_stored_for_this_version():
+    assert len([path for path in STORED if path.name.startswith(f"certificate-{certificates.VERSION}-")]) >= 3
+
+
+def change(path, value):
+    def apply(data):
+        *steps, last = path.split("/")
+        for step in steps:
+            data = data[step]
+        data[last] = value(data[last]) if callable(value) else value
+
+    return apply
+
+
+MUTATIONS = {
+    "a changed rule": ("spherical", change("rule/formula", lambda formula: formula + " + 1e-30*p")),
+    "a rescaled rule": ("brier", change("rule/formula", "1.0000001*(p - r)^2")),
+    "a hidden pole": ("brier", change("rule/formula", "(p - r)^2*(3*p - 1)/(3*p - 1)")),
+    "a reversed rule": ("brier", change("rule/kind", "score")),
+    "a wider family": ("power", change("rule/parameters", ["k>0.99"])),
+    "a family's weakest member left out": ("power", change("rule/parameters", ["k>=1"])),
+    "a tighter upper end": ("spherical", change("claims/ratios/theta-rwm/upper", "2.338708994")),
+    "a tighter lower end": ("spherical", change("claims/constants/mixability/lower", "1.414213562373096")),
+    "a wrong closed form": ("spherical", change("claims/constants/gamma/exact", "sqrt(2)/2 - 1/2 + 1e-40")),
+    "an unproved closed form": ("spherical", change("claims/ratios/theta-rwm/exact", "2.338708995")),
+    "a wrong formula": ("pseudo-spherical", change("claims/constants/gamma/exact", "2**(1/k)/2 - 1/2 + (k > 99)")),
+    "a finite ratio for rwm": ("brier", change("claims/ratios/rwm", {"exact": None, "lower": "1", "upper": "1e99"})),
+    "a constant that does not apply": ("log", change("claims/constants/gamma", {"exact": "0", "lower": "0", "upper": "0"})),
+    "a stronger verdict": ("cost-weighted", change("claims/properness", "strictly proper")),
+    "a weaker verdict": ("brier", change("claims/properness", "proper")),
+    "a wrong symmetry": ("(p - r)^2 + r", change("claims/symmetry", "symmetric")),
+    "an unknown claim": ("brier", change("claims/optimal", True)),
+    "a dropped piece": ("ln2", change("evidence/rule/cuts", [])),
+    "a moved breakpoint": ("ln2", change("evidence/rule/cuts", ["0.5000001"])),
+    "a gap in a subdivision": ("spherical", lambda data: subdivision(data).pop(1)),
+    "a subdivision that stops short": ("spherical", lambda data: subdivision(data).pop()),
+    "one cell for everything": ("spherical", lambda data: subdivision(data).__setitem__(slice(None), [{"from": "start", "to": "end", "anchor": "to", "order": 0}])),
+    "a lower ceiling": ("spherical", change("evidence/rule/curvature/ceiling", "0.7071")),
+    "an honest witness": ("absolute", change("claims/witness/report", "1/3")),
+    "a witness out of range": ("absolute", change("claims/witness/report", "-1")),
+    "a wrong style": ("absolute", change("claims/gaming", "hedge")),
+    "an unstated choice of response": ("absolute", lambda data: data["claims"].pop("best_response")),
+    "a shifted enclosure": ("exp(-(p - r)^2/2)", lambda data: data["claims"]["responses"]["3/10"].update(lower="0.26")),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", MUTATIONS)
+def test_a_mutated_certificate_is_rejected(name):
+    rule, mutate = MUTATIONS[name]
+    check(data := certificate(rule))
+    mutate(data)
+    with pytest.raises(Rejected):
+        check(data)
+
+
+def forged(loss, witness, claims, evidence):
+    claims = {"properness": "improper", "witness": dict(zip(("belief", "report"), witness, strict=True)), **claims}
+    return certificate("brier") | {"rule": {"formula": loss, "kind": "loss", "parameters": []}, "claims": claims, "evidence": {"rule": evidence}}
+
+
+def test_a_response_that_skips_better_reports_is_rejected():
+    loss = "Piecewise((oo*r, p == 0), ((1 - r)/2 + r*25/16, p < 1/4), (1 + (p - r)^2, True))"
+    response = {"cuts": ["1/4"], "pieces": [{"report": "1/4"}, {"report": "p", "piece": 1}], "points": ["0", "1/4", "1"]}
+    check(forged(loss, ("1/2", "1/5"), {}, {"cuts": ["1/4"]}))
+    with pytest.raises(Rejected, match="equally good"):
+        check(forged(loss, ("1/2", "1/5"), {"best_response": response}, {"cuts": ["1/4"], "response": response}))
+
+
+def test_a_style_must_hold_for_beliefs_whose_report_is_an_end():
+    check(forged("((1 + p)/2 - r)^2", ("1/2", "0"), {"gaming": "lean low"}, {"cuts": []}))
+    with pytest.raises(Rejected):
+        check(forged("((1 + p)/2 - r)^2", ("1/2", "0"), {"gaming": "hedge"}, {"cuts": []}))
+
+
+def leaves(data):
+    for key, value in data.items() if isinstance(data, dict) else enumerate(data):
+        yield data, key
+        if isinstance(value, dict | list):
+            yield from leaves(value)
+
+
+JUNK = st.sampled_from([None, -1, 10**9, 0.5, True, "", "oo", "1/0", "9^9^9", "p", "1/3", "end", [], {}, [[]], {"cut": 7}])
+
+
+@settings(max_examples=250)
+@given(st.sampled_from(["log", "absolute", "cost-weighted", "brier"]), st.integers(0, 10**6), JUNK)
+def test_a_damaged_certificate_is_refused_or_still_true(rule, place, junk):
+    data = certificate(rule)
+    places = list(leaves(data))
+    holder, key = places[place % len(places)]
+    holder[key] = junk
+    try:
+        checked = check(data)
+    except (Rejected, InputError):
+        return
+    assert checked.properness == audit(checked.rule).properness
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"{", "not JSON"), (b"\xff\xfe\x00", "not JSON"), (b"[" * 10**5, "not JSON"), (b"[]", "not a Propriety")],
+    ids=["cut short", "binary", "deep", "other"],
+)
+def test_a_file_that_is_no_certificate_is_bad_input(content, message, tmp_path):
+    (path := tmp_path / "c.json").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        check(path)
+
+
+def test_a_later_version_and_an_oversized_file_are_refused(monkeypatch):
+    with pytest.raises(InputError, match="version 2"):
+        check(certificate("log") | {"version": 2})
+    monkeypatch.setattr(certificates, "MAX_BYTES", 100)
+    with pytest.raises(InputError, match="larger"):
+        check(STORED[0])
+
+
+@pytest.mark.parametrize("rule", ["spherical", "Abs(p - r)^3", "(p^2 - p/2)*(r - p)*2 + (p - r)^2*3"])
+def test_cvc5_solves_the_exported_obligations_again(rule):
+    checked = check(certificate(rule))
+    assert checked.queries
+    assert cvc5_answers(checked.smtlib) == ["unsat"] * len(checked.queries)
+    assert cvc5_answers(re.sub(r"\(assert \(not (.*)\)\)", r"(assert \1)", checked.queries[0])) == ["sat"]
