@@ -133,7 +133,7 @@ def test_the_standard_rule_gets_4_and_2():
     ],
 )
 def test_how_a_rule_is_gamed(rule, style, source, bound):
-    found = audit(rule)
+    found = audit(rule, "loss" if "r/3" in rule else None)
     assert found.gaming.style == style
     assert found.constant("paper_lower_bound").source.endswith(source)
     assert found.constant("paper_lower_bound").formula == bound

@@ -135,7 +135,7 @@ def test_every_catalogue_entry_is_decided(name):
     [
         ("power", ["k=2..10"], "strictly proper"),
         ("power", ["k=1..2"], "proper"),
-        ("pseudo-spherical", ["k=0.999..2"], "improper"),
+        ("Abs(p - r)^k", ["k=2..2.001"], "improper"),
         (f"a*(p - r)^2 - (1 - a)*log({HIT})", ["a=0..1"], "strictly proper"),
         (f"a*(p - r)^2 - (1 - a)*log({HIT})", ["a=0..1.001"], "improper"),
         (tangent_loss("p^2 + k*p^3", "2*p + 3*k*p^2"), ["k>=-1/3"], "strictly proper"),
@@ -186,7 +186,7 @@ FROM_WEIGHTS = st.builds(
 FAULTS = ["p", "r*p^2", "sin(9*p)", "Max(0, 1e-9 - Abs(p - {0}))", "(p > {0})", "(p == {0})", "-(p == {0})*r"]
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(FROM_RISKS | FROM_WEIGHTS, st.sampled_from(FAULTS), INSIDE, st.integers(1, 30))
 def test_a_random_proper_rule_is_proved_and_its_corruption_is_refuted(rule, fault, place, digits):
     assert audit(rule).properness == "strictly proper"

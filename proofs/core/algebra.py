@@ -115,7 +115,7 @@ class Algebra:
                 parts.append(self._raise(self.convert(base), whole))
                 if coefficient != whole:
                     unit, count = self._multiple(("exp", monomial), coefficient - whole, [fmpq(1)])
-                    root = self._generator(base ** number(unit), int(unit.q) if unit.p == 1 else 0, base)
+                    root = self._generator(base ** number(unit), int(unit.q) if unit.p == 1 and unit.q <= MAX_MULTIPLE else 0, base)
                     parts.append(self._raise(root, count))
             else:
                 unit, count = self._multiple(("exp", monomial), coefficient, [])

@@ -149,7 +149,7 @@ def limit(kernel: "Kernel", smooth: Term, span: "Span", point: Term) -> Term:
             pass
         if term.op == "pow" and "p" in term.args[1].symbols:
             return value(node("exp", term.args[1] * log(term.args[0])))
-        if kernel.is_zero(term, span):
+        if kernel.cancels(term, span):
             return ZERO
         lead = leading(term)
         growth = compare(lead, _Leading(ONE))

@@ -137,11 +137,11 @@ class Kernel:
         """Whether the term is proved to be zero throughout the span."""
         if self._guess(term, span) or term.op == "num":
             return term is ZERO
-        if self._cancels(term, span):
+        if self.cancels(term, span):
             return True
         if "p" not in term.symbols:
             return self._lemma(Goal(term, UNIT, False)) and self._lemma(Goal(-term, UNIT, False))
-        is_constant = self._cancels(derivative(term), span)
+        is_constant = self.cancels(derivative(term), span)
         return is_constant and any(self.known_sign(term, span, end) == 0 for end in span)
 
     def require(self, term: Term, span: Span = UNIT, tight: Sequence[Term] = ()) -> None:
@@ -230,7 +230,7 @@ class Kernel:
         sweep = P / (1 - P) if each.upper is None else P * number(each.upper - each.lower)
         return substitute(term, {symbol(each.name): sweep + number(each.lower)}, build)
 
-    def _cancels(self, term: Term, span: Span) -> bool:
+    def cancels(self, term: Term, span: Span) -> bool:
         return proves(lambda: self.algebra(term, span).top.is_zero())
 
     def _plainly_positive(self, term: Term, span: Span) -> bool:

@@ -40,7 +40,7 @@ def propose_lemma(kernel: Kernel, goal: Goal, tight: Sequence[Term], violations:
             _probe(goal)
         if ask_first := (has_parameters and is_short) or (is_polynomial and is_short and not tight):
             yield solver
-        if varies and not (goal.span.lower.symbols or goal.span.upper.symbols):
+        if varies and not (goal.span.lower.symbols or goal.span.upper.symbols or (has_parameters and is_algebraic)):
             cells = subdivide(kernel, goal, tight, 40 if has_parameters else MAX_CELLS)
             yield from [{"claim": str(goal), "by": "enclosures", "cells": cells}] if cells else []
         if is_algebraic and not ask_first and (is_short or is_polynomial):
@@ -111,8 +111,8 @@ def _methods(kernel: Kernel, goal: Goal, a: Term, b: Term) -> Iterator[tuple[Ter
     if singular := [end for end, start in starts.items() if not start[0].is_finite()]:
         # Derivatives at a singular end are symbolic and dear, so a smaller cell is tried before a higher order.
         smallness = -float((evaluate(b) - evaluate(a)).log_base(2))
-        touches = any(kernel.known_sign(goal.term, goal.span, end) == 0 for end in singular)
-        highest = 3 if kernel.ranges or smallness > (8 if touches else 24) else int(touches)
+        touches = kernel.ranges or any(kernel.known_sign(goal.term, goal.span, end) == 0 for end in singular)
+        highest = 3 if kernel.ranges or smallness > (8 if touches else 24) else int(bool(touches))
     elif not kernel.taylor(goal.term, a, b)[0].is_finite():
         return
     for anchor, start in starts.items():
