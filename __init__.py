@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .common.errors import InputError as InputError
+    from .common.errors import Undecided as Undecided
     from .numeric.batch import run as run
     from .numeric.experiments.attack import attack as attack
     from .numeric.experiments.design import design as design
@@ -30,8 +32,6 @@ if TYPE_CHECKING:
     from .reports.experiment_plots import plot_simulation as plot_simulation
     from .reports.rule_plots import plot_rules as plot_rules
     from .reports.run_plots import plot_run as plot_run
-    from .symbolic.errors import InputError as InputError
-    from .symbolic.errors import Undecided as Undecided
     from .symbolic.rule import Rule as Rule
     from .tables.forecasts import Forecasts as Forecasts
     from .tables.forecasts import read_forecasts as read_forecasts
@@ -50,7 +50,7 @@ _HOMES = {
     "simulate": "numeric.experiments.simulation",
     "plot_simulation": "reports.experiment_plots",
     "Rejected": "proofs.core.certificate",
-    "Undecided": "symbolic.errors",
+    "Undecided": "common.errors",
     "run": "numeric.batch",
     "soften": "numeric.guessers",
     "Enclosure": "numeric.result",
@@ -60,7 +60,7 @@ _HOMES = {
     "learner": "numeric.streaming",
     "load_learner": "numeric.streaming",
     "defend": "numeric.supermartingale",
-    "InputError": "symbolic.errors",
+    "InputError": "common.errors",
     "plot_rules": "reports.rule_plots",
     "plot_run": "reports.run_plots",
     "Forecasts": "tables.forecasts",

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
+from ..common.files import writing
 from .options import Json, Loss, Params, Rules, Score, formulas, kind_of
-from .output import writing
 
 if TYPE_CHECKING:
     from ..symbolic.rule import Rule

@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
+from ..common.files import writing
 from .options import Jobs, Json, Loss, Params, Rules, Score, formulas, kind_of, one_rule
-from .output import writing
 from .progress import progress_bar
 
 _MAJORITY = "wm, rwm, theta-rwm, link-rwm, pooled-wm or pooled-rwm."

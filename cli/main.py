@@ -1,10 +1,13 @@
 """The `propriety` command: its subcommands, and the exit status of each kind of failure."""
 
+import atexit
+import gc
+import io
 import sys
 
 import typer
 
-from ..symbolic.errors import InputError, Undecided
+from ..common.errors import InputError, Undecided
 from .audit import audit, check
 from .bounds import bounds
 from .experiments import attack, design, simulate
@@ -33,6 +36,11 @@ app.command()(simulate)
 
 
 def main() -> None:
+    # Searching all that sympy and numba hold for garbage, on the way and at the exit, would take most of a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal can show Greek.
     try:
         app()
     except (InputError, OSError) as error:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
 
 if TYPE_CHECKING:
     from ..symbolic.rule import Rule

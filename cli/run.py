@@ -1,8 +1,6 @@
 """`propriety run`."""
 
-import atexit
 import csv
-import gc
 import json
 import re
 import sys
@@ -15,9 +13,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 import typer
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
+from ..common.files import writing
 from .options import Json, Loss, Params, Score, kind_of
-from .output import writing
 from .progress import progress_bar
 
 if TYPE_CHECKING:
@@ -85,9 +83,6 @@ def run(
     html: Annotated[Path | None, _option("FILE", "Write a self-contained page.")] = None,
 ) -> None:
     """Aggregate a file of experts' forecasts, and compare the result with what is guaranteed."""
-    # Searching all that sympy and numba hold for garbage, on the way and at the exit, would take most of a second.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     from ..tables.forecasts import read_forecasts
 
     if seed is not None and out is None:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from ..common.files import writing
 from .audit import Smtlib
 from .options import Json
-from .output import writing
 from .progress import progress_bar
 
 

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from ..common.errors import InputError
 from ..proofs.response import StandardForm
-from ..symbolic.errors import InputError
 from .decisions import as_decisions, as_probabilities
 from .inputs import Table, read_outcomes, unusable
 from .ledger import PENDING

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from ..common.errors import InputError
 from ..proofs.audit import audit
 from ..proofs.response import StandardForm
-from ..symbolic.errors import InputError
 from ..symbolic.piecewise import Pieces, p, r
 from .inputs import Table
 from .result import Floats

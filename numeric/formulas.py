@@ -11,7 +11,7 @@ from functools import reduce
 
 import sympy as sp
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
 from ..symbolic.piecewise import Pieces, p
 from .ledger import Real
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..common.errors import Undecided
 from ..proofs.audit import audit
 from ..proofs.exact import compare
-from ..symbolic.errors import Undecided
 from .engine import Engine
 from .formulas import rational
 from .ledger import BROKEN_ROUND, LOG_PRIOR, REGRET

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
 from ..symbolic.piecewise import Pieces
 from ..symbolic.rule import formula_text
 from .arithmetic import INTERPRETED, Arithmetic

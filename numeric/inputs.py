@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
 from .ledger import PENDING
 from .result import Floats
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..symbolic.errors import InputError, Undecided
+from ..common.errors import InputError, Undecided
 from .arithmetic import INTERPRETED, Arithmetic, Mpmath
 from .engine import Engine
 from .exact import Exact, shorten

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
 from ..symbolic.parser import parse_expression
 from .formulas import rational
 from .inputs import read_number, shown

@@ -9,9 +9,9 @@ from functools import lru_cache
 import numpy as np
 import sympy as sp
 
+from ..common.errors import InputError, Undecided
 from ..proofs.audit import MajorityBound, audit
 from ..proofs.exact import compare
-from ..symbolic.errors import InputError, Undecided
 from ..symbolic.piecewise import Pieces, p
 from ..symbolic.rule import Rule
 from .arithmetic import INTERPRETED

@@ -7,15 +7,16 @@ from fractions import Fraction
 from numbers import Integral
 from typing import Any
 
+from ..common.errors import InputError, Undecided
 from ..proofs.audit import Audit, audit
-from ..symbolic.errors import InputError, Undecided
+from ..proofs.core import ratios
 from ..symbolic.rule import Rule
 from .guessers import Guesser, read_guessers
 from .inputs import read_number, shown
 from .rates import HALF, Rate, default_rate, read_rate
 from .scaling import constants_for
 
-MAJORITY_LEARNERS = ("wm", "rwm", "theta-rwm", "link-rwm", "pooled-wm", "pooled-rwm")
+MAJORITY_LEARNERS = ratios.LEARNERS
 LEARNERS = (*MAJORITY_LEARNERS, "wsu", "defensive")
 DEFAULT_DIGITS = {"float": None, "mpmath": 50, "exact": 30}
 FEWEST_DIGITS, MOST_DIGITS = 15, 2000
@@ -163,7 +164,8 @@ def _check_rule(facts: Audit, learner: str, selfish: bool, reports_given: bool) 
         if not (reports_given or (selfish and improper)):
             raise InputError(
                 f"{label} {fault.rstrip('.')}. Use a proper rule such as brier, or say that the forecasts are selfish "
-                "experts' beliefs (selfish), or reports that are already given (reports_given)"
+                "experts' beliefs (--selfish, or selfish=True), or reports that are already given "
+                "(--reports-given, or reports_given=True)"
             )
     if learner != "defensive" and not facts.bounded:
         raise InputError(

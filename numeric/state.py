@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
 from ..symbolic.rule import Rule
 from .inputs import read_outcome, read_row
 from .ledger import ABSENT, DEBT, LOSS, MISSED, ONES, OWN_LOSS, PENDING, REGRET, ROUNDS, WEIGHT

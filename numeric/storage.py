@@ -3,10 +3,10 @@
 import json
 import os
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
+from ..common.files import read_json, writing
 
 MOST_BYTES = 2**28
 Location = str | os.PathLike[str]
@@ -24,32 +24,15 @@ def write_document(path: Location, kind: str, version: int, content: dict[str, A
     data = ("{\n" + ",\n".join(written(*item) for item in document.items()) + "\n}\n").encode()
     if len(data) > MOST_BYTES:
         raise InputError(f"cannot write {path}: this {kind} is past the limit of {MOST_BYTES // 2**20} MiB")
-    target = Path(path).resolve()
     try:
-        with TemporaryDirectory(dir=target.parent, prefix=".propriety-") as folder:
-            with (temporary := Path(folder, target.name)).open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                temporary.chmod(target.stat().st_mode)
-            temporary.replace(target)
+        with writing(Path(path)) as temporary:
+            temporary.write_bytes(data)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
 def read_document(path: Location, kind: str, newest: int) -> dict[str, Any]:
-    try:
-        if Path(path).stat().st_size > MOST_BYTES:
-            raise InputError(f"{path} is past the limit of {MOST_BYTES // 2**20} MiB for a {kind}")
-        with Path(path).open("rb") as file:
-            document = json.loads(file.read(MOST_BYTES))
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not a saved {kind}: {error}") from error
+    document = read_json(Path(path), kind, MOST_BYTES)
     if not isinstance(document, dict) or document.get("format") != f"propriety {kind}":
         raise InputError(f"{path} is not a saved {kind}")
     if document.get("version") not in range(1, newest + 1):

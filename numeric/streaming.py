@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
 from .inputs import as_floats, read_outcome, read_row, unusable
 from .ledger import FINISHED, PENDING
 from .players import FloatPlayer, PrecisePlayer, can_compile

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
 from .arithmetic import INTERPRETED, Arithmetic, Routine
 from .ledger import Real
 

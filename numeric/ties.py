@@ -13,8 +13,8 @@ from functools import cache, reduce
 import sympy as sp
 from flint import fmpq
 
+from ..common.errors import InputError, Undecided
 from ..proofs.exact import compare
-from ..symbolic.errors import InputError, Undecided
 from ..symbolic.piecewise import Pieces, p
 from .arithmetic import Arithmetic
 from .formulas import rational

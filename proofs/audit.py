@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ..symbolic.errors import InputError, Undecided
+from ..common.errors import InputError, Undecided
 from ..symbolic.parameters import Parameter, ParameterSpec
 from ..symbolic.parser import parse
 from ..symbolic.printer import text

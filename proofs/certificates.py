@@ -1,17 +1,16 @@
 """Write an audit's certificate, and read one back for the core to check."""
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..symbolic.errors import InputError
+from ..common.files import read_json
 from .core.certificate import FORMAT, VERSION, Checked, case_label, check_certificate
 
 if TYPE_CHECKING:
     from .audit import Audit
 
-MAX_BYTES = 20_000_000
+MAX_BYTES = 2**24
 TRUSTED = (
     "Propriety's parser and core checker",
     "FLINT's exact polynomials and Arb's ball arithmetic",
@@ -41,7 +40,7 @@ def certificate_of(audit: "Audit") -> dict[str, Any]:
     return dict(json.loads(json.dumps(draft | {"evidence": needed})))
 
 
-def check(certificate: Mapping[str, Any] | str | Path) -> Checked:
+def check(certificate: dict[str, Any] | str | Path) -> Checked:
     """Verify a certificate, or the file that holds one, without any search.
 
     Raises `Rejected` unless every claim follows from its evidence.
@@ -50,14 +49,5 @@ def check(certificate: Mapping[str, Any] | str | Path) -> Checked:
     >>> check(audit("log").certificate()).established
     ['strictly proper', 'symmetric', 'mixability = 1']
     """
-    if not isinstance(certificate, str | Path):
-        return check_certificate(dict(certificate))
-    with Path(certificate).open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{certificate} is larger than the {MAX_BYTES:,} bytes that a certificate may have")
-    try:
-        data = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{certificate} is not a certificate, because it is not JSON: {error}") from None
-    return check_certificate(data)
+    is_file = isinstance(certificate, str | Path)
+    return check_certificate(read_json(Path(str(certificate)), "certificate", MAX_BYTES) if is_file else certificate)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import mpmath
 from flint import fmpq
 
-from ..symbolic.errors import Undecided
+from ..common.errors import Undecided
 from ..symbolic.parser import parse_expression
 from ..symbolic.printer import text
 from ..symbolic.terms import INFINITY, Term

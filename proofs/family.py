@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from flint import fmpq
 
-from ..symbolic.errors import Undecided
+from ..common.errors import Undecided
 from ..symbolic.parameters import Parameter
 from ..symbolic.rule import Rule
 from ..symbolic.terms import P, Term, build, derivative, substitute, subterms, symbol

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from flint import fmpq
 
-from ..symbolic.errors import InputError, Undecided
+from ..common.errors import InputError, Undecided
 from ..symbolic.printer import text
 from ..symbolic.rule import Rule
 from ..symbolic.terms import R

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
 from ..symbolic.printer import text
 from ..symbolic.rule import Rule, formula_text
 from ..symbolic.terms import P, Term, node

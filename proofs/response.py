@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ..symbolic.errors import InputError, Undecided
+from ..common.errors import InputError, Undecided
 from ..symbolic.functions import minus, over
 from ..symbolic.parameters import ParameterSpec
 from ..symbolic.parser import parse

@@ -6,7 +6,7 @@ from typing import Any
 
 from flint import arb
 
-from ..symbolic.errors import Undecided
+from ..common.errors import Undecided
 from .constant import fraction
 from .core.algebra import proves
 from .core.enclosure import precision

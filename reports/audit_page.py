@@ -6,10 +6,10 @@ from typing import Any
 
 from markupsafe import Markup
 
+from ..common.errors import InputError, Undecided
 from ..proofs.audit import Audit
 from ..proofs.constant import ABOUT, Constant
 from ..symbolic.bridge import to_sympy
-from ..symbolic.errors import InputError, Undecided
 from ..symbolic.parser import parse
 from .audit_text import best_learner, gaming_lines, horizon_bound, notes, printable, reading, verdict
 from .charts import image_source

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import ROUND_CEILING, ROUND_FLOOR
 
+from ..common.errors import Undecided
 from ..proofs.audit import Audit
 from ..proofs.certificates import TRUSTED
 from ..proofs.constant import ABOUT, Constant, to_digits
 from ..proofs.core.certificate import Checked
 from ..proofs.gaming import Gaming
-from ..symbolic.errors import Undecided
 from ..symbolic.printer import brief
 
 _MEANINGS = {
@@ -56,7 +56,11 @@ def gaming_lines(audit: Audit) -> Iterator[str]:
     if (gaming := audit.gaming) is None:
         return
     shift = audit.constants()["worst_shift"]
-    by = f"by up to {shift}" if shift else f"by {to_digits(gaming.shift_seen, 3, ROUND_FLOOR)} or more at worst"
+    by = (
+        f"by up to {str(shift).partition(' = ')[0]}"
+        if shift
+        else f"by {to_digits(gaming.shift_seen, 3, ROUND_FLOOR)} or more at worst"
+    )
     if gaming.style:
         yield f"Forecasters will {_STYLES[gaming.style]}, {by}."
     elif gaming.style_seen:

@@ -13,10 +13,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from ..common.errors import InputError, Undecided
 from ..numeric.arithmetic import INTERPRETED
 from ..numeric.result import Floats
 from ..proofs.audit import Audit, audit
-from ..symbolic.errors import InputError, Undecided
 from ..symbolic.parameters import Parameter
 from ..symbolic.piecewise import Pieces
 from .charts import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, Chart, figure_of, legend

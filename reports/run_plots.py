@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from ..common.errors import InputError
 from ..numeric import batch
 from ..numeric.inputs import Table, read_outcomes
 from ..numeric.ledger import PENDING
 from ..numeric.result import Floats, History, Run
-from ..symbolic.errors import InputError
 from .charts import BLUE, FAINT, GREEN, GREY, INK, PALETTE, RED, Chart, figure_of, legend
 from .run_text import short, standings
 

@@ -7,7 +7,7 @@ from typing import Any
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
-from .errors import InputError
+from ..common.errors import InputError
 from .functions import ARITY, FALSE, TRUE
 from .parser import MAX_DEPTH, MAX_LENGTH, RELATIONS, parse
 from .terms import INFINITY, MINUS_ONE, ONE, PI, Term, node, number, symbol

@@ -9,8 +9,8 @@ import sympy as sp
 from sympy.core.cache import clear_cache
 from sympy.core.relational import Relational
 
+from ..common.errors import InputError
 from .bridge import from_sympy, to_sympy
-from .errors import InputError
 from .piecewise import p, r
 from .printer import brief, text
 from .terms import Term

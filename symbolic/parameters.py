@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from flint import fmpq
 
-from .errors import InputError
+from ..common.errors import InputError
 from .parser import parse
 from .terms import Term, node, number, symbol
 

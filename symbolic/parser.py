@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from flint import fmpq, fmpz
 
-from .errors import InputError
+from ..common.errors import InputError
 from .functions import ARITY, FALSE, TRUE, negative, over
 from .terms import INFINITY, MINUS_ONE, ONE, PI, ZERO, Term, build, node, number, symbol
 

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from .errors import Undecided
+from ..common.errors import Undecided
 from .terms import HALF, ONE, Term, number
 
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)

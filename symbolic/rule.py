@@ -10,8 +10,8 @@ from itertools import product
 from math import prod
 from typing import TYPE_CHECKING, Any
 
+from ..common.errors import InputError
 from .catalogue import ALIASES, CATALOGUE
-from .errors import InputError
 from .parameters import Parameter, ParameterSpec, parameter_texts, read_parameters
 from .parser import parse
 from .printer import text

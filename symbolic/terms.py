@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 
 from flint import fmpq
 
-from .errors import InputError
+from ..common.errors import InputError
 
 MAX_EXPONENT = 10_000
 MAX_BITS = 1_000_000

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
 from .table import folded
 
 Keep = Literal["first", "last"]

@@ -7,7 +7,7 @@ from itertools import product
 
 import polars as pl
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
 from .table import Column, first, folded, quoted
 
 _UNAMBIGUOUS = ("%Y-%m-%d", "%d-%B-%Y", "%B-%d-%Y", "%d-%B-%y", "%Y-%m", "%B-%Y")

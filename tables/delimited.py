@@ -10,7 +10,7 @@ from itertools import chain, islice
 
 import polars as pl
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
 from .grid import HEADER_ROWS, build_table, check_size, columns_of, find_header, title_notice
 from .table import Table, folded, quoted
 

@@ -7,7 +7,7 @@ from typing import cast
 
 import polars as pl
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
 from .cells import OUTCOMES, Numbers, check_probabilities, read_numbers
 from .choices import Choices
 from .table import Column, folded, quoted, repeated_name

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import polars as pl
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
 from .delimited import read_delimited
 from .grid import build_table, check_size, columns_of, find_header, title_notice
 from .table import Table, folded, listed, not_found

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
 from .cells import read_outcomes
 from .choices import Choices, Keep, SimilarNames
 from .dates import canonical, order_notices, read_dates

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
 from .cells import BLANKS
 from .table import Column, Table, folded
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
 from .cells import Numbers, fractions, read_numbers
 from .choices import Choices
 from .events import number_names, refuse_repeated_events, rows_to_keep

@@ -8,7 +8,7 @@ from itertools import islice
 
 import polars as pl
 
-from ..symbolic.errors import InputError
+from ..common.errors import InputError
 
 LONGEST_QUOTE = 60
 LONGEST_LIST = 20

@@ -5,9 +5,9 @@ from typing import Any
 
 import sympy as sp
 
+from ..common.errors import InputError, Undecided
 from ..proofs.audit import audit
 from ..proofs.exact import compare
-from ..symbolic.errors import InputError, Undecided
 from ..symbolic.parser import parse_expression
 from ..symbolic.rule import formula_text
 

@@ -8,6 +8,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from ..common.errors import InputError
 from ..numeric.inputs import Table, as_floats, read_number, read_outcomes
 from ..numeric.ledger import PENDING
 from ..numeric.result import Enclosure, Number
@@ -15,7 +16,6 @@ from ..numeric.settings import read_names, resolve
 from ..numeric.state import naming_damage, round_from_json, round_to_json, settings_to_json
 from ..numeric.storage import Location, read_document, write_document
 from ..numeric.streaming import Learner
-from ..symbolic.errors import InputError
 from . import UPDATE_VARIABLE
 from .learners import Implementation, check_round
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Iterator
 from fractions import Fraction
 from typing import Any, Protocol
 
+from ..common.errors import InputError
 from ..numeric.streaming import Learner
 from ..numeric.streaming import learner as make_reference
-from ..symbolic.errors import InputError
 from .rules import difference
 
 Rounds = Iterator[tuple[list[float], int | None]]  # A round without an outcome is only predicted.

@@ -6,7 +6,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 from propriety.cli.main import main
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 
@@ -17,6 +19,7 @@ class Done(NamedTuple):
 
     @property
     def json(self):
+        assert self.out, self.err
         return json.loads(self.out, parse_constant=pytest.fail)
 
 

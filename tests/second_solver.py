@@ -1,14 +1,36 @@
-import cvc5
+"""Solve exported obligations again with cvc5."""
+
+import os
+import signal
+import subprocess
+import sys
+
+PATIENCE = 6  # seconds: cvc5's own limits do not interrupt its polynomial arithmetic
 
 
 def cvc5_answers(smtlib):
-    """cvc5's answer to each script in an exported file."""
-    answers = []
-    for script in smtlib.split("(reset)\n"):
-        solver = cvc5.Solver(cvc5.TermManager())
-        solver.setOption("rlimit", "300000")
-        parser = cvc5.InputParser(solver)
-        parser.setStringInput(cvc5.InputLanguage.SMT_LIB_2_6, script, "obligation")
-        while not (command := parser.nextCommand()).isNull():
-            answers += command.invoke(solver, parser.getSymbolManager()).split()[:1]
-    return answers
+    """ "unsat", "sat" or "unknown" for each script in an exported file."""
+    done = subprocess.run([sys.executable, __file__], input=smtlib.encode(), capture_output=True, check=True)
+    return done.stdout.decode().split()
+
+
+def solve(script):
+    solver = cvc5.Solver(cvc5.TermManager())
+    solver.setOption("rlimit", "300000")
+    parser = cvc5.InputParser(solver)
+    parser.setStringInput(cvc5.InputLanguage.SMT_LIB_2_6, script, "obligation")
+    while not (command := parser.nextCommand()).isNull():
+        answer = command.invoke(solver, parser.getSymbolManager())
+    return answer.split()[0]
+
+
+if __name__ == "__main__":
+    import cvc5
+
+    for script in sys.stdin.buffer.read().decode().split("(reset)\n"):
+        if os.fork() == 0:
+            signal.alarm(PATIENCE)
+            print(solve(script), flush=True)
+            os._exit(0)
+        if os.WIFSIGNALED(os.wait()[1]):
+            print("unknown", flush=True)

@@ -73,7 +73,10 @@ MUTATIONS = {
     "an unproved closed form": ("spherical", change("claims/ratios/theta-rwm/exact", "2.338708995")),
     "a wrong formula": ("pseudo-spherical", change("claims/constants/gamma/exact", "2**(1/k)/2 - 1/2 + (k > 99)")),
     "a finite ratio for rwm": ("brier", change("claims/ratios/rwm", {"exact": None, "lower": "1", "upper": "1e99"})),
-    "a constant that does not apply": ("log", change("claims/constants/gamma", {"exact": "0", "lower": "0", "upper": "0"})),
+    "a constant that does not apply": (
+        "log",
+        change("claims/constants/gamma", {"exact": "0", "lower": "0", "upper": "0"}),
+    ),
     "a stronger verdict": ("cost-weighted", change("claims/properness", "strictly proper")),
     "a weaker verdict": ("brier", change("claims/properness", "proper")),
     "a wrong symmetry": ("(p - r)^2 + r", change("claims/symmetry", "symmetric")),
@@ -82,14 +85,19 @@ MUTATIONS = {
     "a moved breakpoint": ("ln2", change("evidence/rule/cuts", ["0.5000001"])),
     "a gap in a subdivision": ("spherical", lambda data: subdivision(data).pop(1)),
     "a subdivision that stops short": ("spherical", lambda data: subdivision(data).pop()),
-    "one cell for everything": ("spherical", lambda data: subdivision(data).__setitem__(slice(None), [{"from": "start", "to": "end", "anchor": "to", "order": 0}])),
+    "one cell for everything": (
+        "spherical",
+        lambda data: subdivision(data).__setitem__(
+            slice(None), [{"from": "start", "to": "end", "anchor": "to", "order": 0}]
+        ),
+    ),
     "a lower ceiling": ("spherical", change("evidence/rule/curvature/ceiling", "0.7071")),
     "an honest witness": ("absolute", change("claims/witness/report", "1/3")),
     "a witness out of range": ("absolute", change("claims/witness/report", "-1")),
     "a wrong style": ("absolute", change("claims/gaming", "hedge")),
     "an unstated choice of response": ("absolute", lambda data: data["claims"].pop("best_response")),
     "a shifted enclosure": ("exp(-(p - r)^2/2)", lambda data: data["claims"]["responses"]["3/10"].update(lower="0.26")),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", MUTATIONS)
@@ -103,12 +111,20 @@ def test_a_mutated_certificate_is_rejected(name):
 
 def forged(loss, witness, claims, evidence):
     claims = {"properness": "improper", "witness": dict(zip(("belief", "report"), witness, strict=True)), **claims}
-    return certificate("brier") | {"rule": {"formula": loss, "kind": "loss", "parameters": []}, "claims": claims, "evidence": {"rule": evidence}}
+    return certificate("brier") | {
+        "rule": {"formula": loss, "kind": "loss", "parameters": []},
+        "claims": claims,
+        "evidence": {"rule": evidence},
+    }
 
 
 def test_a_response_that_skips_better_reports_is_rejected():
     loss = "Piecewise((oo*r, p == 0), ((1 - r)/2 + r*25/16, p < 1/4), (1 + (p - r)^2, True))"
-    response = {"cuts": ["1/4"], "pieces": [{"report": "1/4"}, {"report": "p", "piece": 1}], "points": ["0", "1/4", "1"]}
+    response = {
+        "cuts": ["1/4"],
+        "pieces": [{"report": "1/4"}, {"report": "p", "piece": 1}],
+        "points": ["0", "1/4", "1"],
+    }
     check(forged(loss, ("1/2", "1/5"), {}, {"cuts": ["1/4"]}))
     with pytest.raises(Rejected, match="equally good"):
         check(forged(loss, ("1/2", "1/5"), {"best_response": response}, {"cuts": ["1/4"], "response": response}))
@@ -127,7 +143,9 @@ def leaves(data):
             yield from leaves(value)
 
 
-JUNK = st.sampled_from([None, -1, 10**9, 0.5, True, "", "oo", "1/0", "9^9^9", "p", "1/3", "end", [], {}, [[]], {"cut": 7}])
+JUNK = st.sampled_from(
+    [None, -1, 10**9, 0.5, True, "", "oo", "1/0", "9^9^9", "p", "1/3", "end", [], {}, [[]], {"cut": 7}]
+)
 
 
 @settings(max_examples=250)
@@ -159,11 +177,13 @@ def test_a_later_version_and_an_oversized_file_are_refused(monkeypatch):
     with pytest.raises(InputError, match="version 2"):
         check(certificate("log") | {"version": 2})
     monkeypatch.setattr(certificates, "MAX_BYTES", 100)
-    with pytest.raises(InputError, match="larger"):
+    with pytest.raises(InputError, match="past the limit"):
         check(STORED[0])
 
 
-@pytest.mark.parametrize("rule", ["spherical", "Abs(p - r)^3", "(p^2 - p/2)*(r - p)*2 + (p - r)^2*3"])
+@pytest.mark.parametrize(
+    "rule", ["spherical", "(p - r)^2 + 9*(p^4 - 4*r*p^3/3)", "(p^2 - p/2)*(r - p)*2 + (p - r)^2*3"]
+)
 def test_cvc5_solves_the_exported_obligations_again(rule):
     checked = check(certificate(rule))
     assert checked.queries

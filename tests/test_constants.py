@@ -93,7 +93,12 @@ def test_a_scale_too_small_to_write_down_is_undecided():
 
 def test_the_normalised_rule_runs_from_0_to_1():
     score = audit("3*(p - r)^2 + r").normalised.expression
-    assert sorted(score.subs({p: x, r: y}) for x in (0, 1) for y in (0, 1)) == [0, sp.Rational(1, 4), sp.Rational(3, 4), 1]
+    assert sorted(score.subs({p: x, r: y}) for x in (0, 1) for y in (0, 1)) == [
+        0,
+        sp.Rational(1, 4),
+        sp.Rational(3, 4),
+        1,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -113,7 +118,9 @@ def test_a_familys_formulas_give_each_members_constants(family, member):
     for name in ("gamma", "mu", "c", "d"):
         formula = whole.constant(name)
         assert (formula is None) is (single.constant(name) is None)
-        assert formula is None or float(formula.exact.subs(values).evalf(30)) == pytest.approx(float(single.constant(name)))
+        assert formula is None or float(formula.exact.subs(values).evalf(30)) == pytest.approx(
+            float(single.constant(name))
+        )
 
 
 def test_the_standard_rule_gets_4_and_2():
@@ -155,7 +162,9 @@ def test_the_best_response_agrees_with_a_grid(loss):
     found, reports = audit(loss, "loss"), np.linspace(1e-9, 1 - 1e-9, 20_001)
     zero, one = (sp.lambdify(p, found.rule.expression.subs(r, k), "numpy")(reports) for k in (0, 1))
     formula = found.gaming.best_response and parse_expression(found.gaming.best_response)
-    claims = {Fraction(k, 9): formula.subs(p, sp.Rational(k, 9)) for k in range(1, 9)} if formula else found.gaming.responses
+    claims = (
+        {Fraction(k, 9): formula.subs(p, sp.Rational(k, 9)) for k in range(1, 9)} if formula else found.gaming.responses
+    )
     assert len(claims) >= 6
     for belief, report in claims.items():
         assert float(report) == pytest.approx(reports[np.argmin(zero + float(belief) * (one - zero))], abs=1e-4)

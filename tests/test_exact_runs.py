@@ -5,7 +5,7 @@ import mpmath
 import propriety
 import pytest
 from propriety import Enclosure, run
-from propriety.symbolic.errors import Undecided
+from propriety.common.errors import Undecided
 
 
 def between(enclosure, number):

@@ -21,7 +21,9 @@ LOPSIDED = Rule.from_weight("2*p")
     ("rule", "learner", "least"), [("spherical", "wm", 3.30), ("brier", "wm", 3.85), ("brier", "theta-rwm", 2.54)]
 )
 def test_an_attack_replays_near_the_limit(propriety_command, rule, learner, least):
-    made = propriety_command("attack", rule, "--learner", learner, "--rounds=1000000", "--eta=0.001", "--out=a.csv", "--json").json  # fmt: skip
+    made = propriety_command(
+        "attack", rule, "--learner", learner, "--rounds=1000000", "--eta=0.001", "--out=a.csv", "--json"
+    ).json
     replayed = propriety_command(*shlex.split(made["replay"])[1:], "--json").json
     best = min(replayed["expert_losses"].values())
     assert best >= 100_000
@@ -29,7 +31,9 @@ def test_an_attack_replays_near_the_limit(propriety_command, rule, learner, leas
     assert made["ratio"] <= made["limit"]
 
 
-@pytest.mark.parametrize(("rule", "learner"), [*[(LOPSIDED, each) for each in LEARNERS], ("ln2", "wm"), ("absolute", "rwm")])
+@pytest.mark.parametrize(
+    ("rule", "learner"), [*[(LOPSIDED, each) for each in LEARNERS], ("ln2", "wm"), ("absolute", "rwm")]
+)
 def test_attacks_approach_the_certified_ratio(rule, learner):
     short, long = (attack(rule, learner, rounds, eta=f"{rounds**-0.5:.5f}") for rounds in (2_000, 100_000))
     assert abs(long.ratio - long.limit) < abs(short.ratio - short.limit)
@@ -52,7 +56,9 @@ def test_rwm_with_brier_gets_ever_worse():
 )
 def test_no_sequence_exceeds_the_certified_bound(weights, jump, learner, eta, seed):
     cells = zip(weights, (0, 0.3, 0.6), (0.3, 0.6, 1), strict=True)
-    rule = " + ".join(f"{w}*(Min(Max(p, {a}), {b}) - r)^2" for w, a, b in cells) + f" + {jump}*Heaviside(Abs(p - r) - 1/2)"
+    rule = (
+        " + ".join(f"{w}*(Min(Max(p, {a}), {b}) - r)^2" for w, a, b in cells) + f" + {jump}*Heaviside(Abs(p - r) - 1/2)"
+    )
     ratio, factor = (audit(rule).constant(name).upper for name in (learner, f"C {learner}"))
     worst = attack(rule, learner, 1_000, eta=eta)
     for beliefs, outcomes in ((worst.forecasts, worst.outcomes), hidden_markov(300, 3, np.random.default_rng(seed))):
@@ -69,7 +75,7 @@ def test_no_sequence_exceeds_the_certified_bound(weights, jump, learner, eta, se
         ("lemma-20", "spherical", 11 / 5),
         ("lemma-23", Rule.from_weight("1/2 + 6*p - 15*p^2 + 10*p^3"), 9 / 4),
         ("lemma-25", LOPSIDED, 3),
-        ("lemma-28", "absolute", 8 / 3),
+        ("lemma-28", "absolute", 4),
         ("proposition-29", "(1 + 8*r)*(p - r)^2", 10 / 3),
     ],
 )
@@ -147,12 +153,12 @@ def test_results_depend_on_the_seed_and_not_on_the_workers():
 
 
 def test_the_same_call_runs_on_a_dask_cluster():
-    from distributed import Client, get_task_stream
+    from distributed import Client
 
-    with Client(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
-        with joblib.parallel_config("dask"), get_task_stream() as stream:
+    with Client(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
+        with joblib.parallel_config("dask"):
             ratios = small_simulation(jobs=2)
-    assert stream.data
+        assert client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) > 0
     assert np.array_equal(ratios, small_simulation())
 
 

@@ -74,7 +74,9 @@ def test_size_limits_are_just_where_they_are_stated():
             parse(oversized)
 
 
-@pytest.mark.parametrize("huge", ["((p^1000)^1000)^1000", "exp(exp(exp(exp(9))))", "(9 + r)^(9999*9999 + r)", "pi^pi^pi^pi"])
+@pytest.mark.parametrize(
+    "huge", ["((p^1000)^1000)^1000", "exp(exp(exp(exp(9))))", "(9 + r)^(9999*9999 + r)", "pi^pi^pi^pi"]
+)
 def test_huge_numbers_are_refused(huge):
     with pytest.raises(InputError, match="too large"):
         audit(f"(p - r)^2 + {huge}", "loss")
@@ -174,7 +176,11 @@ def test_a_rule_made_from_a_weight_has_that_weight(weight, verdict):
 
 @pytest.mark.parametrize(
     ("risk", "verdict"),
-    [("-p*log(p) - (1 - p)*log(1 - p)", "strictly proper"), ("Min(p, 1 - p)", "proper"), ("sin(1.01*pi*p)", "improper")],
+    [
+        ("-p*log(p) - (1 - p)*log(1 - p)", "strictly proper"),
+        ("Min(p, 1 - p)", "proper"),
+        ("sin(1.01*pi*p)", "improper"),
+    ],
 )
 def test_a_rule_made_from_a_bayes_risk_has_that_risk(risk, verdict):
     found = audit(Rule.from_bayes_risk(risk))

@@ -89,18 +89,36 @@ def table(propriety_command, *arguments):
 
 
 def test_the_last_row_of_table_1(propriety_command):
-    rows = table(propriety_command, "beta", "spherical", "--param", "a=0.1,0.3,0.5,0.7,0.9,1", "--columns", "paper_lower_bound,2+gamma", "--digits", "4")  # fmt: skip
+    rows = table(
+        propriety_command,
+        "beta",
+        "spherical",
+        "--param",
+        "a=0.1,0.3,0.5,0.7,0.9,1",
+        "--columns",
+        "paper_lower_bound,2+gamma",
+        "--digits",
+        "4",
+    )
     assert [row["paper_lower_bound"] for row in rows] == ["2.333", "2.333", "2.25", "2.25", "2.25", "2.25", "2.2"]
     assert [row["2+gamma"] for row in rows] == ["2.441", "2.365", "2.318", "2.285", "2.26", "2.25", "2.207"]
 
 
 def test_decimals_are_rounded_to_the_safe_side(propriety_command):
     [row] = table(propriety_command, "spherical", "--digits", "3")
-    assert (row["mixability"], row["gamma"], row["wm"], row["link-rwm"], row["rwm"]) == ("1.41", "0.207", "3.42", "1.71", "inf")
+    assert (row["mixability"], row["gamma"], row["wm"], row["link-rwm"], row["rwm"]) == (
+        "1.41",
+        "0.207",
+        "3.42",
+        "1.71",
+        "inf",
+    )
 
 
 def test_the_python_module_imports_and_its_floats_are_safe(propriety_command):
-    Path("made.py").write_text(propriety_command("bounds", "brier", "spherical", "log", "--format", "python").out, "utf-8")
+    Path("made.py").write_text(
+        propriety_command("bounds", "brier", "spherical", "log", "--format", "python").out, "utf-8"
+    )
     module = runpy.run_path("made.py")
     assert Fraction(module["BOUNDS"]["spherical"]["paper_lower_bound"]) <= Fraction(11, 5) < Fraction(2.2)
     assert module["BOUNDS"]["brier"]["theta-rwm"] >= audit("brier").constant("theta-rwm").upper
@@ -110,7 +128,9 @@ def test_the_python_module_imports_and_its_floats_are_safe(propriety_command):
 
 def test_a_formula_stays_text_in_every_format(propriety_command):
     arguments = ["-a_b*(p-r)^2*(p<2 & p>-1)", "--param", "a_b=1", "--columns", "gamma", "--format"]
-    csv_text, latex, markdown = (propriety_command("bounds", *arguments, form).out for form in ("csv", "latex", "markdown"))
+    csv_text, latex, markdown = (
+        propriety_command("bounds", *arguments, form).out for form in ("csv", "latex", "markdown")
+    )
     assert "'-a_b*" in csv_text
     assert r"-a\_b*(p-r)\textasciicircum{}2*(p\textless{}2 \& p\textgreater{}-1)" in latex
     assert r"-a\_b\*(p-r)^2\*(p\<2 \& p\>-1)" in markdown

@@ -58,7 +58,11 @@ GAMEABLE = [
 @pytest.mark.parametrize(
     ("formula", "kind", "verdict"),
     [(case["rule"], case["kind"], case["properness"]) for case in CASES if case["properness"] != "invalid"]
-    + [(rule, "loss", v) for v, rules in {"strictly proper": STRICT, "proper": TIED, "improper": GAMEABLE}.items() for rule in rules],
+    + [
+        (rule, "loss", v)
+        for v, rules in {"strictly proper": STRICT, "proper": TIED, "improper": GAMEABLE}.items()
+        for rule in rules
+    ],
 )
 def test_verdict(formula, kind, verdict):
     found = audit(formula, kind)
@@ -171,12 +175,16 @@ CONCAVE = st.one_of(
     st.sampled_from([-p * sp.log(p), sp.sqrt(p * (1 - p)), sp.atan(p)]),
 )
 FROM_RISKS = st.builds(
-    lambda parts, kink: Rule.from_bayes_risk(sum(scale * part for scale, part in parts) - (abs(p - kink) if kink else 0)),
+    lambda parts, kink: Rule.from_bayes_risk(
+        sum(scale * part for scale, part in parts) - (abs(p - kink) if kink else 0)
+    ),
     st.lists(st.tuples(POSITIVE, CONCAVE), min_size=1, max_size=3),
     st.none() | INSIDE,
 )
 FROM_WEIGHTS = st.builds(
-    lambda root, scale, step, height: Rule.from_weight(scale * (p - root) ** 2 + sp.Piecewise((height, p < step), (0, True))),
+    lambda root, scale, step, height: Rule.from_weight(
+        scale * (p - root) ** 2 + sp.Piecewise((height, p < step), (0, True))
+    ),
     INSIDE,
     POSITIVE,
     INSIDE,

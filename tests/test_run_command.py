@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import math
 import os
 import pty
@@ -13,40 +12,23 @@ import subprocess
 import sys
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple
 
 import pytest
 from propriety import InputError
-from propriety.cli.main import main
-from propriety.cli.output import writing
+from propriety.common.files import writing
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 COMMAND = [sys.executable, "-c", "from propriety.cli.main import main; main()"]
 DAYS = ["day,Ann,Bo,won", "Mon,0.9,0.4,1", "Tue,0.8,0.5,0", "Wed,0.3,0.6,0", "Thu,0.7,0.1,1"]
 
 
-class Done(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-    @property
-    def json(self):
-        assert self.status == 0, self.err
-        return json.loads(self.out, parse_constant=pytest.fail)
-
-
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
+def run(propriety_command):
     """Run the command on these lines, saved as in.csv in an empty folder."""
-    monkeypatch.chdir(tmp_path)
 
     def command(*options, lines=DAYS, file="in.csv"):
         Path("in.csv").write_text("\n".join(lines) + "\n", "utf-8")
-        monkeypatch.setattr(sys, "argv", ["propriety", "run", file, "--outcome", "won", *options])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return Done(stop.value.code, *capsys.readouterr())
+        return propriety_command("run", file, "--outcome", "won", *options)
 
     return command
 

@@ -33,7 +33,9 @@ def test_a_lemma_is_used_only_where_its_premises_hold():
     assert status(Step("", "sqrt(y^2) == y", ("y != 0",), (lemma(x="y"),))) == "undecided"
 
 
-@pytest.mark.parametrize(("start", "step", "expected"), [("0", "1", "proved"), ("-1", "1", "undecided"), ("0", "-1", "undecided")])
+@pytest.mark.parametrize(
+    ("start", "step", "expected"), [("0", "1", "proved"), ("-1", "1", "undecided"), ("0", "-1", "undecided")]
+)
 def test_induction_needs_its_base_and_its_step(start, step, expected):
     assert status(*induction("", "x >= 0", {"x": start}, {"x": f"x + {step}"})) == expected
 
@@ -62,4 +64,4 @@ def test_assumptions_are_general_principles_and_are_inherited():
 def test_cvc5_never_disagrees_and_solves_most_obligations_again():
     answers = cvc5_answers(joined(dict.fromkeys(query for theorem in THEOREMS for query in verify(theorem).queries)))
     assert "sat" not in answers
-    assert answers.count("unsat") > 0.8 * len(answers)
+    assert answers.count("unsat") > 0.9 * len(answers)

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from ...common.errors import InputError
 from ...proofs.audit import Audit, audit
-from ...symbolic.errors import InputError
 from ..batch import run
 from ..rates import default_rate, read_rate
 from ..result import Floats, Run

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linprog, minimize_scalar
 
+from ...common.errors import InputError, Undecided
 from ...proofs.audit import audit
 from ...proofs.constant import Constant, to_digits
-from ...symbolic.errors import InputError, Undecided
 from ...symbolic.rule import Rule
 from ..inputs import read_number
 from ..result import Floats

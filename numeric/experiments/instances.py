@@ -10,8 +10,8 @@ from itertools import count, pairwise
 
 from scipy.optimize import brentq
 
+from ...common.errors import InputError
 from ...proofs.audit import Audit
-from ...symbolic.errors import InputError
 from ..arithmetic import INTERPRETED
 from ..streaming import Learner
 

@@ -9,8 +9,8 @@ import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
+from ...common.errors import InputError
 from ...proofs.audit import audit
-from ...symbolic.errors import InputError
 from ...symbolic.rule import Rule
 from ..batch import run
 from ..result import Floats

@@ -10,7 +10,7 @@ from typing import Protocol
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
-from ...symbolic.errors import Undecided
+from ...common.errors import Undecided
 from ...symbolic.terms import HALF, ONE, PI, ZERO, Term, add, exp, log, mul, node, number, split_coefficient
 from .identities import rewrite
 
@@ -115,7 +115,9 @@ class Algebra:
                 parts.append(self._raise(self.convert(base), whole))
                 if coefficient != whole:
                     unit, count = self._multiple(("exp", monomial), coefficient - whole, [fmpq(1)])
-                    root = self._generator(base ** number(unit), int(unit.q) if unit.p == 1 and unit.q <= MAX_MULTIPLE else 0, base)
+                    root = self._generator(
+                        base ** number(unit), int(unit.q) if unit.p == 1 and unit.q <= MAX_MULTIPLE else 0, base
+                    )
                     parts.append(self._raise(root, count))
             else:
                 unit, count = self._multiple(("exp", monomial), coefficient, [])

@@ -8,7 +8,7 @@ from functools import cache, reduce
 from math import prod
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...symbolic.errors import InputError
+from ...common.errors import InputError
 from ...symbolic.functions import DEFINITIONS
 from ...symbolic.printer import brief
 from ...symbolic.terms import INFINITY, ONE, PI, ZERO, P, Term, add, build, complete_beta, exp, log, mul, node

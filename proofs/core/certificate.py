@@ -7,7 +7,7 @@ from typing import Any
 
 from flint import fmpq
 
-from ...symbolic.errors import InputError, Undecided
+from ...common.errors import InputError, Undecided
 from ...symbolic.parameters import Parameter
 from ...symbolic.parser import parse
 from ...symbolic.printer import text

@@ -8,7 +8,7 @@ from typing import Any
 
 from flint import arb, arb_poly, arb_series, ctx, fmpq
 
-from ...symbolic.errors import Undecided
+from ...common.errors import Undecided
 from ...symbolic.terms import ONE, ZERO, P, Term
 
 ORDER = 8  # of Taylor forms

@@ -8,7 +8,7 @@ from typing import Any
 
 from flint import fmpq
 
-from ...symbolic.errors import Undecided
+from ...common.errors import Undecided
 from ...symbolic.functions import negative
 from ...symbolic.parameters import Parameter
 from ...symbolic.rule import Rule

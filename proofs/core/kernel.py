@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from flint import arb
 
-from ...symbolic.errors import InputError, Undecided
+from ...common.errors import InputError, Undecided
 from ...symbolic.parameters import Parameter
 from ...symbolic.parser import parse
 from ...symbolic.printer import brief

@@ -6,7 +6,7 @@ from typing import Any
 
 from flint import fmpq
 
-from ...symbolic.errors import Undecided
+from ...common.errors import Undecided
 from ...symbolic.terms import Term
 from ..core.algebra import proves
 from ..core.kernel import Goal, Kernel

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from flint import arb, fmpq
 
-from ...symbolic.errors import InputError
+from ...common.errors import InputError
 from ...symbolic.printer import text
 from ...symbolic.terms import ZERO, P, Term, number, subterms, symbol
 from ..core.algebra import Unproved

@@ -7,7 +7,7 @@ from itertools import permutations, product
 
 from flint import arb, fmpq
 
-from ...symbolic.errors import Undecided
+from ...common.errors import Undecided
 from ...symbolic.terms import P, Term, derivative, number
 from ..core.algebra import Unproved
 from ..core.enclosure import TOP, evaluate, precision, rational

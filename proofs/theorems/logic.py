@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import product
 
-from ...symbolic.errors import InputError, Undecided
+from ...common.errors import InputError, Undecided
 from ...symbolic.functions import FALSE
 from ...symbolic.parameters import Parameter
 from ...symbolic.parser import parse, parse_condition

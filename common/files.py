@@ -1,13 +1,15 @@
-"""Write a file whole or not at all, and never over an input."""
+"""Write a file whole or not at all, and never over an input. Read one only up to a limit."""
 
+import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
-from ..symbolic.errors import InputError
+from .errors import InputError
 
 
 @contextmanager
@@ -37,6 +39,20 @@ def writing(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
         if target.exists():
             shutil.copymode(target, temporary)
         temporary.replace(target)
+
+
+def read_json(path: Path, what: str, most_bytes: int) -> Any:
+    try:
+        with path.open("rb") as file:
+            content = b"" if (size := os.fstat(file.fileno()).st_size) > most_bytes else file.read(most_bytes + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if max(size, len(content)) > most_bytes:
+        raise InputError(f"{path} is past the limit of {most_bytes // 2**20} MiB for a {what}")
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not a saved {what}, because it is not JSON: {error}") from error
 
 
 def same_file(first: Path, second: Path) -> bool:

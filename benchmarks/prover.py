@@ -1,0 +1,125 @@
+"""Decide the properness of the rules in `tests/rules.json` in four ways, and time whole audits.
+
+Run `python benchmarks/prover.py` on an idle machine. It prints the tables in the performance page.
+"""
+
+import json
+import multiprocessing
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+import sympy as sp
+import z3
+from propriety import audit
+from propriety.proofs.core import smt
+from propriety.proofs.core.enclosure import BOTTOM, TOP
+from propriety.symbolic.bridge import from_sympy
+from propriety.symbolic.parser import parse_expression
+from propriety.symbolic.terms import subterms
+
+CASES = json.loads((Path(__file__).parents[1] / "tests" / "rules.json").read_text("utf-8"))
+CASES = [case for case in CASES if case["properness"] != "invalid"]
+PATIENCE = 3  # seconds for one rule
+p, r, b = sp.symbols("p r b", real=True)
+
+# Each says whether the rule is proper, strictly or not, or None if it cannot tell.
+Method = Callable[[dict[str, Any]], bool | None]
+
+
+def losses(case: dict[str, Any]) -> list[sp.Expr]:
+    loss = parse_expression(case["rule"], ("p", "r")) * (1 if case["kind"] == "loss" else -1)
+    return [loss.subs(r, outcome) for outcome in (0, 1)]
+
+
+def ours(case: dict[str, Any]) -> bool | None:
+    found = audit(case["rule"], case["kind"])
+    return None if found.obligation else found.is_proper
+
+
+def float_grid(case: dict[str, Any]) -> bool | None:
+    grid = np.linspace(0, 1, 1001)[1:-1]
+    zero, one = (sp.lambdify(p, loss, ["scipy", "numpy"])(grid) + 0 * grid for loss in losses(case))
+    if any(loss.has(sp.betainc) for loss in losses(case)):  # sympy's NumPy printer gets its normalisation wrong
+        zero, one = (np.array([float(sp.lambdify(p, loss, "mpmath")(x)) for x in grid]) for loss in losses(case))
+    risks = np.outer(1 - grid, zero) + np.outer(grid, one)
+    return bool((risks.min(axis=1) >= risks.diagonal() - 1e-12).all())
+
+
+def sympy_alone(case: dict[str, Any]) -> bool | None:
+    zero, one = (loss.diff(p) for loss in losses(case))
+    is_balanced = sp.simplify((1 - p) * zero + p * one).equals(0)
+    return is_balanced and bool(sp.minimum(sp.simplify(zero - one), p, sp.Interval.open(0, 1)) >= 0)
+
+
+def z3_alone(case: dict[str, Any]) -> bool | None:
+    zero, one = losses(case)
+    risk = (1 - b) * zero + b * one
+    claim = from_sympy(sp.piecewise_fold(sp.Ge(risk - risk.subs(p, b), 0, evaluate=False)))
+    if not all(re.fullmatch("num|sym|add|mul|Abs|Min|Max|>=", x.op) or smt.is_small_power(x) for x in subterms(claim)):
+        return None
+    inside = [from_sympy(test) for x in (p, b) for test in (x > 0, x < 1)]
+    answer = smt.solver_for(smt.query(inside, claim, lambda term: (BOTTOM, TOP)), 10**9).check()
+    return None if answer == z3.unknown else bool(answer == z3.unsat)
+
+
+def timed(method: Method, case: dict[str, Any]) -> tuple[bool | None, float]:
+    start = time.perf_counter()
+    try:
+        verdict = method(case)
+    except Exception:  # A peer that fails has not decided.
+        verdict = None
+    return verdict, time.perf_counter() - start
+
+
+def attempt(method: Method, case: dict[str, Any]) -> tuple[bool | None, float]:
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        try:
+            return pool.apply_async(timed, (method, case)).get(PATIENCE)
+        except multiprocessing.TimeoutError:
+            return None, PATIENCE
+
+
+def process_time(*command: str | Path, repeats: int = 5) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        subprocess.run(command, capture_output=True, check=False)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def main() -> None:
+    importing = process_time(sys.executable, "-c", "import sympy") - process_time(sys.executable, "-c", "pass")
+    methods = {"Propriety": ours, "float grid": float_grid, "sympy alone": sympy_alone, "z3 alone": z3_alone}
+    print(f"| {len(CASES)} rules | Decided | Wrong | Median | Slowest |\n|---|---|---|---|---|")
+    for name, method in methods.items():
+        timed(method, {"rule": "7*(p - r)^2", "kind": "loss"})  # loads whatever it imports lazily
+        verdicts, times = zip(*[attempt(method, case) for case in CASES], strict=True)
+        wrong = sum(v is (case["properness"] == "improper") for v, case in zip(verdicts, CASES, strict=True))
+        decided = sum(verdict is not None for verdict in verdicts)
+        print(f"| {name} | {decided} | {wrong} | {median(times) * 1000:.0f} ms | {max(times) * 1000:,.0f} ms |")
+    print(f"\nImporting sympy takes {importing * 1000:.0f} ms.\n")
+
+    command = Path(sys.executable).with_name("propriety"), "audit"
+    base = process_time(sys.executable, "-c", "import sympy, z3")
+    whole = {c["name"]: process_time(*command, f"--{c['kind']}", "--", c["rule"], repeats=1) for c in CASES}
+    slowest = max(whole, key=lambda name: whole[name])
+    rows = {
+        "`audit spherical`": process_time(*command, "spherical"),
+        "full audit, median rule": median(whole.values()),
+        f"full audit, slowest rule ({slowest})": whole[slowest],
+        "`theorems`": process_time(command[0], "theorems", repeats=1),
+    }
+    print(f"| Whole process | Time | Over importing sympy and z3 ({base:.2f} s) |\n|---|---|---|")
+    print(*[f"| {name} | {seconds:.2f} s | {seconds / base:.1f}× |" for name, seconds in rows.items()], sep="\n")
+
+
+if __name__ == "__main__":
+    main()

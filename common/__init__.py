@@ -1,0 +1,1 @@
+"""What every layer shares: the two kinds of failure, and safe files."""
