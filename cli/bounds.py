@@ -8,6 +8,8 @@ import typer
 from .options import Jobs, Loss, Rules, Score, formulas, kind_of
 from .progress import progress_bar
 
+_COLUMNS = "gamma, mu, c, d, paper_lower_bound, 2+gamma, mixability, worst_shift, B, v0, v1, theta"
+
 
 class Format(StrEnum):
     text = "text"
@@ -25,7 +27,9 @@ def bounds(
     param: Annotated[
         list[str] | None, typer.Option(metavar="a=0.1,0.3", help="A parameter's values, one row each, or its range.")
     ] = None,
-    columns: Annotated[str | None, typer.Option(metavar="gamma,wm", help="The constants to show.")] = None,
+    columns: Annotated[
+        str | None, typer.Option(metavar="A,B", help=f"Any of {_COLUMNS}, and the majority learners.")
+    ] = None,
     digits: Annotated[int, typer.Option(min=1, max=15, help="Significant digits.")] = 6,
     output_format: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.text,
     jobs: Jobs = 1,
@@ -35,10 +39,12 @@ def bounds(
     Exits 3 if a cell could not be certified.
     """
     from ..proofs.table import bounds as make_table
-    from ..reports.bounds import FORMATS
+    from ..reports import bounds as plain
+    from ..reports.latex import as_latex
 
     names = None if columns is None else [name.strip() for name in columns.split(",")]
     with progress_bar("Certifying") as advance:
         table = make_table(formulas(rules), param, kind_of(loss, score), names, jobs, advance)
-    print(FORMATS[output_format](table, digits))
+    write = as_latex if output_format is Format.latex else getattr(plain, f"as_{output_format}")
+    print(write(table, digits))
     raise typer.Exit(3 if any(row.undecided for row in table.rows) else 0)

@@ -4,6 +4,7 @@ import json
 import shlex
 import sys
 from contextlib import ExitStack
+from decimal import ROUND_CEILING
 from pathlib import Path
 from typing import Annotated
 
@@ -22,9 +23,9 @@ Eta = Annotated[str | None, typer.Option(metavar="X", help="The learning rate.")
 
 def attack(
     rule: Rules,
-    learner: Learner,
-    rounds: Annotated[int, typer.Option(metavar="T")],
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="Where to write the forecasts and outcomes.")],
+    learner: Learner = "wm",
+    rounds: Annotated[int, typer.Option(metavar="T")] = 100_000,
     loss: Loss = False,
     score: Score = False,
     param: Params = None,
@@ -62,14 +63,14 @@ def design(
 ) -> None:
     """Search for the proper rule that gives a learner its best ratio, and certify it."""
     from ..numeric.experiments.design import design as search
+    from ..proofs.constant import to_digits
 
     found = search(learner, symmetric=symmetric, jumps=not no_jumps, min_weight=min_weight, cells=cells)
     if as_json:
         print(json.dumps({"rule": found.rule.formula, "ratio": found.ratio.to_json(), "learner": learner}, indent=2))
     else:
-        print(
-            f"This loss is proper, and gives {learner} a certified ratio of at most {found.ratio.to_json()['upper']}:"
-        )
+        most = to_digits(found.ratio.upper, 6, ROUND_CEILING)
+        print(f"This loss is proper, and gives {learner} a certified ratio of at most {most}:")
         print(found.rule.formula)
 
 

@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import sys
+from typing import Annotated
 
 import typer
 
@@ -20,19 +21,29 @@ BAD_INPUT, UNDECIDED = 2, 3
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("propriety"))
+        raise typer.Exit
+
+
 @app.callback()
-def propriety() -> None:
+def propriety(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
     """Prove things about scoring rules, then run them."""
 
 
-app.command(context_settings=TAKES_FORMULAS)(audit)
-app.command()(check)
-app.command()(theorems)
-app.command()(run)
-app.command(context_settings=TAKES_FORMULAS)(bounds)
-app.command(context_settings=TAKES_FORMULAS)(attack)
-app.command()(design)
-app.command()(simulate)
+app.command(short_help="Prove a rule proper, or show the lie that pays.", context_settings=TAKES_FORMULAS)(audit)
+app.command(short_help="Verify a certificate.")(check)
+app.command(short_help="Aggregate a file of forecasts.")(run)
+app.command(short_help="Tabulate certified constants and ratios.", context_settings=TAKES_FORMULAS)(bounds)
+app.command(short_help="Write a learner's worst-case sequence.", context_settings=TAKES_FORMULAS)(attack)
+app.command(short_help="Search for the rule with the best ratio.")(design)
+app.command(short_help="Run synthetic experiments, or the paper's.")(simulate)
+app.command(short_help="Machine-check the papers' theorems.")(theorems)
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..common.errors import InputError
+from ..symbolic.catalogue import CATALOGUE
 
 if TYPE_CHECKING:
     from ..symbolic.rule import Rule
@@ -15,12 +16,14 @@ if TYPE_CHECKING:
 TAKES_FORMULAS = {"ignore_unknown_options": True}
 
 Rules = Annotated[
-    list[str], typer.Argument(metavar="RULE...", help="A catalogue name, or a formula in the report p and outcome r.")
+    list[str],
+    typer.Argument(metavar="RULE", help=f"A formula in the report p and outcome r, or one of: {', '.join(CATALOGUE)}."),
 ]
 Loss = Annotated[bool, typer.Option("--loss", help="Lower is better. Inferred if neither this nor --score is given.")]
 Score = Annotated[bool, typer.Option("--score", help="Higher is better.")]
 Params = Annotated[
-    list[str] | None, typer.Option("--param", metavar="k=3", help="A parameter's value, or a range: k=2..10, 'k>1'.")
+    list[str] | None,
+    typer.Option("--param", metavar="k=3", help="A parameter's value. An audit also takes k=2..10 or 'k>1'."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Jobs = Annotated[int, typer.Option(min=1, help="Worker processes. The results do not depend on it.")]

@@ -9,24 +9,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ..common.errors import InputError, Undecided
-from ..symbolic.parameters import Parameter, ParameterSpec
-from ..symbolic.parser import parse
+from ..symbolic.parameters import ParameterSpec
 from ..symbolic.printer import text
 from ..symbolic.rule import Rule
 from ..symbolic.terms import Term, node, number
-from .constant import ABOUT, Constant, certify, closed_form
-from .core.algebra import proves
+from .constant import ABOUT, Constant, certify
 from .core.bounds import Bounds, either, larger
-from .core.branches import Undefined, signed
-from .core.certificate import case_label, check_number
+from .core.branches import Undefined
+from .core.certificate import case_label
 from .core.facts import GAPS, Facts
-from .core.kernel import UNIT
 from .core.ratios import LEARNERS
-from .core.shape import IMPROPER, PROPER, STRICTLY_PROPER, UNDECIDED, difference, row_at
+from .core.shape import IMPROPER, PROPER, STRICTLY_PROPER, UNDECIDED
+from .direction import infer_kind
 from .family import Family, members
 from .gaming import Gaming, Selfish, derive_gaming
 from .pieces import column, loss_columns
-from .search.advisor import Search
+from .search.forms import closed_form
 from .witness import Witness, refute
 
 if TYPE_CHECKING:
@@ -100,7 +98,7 @@ class Audit:
 
     @cached_property
     def symmetry(self) -> str | None:
-        """ "symmetric", "semi-symmetric" or "asymmetric". None if it is undecided, or varies over a family."""
+        """One of "symmetric", "semi-symmetric" or "asymmetric". None if undecided, or if it varies over a family."""
         with suppress(Undecided, Undefined):
             found = {kind for _, kind in self.family.over_cases("symmetry", lambda facts: facts.symmetry)}
             return found.pop() if len(found) == 1 else None
@@ -134,7 +132,9 @@ class Audit:
 
     @cached_property
     def gaming(self) -> Gaming | None:
-        return derive_gaming(self.facts, self.witness.belief) if self.witness and not self.rule.is_family else None
+        if not self.witness or self.rule.is_family:
+            return None
+        return derive_gaming(self.facts, str(self.rule.kind), self.witness.belief)
 
     @cached_property
     def losses(self) -> "tuple[Pieces, Pieces]":
@@ -254,39 +254,15 @@ class Audit:
         if self.obligation:
             raise Undecided(self.obligation)
         if self.rule.is_family:
-            return self._family_formula(name) if name in GAPS and self.is_proper else None
+            applies = name in GAPS and self.is_proper and (name != "gamma" or self.symmetry == "symmetric")
+            formula = self.family.formula(name) if applies else None
+            return Constant(title, formula, None, source, method) if formula else None
         with (facts := self.facts).working():
             if (bounds := facts.bounds(name)) is None:
                 return None
             if name == "paper_lower_bound" and facts.paper_bound:
                 source += f", {facts.paper_bound.source}"
             return certify(facts, bounds, title, source, method)
-
-    def _family_formula(self, name: str) -> Constant | None:
-        """One formula if it serves every case, and otherwise a Piecewise over the cases."""
-        if name == "gamma" and self.symmetry != "symmetric":
-            return None
-
-        def formula(facts: Facts) -> str | None:
-            return (bounds := facts.bounds(name)) and certify(facts, bounds, name).formula
-
-        def serves(candidate: str, facts: Facts) -> bool:
-            claim = {"exact": candidate, "lower": None, "upper": None}
-            with suppress(Undecided, InputError), facts.working():
-                check_number(facts, facts.bounds(name), claim)
-                return True
-            return False
-
-        found = self.family.over_cases(name, formula)
-        if not (formulas := [each for _, each in found if each]) or len(formulas) < len(found):
-            return None
-        branches = [
-            part for (facts, _), each in zip(found, formulas, strict=True) for part in (parse(each), _holds_in(facts))
-        ]
-        for candidate in (formulas[0], text(node("Piecewise", *branches))):
-            if all(serves(candidate, facts) for facts, _ in found):
-                return Constant(ABOUT[name][0], candidate, None, *ABOUT[name][1:])
-        raise Undecided(f"one formula for {name} over the family")
 
     def _in_sympy(self, function: str) -> "tuple[sp.Expr, ...]":
         from ..symbolic.bridge import to_sympy
@@ -299,28 +275,5 @@ def _audit(rule: Rule) -> Audit:
     if rule.kind:
         return Audit(rule)
     found = object.__new__(Audit)  # it shares its proofs with the audit that was told the kind
-    vars(found).update(vars(_audit(replace(rule, kind=_infer_kind(rule)))), is_kind_inferred=True)
+    vars(found).update(vars(_audit(replace(rule, kind=infer_kind(rule)))), is_kind_inferred=True)
     return found
-
-
-def _holds_in(facts: Facts) -> Term:
-    tests = [each.condition for each in facts.case]
-    return tests[0] if len(tests) == 1 else node("and", *tests)
-
-
-def _infer_kind(rule: Rule) -> str:
-    """A formula is a loss if certain reports that turn out wrong earn more than those that turn out right."""
-    case = tuple(Parameter.fixed(each.name, each.inside()) if each.value is None else each for each in rule.parameters)
-    penalties = set()
-    with suppress(Undecided), (facts := Facts(rule, case, Search())).working():
-        kernel = facts.kernel
-        cuts = facts.shape.cuts if proves(lambda: facts.shape) else UNIT
-        low, high = (row_at(kernel, facts.loss, end, cuts) for end in UNIT)
-        pairs = (high.loss0, low.loss0), (low.loss1, high.loss1)
-        penalties = {signed(kernel, difference(kernel, *pair), UNIT) for pair in pairs} - {0}
-    if len(penalties) != 1:
-        raise InputError(
-            "cannot tell whether higher or lower is better, from what right and wrong reports earn: "
-            "say --loss or --score (in Python, kind='loss' or kind='score')"
-        )
-    return "loss" if penalties == {1} else "score"

@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..common.errors import Undecided
 from ..common.files import read_json
-from .core.certificate import FORMAT, VERSION, Checked, case_label, check_certificate
+from .core.certificate import FORMAT, VERSION, Checked, Rejected, case_label, check_certificate
 
 if TYPE_CHECKING:
     from .audit import Audit
@@ -36,7 +37,10 @@ def certificate_of(audit: "Audit") -> dict[str, Any]:
     evidence = {case_label(facts.case): facts.kernel.evidence for facts in audit.family.made}
     draft = {"format": FORMAT, "version": VERSION, "rule": audit.rule.to_json(), "claims": claims, "splits": splits}
     # Checking it now leaves out the evidence for searches that led nowhere.
-    needed = check_certificate(draft | {"evidence": evidence}).evidence
+    try:
+        needed = check_certificate(draft | {"evidence": evidence}).evidence
+    except Rejected as reason:
+        raise Undecided(f"no certificate could be made within the checker's limits: {reason}") from None
     return dict(json.loads(json.dumps(draft | {"evidence": needed})))
 
 

@@ -19,8 +19,8 @@ from .core.bounds import Bounds
 from .core.certificate import check_number
 from .core.enclosure import evaluate, precision, rational
 from .core.facts import Facts
-from .core.kernel import UNIT, Kernel, Span
-from .search.numerics import recognise
+from .core.kernel import Kernel
+from .search.forms import closed_form
 
 if TYPE_CHECKING:
     import sympy as sp
@@ -121,17 +121,6 @@ def certify(
             raise Undecided(f"{title} is only known to lie between {decimals[0]} and {decimals[1]}")
         _confirm(kernel, bounds.lower, constant)
     return constant
-
-
-def closed_form(kernel: Kernel, value: Term, span: Span = UNIT) -> Term:
-    """The shortest of a few ways to write a term."""
-    if value.op == "num" or value in (INFINITY, -INFINITY):
-        return value
-    guess = None if value.symbols else recognise(evaluate(value))
-    if guess and kernel.is_zero(value - guess):
-        return guess
-    algebra = kernel.algebra(value, span)
-    return min((algebra.sum(), algebra.product(), value), key=lambda term: len(text(term)))
 
 
 def fraction(value: fmpq) -> Fraction:

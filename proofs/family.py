@@ -8,14 +8,17 @@ from typing import TypeVar
 
 from flint import fmpq
 
-from ..common.errors import Undecided
+from ..common.errors import InputError, Undecided
 from ..symbolic.parameters import Parameter
+from ..symbolic.parser import parse
+from ..symbolic.printer import text
 from ..symbolic.rule import Rule
-from ..symbolic.terms import P, Term, build, derivative, substitute, subterms, symbol
+from ..symbolic.terms import P, Term, build, derivative, node, substitute, subterms, symbol
+from .constant import certify
 from .core import smt
 from .core.algebra import Unproved
 from .core.branches import limit
-from .core.certificate import MAX_CASES
+from .core.certificate import MAX_CASES, check_number
 from .core.facts import Case, Facts, cases
 from .core.kernel import Goal
 from .search.advisor import Search
@@ -60,6 +63,29 @@ class Family:
                 if not turns or attempt == _MAX_REFINEMENTS or any(islice(cases(self.rule, splits), MAX_CASES, None)):
                     raise
         raise AssertionError("the last attempt returns or raises")
+
+    def formula(self, name: str) -> str | None:
+        """A constant in terms of the parameters: one formula if it serves every case, and otherwise a Piecewise."""
+
+        def in_one_case(facts: Facts) -> str | None:
+            return (bounds := facts.bounds(name)) and certify(facts, bounds, name).formula
+
+        def serves(candidate: str, facts: Facts) -> bool:
+            with suppress(Undecided, InputError), facts.working():
+                check_number(facts, facts.bounds(name), {"exact": candidate, "lower": None, "upper": None})
+                return True
+            return False
+
+        branches = []
+        for facts, found in (results := self.over_cases(name, in_one_case)):
+            if found is None:
+                return None
+            tests = [each.condition for each in facts.case]
+            branches += [parse(found), tests[0] if len(tests) == 1 else node("and", *tests)]
+        for candidate in (str(results[0][1]), text(node("Piecewise", *branches))):
+            if all(serves(candidate, facts) for facts, _ in results):
+                return candidate
+        raise Undecided(f"one formula for {name} over the family")
 
 
 def _goal(failure: Undecided) -> Goal | None:

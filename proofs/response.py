@@ -11,7 +11,6 @@ from ..symbolic.printer import text
 from ..symbolic.rule import Rule
 from ..symbolic.terms import ONE, P, Term, build, node, substitute
 from .audit import audit
-from .constant import closed_form
 from .core.branches import limit, resolve, side_of_infinity, signed
 from .core.facts import Facts
 from .core.kernel import UNIT
@@ -19,6 +18,7 @@ from .core.shape import Shape, difference
 from .gaming import repaired
 from .pieces import column
 from .search.advisor import Search
+from .search.forms import closed_form
 
 if TYPE_CHECKING:
     import sympy as sp
@@ -76,7 +76,7 @@ def standard_form(
         ]
         points = [row._replace(report=closed_form(kernel, decision(row.report))) for row in shape.points]
         decisions = column(Shape(shape.cuts, tuple(pieces), tuple(points)), lambda row: row.report)
-        rule = repaired(facts)
+        rule = repaired(kernel, shape.cuts, shape.pieces, "loss")
     original = given.expression if kind == "loss" else -given.expression
     return StandardForm(rule, decisions, original, to_sympy(low), to_sympy(high))
 

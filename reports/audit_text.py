@@ -56,22 +56,20 @@ def gaming_lines(audit: Audit) -> Iterator[str]:
     if (gaming := audit.gaming) is None:
         return
     shift = audit.constants()["worst_shift"]
-    by = (
-        f"by up to {str(shift).partition(' = ')[0]}"
-        if shift
-        else f"by {to_digits(gaming.shift_seen, 3, ROUND_FLOOR)} or more at worst"
-    )
+    by = f"by up to {str(shift).partition(' = ')[0]}"
+    if not shift:
+        by = f"in places by at least {to_digits(gaming.shift_seen, 3, ROUND_FLOOR)}"
     if gaming.style:
         yield f"Forecasters will {_STYLES[gaming.style]}, {by}."
     elif gaming.style_seen:
-        yield f"At the beliefs below, forecasters will {_STYLES[gaming.style_seen]}, {by}."
+        yield f"On the beliefs below, forecasters will {_STYLES[gaming.style_seen]}, {by}."
     elif shift or gaming.shift_seen:
         yield f"Forecasters will misreport, {by}."
     if gaming.best_response:
         yield "The best report on the belief p is this. Where several tie, the figures are for this choice."
         yield f"  {gaming.best_response}"
     elif gaming.responses:
-        yield "The best report has no closed form that could be proved. Enclosures give"
+        yield "The best report has no closed form that could be proved. On these beliefs it is at, or just beside:"
         yield from (f"  belief {belief}: report {_enclosure(report)}" for belief, report in gaming.responses.items())
     yield from _repair(gaming)
 
@@ -102,7 +100,9 @@ def notes(audit: Audit) -> Iterator[str]:
         yield "Give each parameter one value for the rest of the audit."
     elif audit.is_proper and not audit.bounded:
         yield "The rule is unbounded, so it has no gaps and does not suit the majority learners."
-    if audit.undecided:
+    if audit.gaming and not audit.gaming.best_response and audit.undecided:
+        yield "The constants for selfish experts that need the best report in closed form are not certified."
+    elif audit.undecided:
         yield f"Not certified: {', '.join(audit.undecided)}."
 
 
@@ -141,10 +141,15 @@ def _enclosure(report: Constant) -> str:
 
 
 def _repair(gaming: Gaming) -> Iterator[str]:
-    if gaming.repair:
-        strictness = "strictly proper" if gaming.repair_properness == "strictly proper" else "proper, but not strictly"
-        yield f"Repair: score each forecaster as if they had made that report. This loss is {strictness}:"
-        yield f"  {gaming.repair.formula}"
+    if repair := gaming.repair:
+        payment = "score each forecaster as if they had made that report"
+        if not gaming.best_response:
+            payment = "give each forecaster very nearly what gaming would have earned"
+        yield f"Repair: {payment}. This {repair.kind} is {gaming.repair_properness}:"
+        yield f"  {repair.formula}"
+        if gaming.repair_properness == "proper":
+            verb = "add" if repair.kind == "loss" else "subtract"
+            yield f"Some reports tie under it. To reward precision too, {verb} any positive multiple of (p - r)^2."
     elif gaming.revealed_belief:
         yield "Repair: keep the rule, and decode the reports. A report p is the best response to the belief"
         yield f"  {gaming.revealed_belief}"

@@ -24,6 +24,8 @@ _CALLS |= {"And": (1, 100), "Or": (1, 100), "Not": (1, 1), "S": (1, 1), "Piecewi
 _SPELLINGS = {name.lower(): name for name in _CALLS} | {"ln": "log", "maximum": "Max", "minimum": "Min"}
 _SPELLINGS |= {f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")}
 _TOKEN = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[^\W\d_²³][^\W²³]*|\*\*|[<>=!]=|\S")
+_BRANCHING = {"if", "where", "round", "floor", "ceil", "ceiling", "clip"}
+_CASES = "\nWrite cases like Piecewise((1 - p, r == 1), (p, True)), and clip with Min and Max."
 _TYPOGRAPHY = str.maketrans("−–×·≤≥\n\r\t", "--**≤≥   ")
 _SYNONYMS = {"**": "^", "≤": "<=", "≥": ">=", "&": "and", "|": "or", "~": "not", "π": "pi"}
 
@@ -76,14 +78,16 @@ class _Reader:
         self.position += 1
         return token
 
-    def fail(self, problem: str, position: int | None = None) -> NoReturn:
+    def fail(self, problem: str, position: int | None = None, advice: str = "") -> NoReturn:
         column = self.tokens[self.position if position is None else position][1]
         start = max(0, column - 60)
         shown = "".join(c if c.isprintable() else "?" for c in self.text[start : column + 30])
-        raise InputError(f"{problem} at column {column + 1}\n  {shown}\n  {' ' * (column - start)}^")
+        raise InputError(f"{problem} at column {column + 1}\n  {shown}\n  {' ' * (column - start)}^{advice}")
 
     def expect(self, wanted: str) -> None:
         if self.token != wanted:
+            if self.token in ("if", "?", "="):
+                self.fail(f"unexpected {self.token!r}", advice=_CASES)
             if self.token[:1].isalnum() or self.token == "(":
                 self.fail("an operator such as * is missing")
             self.fail(f"unexpected {self.token!r}" if self.token else f"{wanted!r} is missing")
@@ -166,7 +170,7 @@ class _Reader:
         self.position += 1
         if self.token == "(" and token not in ("p", "r"):
             if token.lower() not in _SPELLINGS:
-                self.fail(f"unknown function {token!r}", start)
+                self.fail(f"unknown function {token!r}", start, _CASES * (token.lower() in _BRANCHING))
             return self.nested(lambda: self.call(_SPELLINGS[token.lower()], start))
         if token not in CONSTANTS and self.symbols is not None and token not in self.symbols:
             self.fail(f"unknown symbol {token!r}", start)

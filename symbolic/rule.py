@@ -46,6 +46,8 @@ class Rule:
             raise InputError(f"a rule's kind is 'loss' or 'score', not {self.kind!r}")
         used, given = self.term.symbols - {"p", "r"}, [parameter.name for parameter in self.parameters]
         if missing := sorted(used - set(given)):
+            if "p" not in self.term.symbols:
+                raise InputError(f"write the report as p and the outcome as r. The formula has {', '.join(missing)}")
             hint = " Euler's number is written E." if "e" in missing else ""
             raise InputError(
                 f"{missing[0]} is neither the report p nor the outcome r, so it is a parameter and needs a value or "

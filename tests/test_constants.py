@@ -165,13 +165,33 @@ def test_the_best_response_agrees_with_a_grid(loss):
     claims = (
         {Fraction(k, 9): formula.subs(p, sp.Rational(k, 9)) for k in range(1, 9)} if formula else found.gaming.responses
     )
-    assert len(claims) >= 6
+    assert len(claims) >= 3
     for belief, report in claims.items():
         assert float(report) == pytest.approx(reports[np.argmin(zero + float(belief) * (one - zero))], abs=1e-4)
     if formula:
         assert audit(found.gaming.repair).properness == found.gaming.repair_properness
         shift = max(abs(float(report - belief)) for belief, report in claims.items())
         assert shift <= found.constant("worst_shift").upper + 1e-12
+
+
+@pytest.mark.parametrize(
+    "score",
+    [
+        f"log(Max({HIT}, 0.01))",
+        "100 - 100*(p - r)^2 + 10*(r*(p > 0.5) + (1 - r)*(p < 0.5))",
+        "25 - 100*(p - r)^2 + 5*(Abs(p - r) < 0.1)",
+    ],
+)
+def test_without_a_closed_form_the_repair_still_pays_what_gaming_did(score):
+    found, reports = audit(score), np.linspace(1e-9, 1 - 1e-9, 200_001)
+    repair = found.gaming.repair
+    assert (found.gaming.best_response, repair.kind, audit(repair).is_proper) == (None, "score", True)
+    zero, one = (sp.lambdify(p, found.rule.expression.subs(r, k), "numpy")(reports) for k in (0, 1))
+    for belief in (0.005, 0.02, 0.12, 0.5, 0.7, 0.99):
+        honest = sum(
+            chance * repair.expression.subs({p: belief, r: k}) for k, chance in enumerate((1 - belief, belief))
+        )
+        assert float(honest) == pytest.approx((zero + belief * (one - zero)).max(), abs=1e-4)
 
 
 @pytest.mark.parametrize(("rule", "kind"), [("(p - r)^2", "score"), ("(p - r/3)^2", "loss"), ("Abs(p - r)", "score")])

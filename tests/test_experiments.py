@@ -155,7 +155,7 @@ def test_results_depend_on_the_seed_and_not_on_the_workers():
 def test_the_same_call_runs_on_a_dask_cluster():
     from distributed import Client
 
-    with Client(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
+    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
         with joblib.parallel_config("dask"):
             ratios = small_simulation(jobs=2)
         assert client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) > 0

@@ -147,7 +147,7 @@ def test_enclosures_and_normal_forms_agree_with_mpmath(formula, start, place):
     low, high = kernel.hull(term, cell)
     assert not (true + blur < low or true + blur > high)
     for order in (0, 2):
-        assert kernel.taylor(term, *cell)[order].overlaps(value(term, x, order) * (1 + arb(0, 1e-30)) + blur)
+        assert kernel.cells.taylor(term, *cell)[order].overlaps(value(term, x, order) * (1 + arb(0, 1e-30)) + blur)
     if proves(lambda: kernel.algebra(term, UNIT)):
         for equal in (kernel.algebra(term, UNIT).sum(), kernel.algebra(term, UNIT).product()):
             assert value(equal, x).overlaps(true + blur * 1e10)

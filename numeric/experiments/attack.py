@@ -73,7 +73,7 @@ def attack(
     if instance == "worst-case":
         plan = plan_attack(facts, learner, rounds, float(rate), options["theta"])
         forecasts, outcomes = plan.play(rounds, float(rate))
-        names = ["best", *[f"decoy{i + 1}" for i in range(plan.decoys)]]
+        names = ["expert", *[f"decoy{i + 1}" for i in range(plan.decoys)]]
         result = run(forecasts, outcomes, learner=learner, experts=names, progress=progress, **options)
     else:
         forecasts, outcomes, result = _played_live(facts, instance, rounds, learner, options, progress)

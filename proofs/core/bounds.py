@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ...symbolic.terms import INFINITY, ZERO, Term, node, number
+from ...symbolic.terms import INFINITY, ZERO, Term, mul, node, number
 from .algebra import Unproved
 from .branches import limit, signed
 from .enclosure import rational
@@ -44,6 +44,11 @@ class Bounds(NamedTuple):
 
 def larger(kernel: Kernel, a: Term, b: Term) -> Term:
     if kernel.ranges and INFINITY not in (a, b) and kernel.known_sign(a - b) is None:
+        if kernel.known_sign(b) == 1:  # a positive factor that both share can stand outside
+            factors = kernel.algebra(a / b, UNIT).factors()[1]
+            shared = b * mul(*[factor**count for factor, count in factors if count < 0])
+            if kernel.known_sign(shared) == 1:
+                return shared * node("Max", *[kernel.algebra(x / shared, UNIT).product() for x in (a, b)])
         return node("Max", a, b)
     return a if signed(kernel, difference(kernel, a, b), UNIT) >= 0 else b
 

@@ -141,7 +141,10 @@ def _claims(rule: Rule, data: Any, facts_of: Any) -> Iterator[str]:
         raise Rejected(f"the certificate makes more than {MAX_CLAIMS} claims")
     for name, claim in numbers:
         for facts in each_case(name):
-            check_number(facts, facts.bounds(name), claim)
+            try:
+                check_number(facts, facts.bounds(name), claim)
+            except Unproved as reason:
+                raise Rejected(f"the claim about {name} is not established: {reason}") from None
         yield f"{name} = {claim['exact']}" if claim["exact"] else f"{claim['lower']} <= {name} <= {claim['upper']}"
     for belief, claim in responses:
         for facts in each_case("responses"):

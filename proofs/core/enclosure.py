@@ -4,6 +4,7 @@ import operator
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import reduce
+from threading import RLock
 from typing import Any
 
 from flint import arb, arb_poly, arb_series, ctx, fmpq
@@ -14,16 +15,18 @@ from ...symbolic.terms import ONE, ZERO, P, Term
 ORDER = 8  # of Taylor forms
 Interval = tuple[arb, arb]  # exact ends, which may be infinite
 NAUGHT, TOP, BOTTOM, UNKNOWN = arb(0), arb.pos_inf(), arb.neg_inf(), arb.nan()
+_ONE_THREAD = RLock()
 
 
 @contextmanager
 def precision(bits: int) -> Iterator[None]:
-    saved = ctx.prec, ctx.cap
-    ctx.prec, ctx.cap = bits, ORDER + 2
-    try:
-        yield
-    finally:
-        ctx.prec, ctx.cap = saved
+    with _ONE_THREAD:  # since Arb's precision is a global
+        saved = ctx.prec, ctx.cap
+        ctx.prec, ctx.cap = bits, ORDER + 2
+        try:
+            yield
+        finally:
+            ctx.prec, ctx.cap = saved
 
 
 def ends(ball: arb) -> Interval:

@@ -67,9 +67,9 @@ class Facts:
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        self.kernel.steps = self.budget
         try:
             with precision(self.kernel.bits):
+                self.kernel.steps = self.budget
                 yield
         except RecursionError:
             raise Undecided("a formula is nested too deep to follow") from None
@@ -159,11 +159,14 @@ class Facts:
 
         return self.kernel.establish(f"response to {belief}", "best report", check, self.shape, number(belief))
 
-    def gamed_by(self, style: str) -> None:
+    def gamed_by(self, style: str) -> str:
+        if self.verdict != IMPROPER:
+            raise Unproved("the rule is improper")
         shape = self._every_belief
         everywhere(self.kernel, shape, STYLES[style], ["1/2"])
         for row, end in ((shape.points[0], ZERO), (shape.points[-1], ONE)):  # beliefs beyond these report as they do
             self.kernel.require(STYLES[style](row._replace(belief=end + (row.belief - end) / 3)))
+        return style
 
     def worst_shift(self) -> Bounds | None:
         """sup |ρ(b) − b|."""

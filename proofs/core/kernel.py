@@ -6,7 +6,7 @@ so it is real and analytic there. `resolve` in `branches` makes such terms, and 
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from math import factorial, prod
+from math import prod
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from flint import arb
@@ -19,7 +19,8 @@ from ...symbolic.terms import ONE, ZERO, P, Term, build, derivative, node, numbe
 from . import smt
 from .algebra import Algebra, Unproved, proves
 from .branches import limit, resolve, side_of_infinity, signed
-from .enclosure import BOTTOM, NAUGHT, ORDER, TOP, Interval, TaylorForm, coefficients, ends, evaluate, hull, variable
+from .cells import Cells
+from .enclosure import BOTTOM, TOP, Interval, evaluate, hull
 from .enclosure import precision as working_precision
 
 T = TypeVar("T")
@@ -76,10 +77,7 @@ class Kernel:
         self._signs: dict[tuple[Term, Span], int | Unproved] = {}
         self._lemmas: dict[Goal, bool] = {}
         self.algebra = cache(lambda term, span: Algebra(_Within(self, span), term))
-        self.constant, self.slope, self._start = cache(self._constant), cache(self._slope), cache(self._start_value)
-        self.taylor = cache(self._taylor)
-        self._cell = cache(lambda a, b: TaylorForm(self.hull(a)[0], self.hull(b)[1]))
-        self._point = cache(lambda x: {P: variable(evaluate(x))})
+        self.constant, self.slope, self.cells = cache(self._constant), cache(self._slope), Cells(self)
         self._box = cache(self._intervals)
 
     def establish(self, name: str, topic: str, check: Callable[[Any], T], *context: Any) -> T:
@@ -106,7 +104,7 @@ class Kernel:
             return int(term.value > 0) - int(term.value < 0)
         key = term, span if "p" in term.symbols else UNIT
         if key not in self._signs:
-            self._signs[key] = Unproved(f"the sign of {brief(term)}")  # in case its own proof asks for it
+            self._signs[key] = Unproved(Goal(*key, True))  # in case its own proof asks for it
             try:
                 self._signs[key] = self._sign(*key)
             except Unproved as failure:
@@ -148,6 +146,8 @@ class Kernel:
         """Prove term ≥ 0 throughout the span. `tight` tells the advisor where it may come near zero."""
         if "p" not in term.symbols and (side := self.known_sign(term)) is not None:
             holds = side >= 0
+        elif term.op == "mul" and self.hull(term, span)[0] < 0:  # its factors are easier than the whole
+            holds = self.is_zero(term, span) or self._by_factors(term, span) or self._nonnegative(term, span, tight)
         else:
             holds = self._nonnegative(term, span, tight) or self.is_zero(term, span) or self._by_factors(term, span)
         if not holds:
@@ -156,7 +156,7 @@ class Kernel:
     def compact(self, term: Term, span: Span) -> Term:
         """The term in factors, unless it is shorter as it stands and has no singular end to cancel."""
         factored = self.algebra(term, span).product()
-        is_regular = all(self.expansion(term, end)[0].is_finite() for end in span)
+        is_regular = all(self.cells.expansion(term, end)[0].is_finite() for end in span)
         return term if is_regular and len(subterms(term)) < len(subterms(factored)) else factored
 
     def hull(self, term: Term, span: Span = UNIT) -> Interval:
@@ -164,27 +164,6 @@ class Kernel:
         found = hull(term, box)
         self.spend(3 + 2 * (len(box) - before))
         return found
-
-    def cell_holds(self, goal: Goal, a: Term, b: Term, anchor: Term, order: int) -> bool:
-        """Whether the goal holds from a to b. With t the distance from the anchor, which is a or b, a floor under
-        one derivative in t gives one under the next lower: its value at the anchor, less the most it can fall."""
-        term, span, direction = goal.term, goal.span, 1 if anchor is a else -1
-        ball = self.taylor(term, a, b)[order] * (factorial(order) * direction**order)
-        floor = ends(ball)[0]
-        if not ball.is_finite():
-            floor = self.hull(self.slope(term, span, order) * direction**order, Span(a, b))[0]
-        rises = bool(floor > 0)
-        for j in reversed(range(order)):
-            fall = NAUGHT if floor >= 0 else floor * (self.hull(b)[1] - self.hull(a)[0])
-            if not fall.is_finite():
-                return False
-            floor = ends(self._start(term, span, anchor, j, direction) + fall)[0]
-            rises = bool(floor > 0 or (rises and floor >= 0))
-        return bool(floor > 0 or (floor >= 0 and (not goal.strict or (rises and anchor in span))))
-
-    def expansion(self, term: Term, point: Term) -> list[arb]:
-        """The Taylor coefficients at a point, unknown if the term is singular there."""
-        return coefficients(evaluate(term, self._point(point)))
 
     def smt_query(self, goal: Goal) -> str:
         premises = [node("<", goal.span.lower, P), node("<", P, goal.span.upper)] * ("p" in goal.term.symbols)
@@ -264,29 +243,17 @@ class Kernel:
 
         def check(evidence: Any) -> None:
             self.spend(300)
-            if evidence["by"] == "z3":
-                if not smt.is_unsatisfiable(script := self.smt_query(goal)):
-                    self.spend(10_000)
-                    raise Unproved(goal)
+            if evidence["by"] != "z3":
+                self.cells.check(goal, evidence["cells"])
+            elif smt.is_unsatisfiable(script := self.smt_query(goal)):
                 self.queries[name] = f"; {goal}\n{script}"
-                return
-            reached = goal.span.lower
-            for cell in evidence["cells"]:
-                a, b = (self._cell_end(cell[key], goal.span) for key in ("from", "to"))
-                anchor, order = {"from": a, "to": b}[cell["anchor"]], cell["order"]
-                if a is not reached or self.sign(b - a) <= 0 or self.sign(goal.span.upper - b) < 0:
-                    raise Unproved(f"the cells for {goal} do not tile the interval")
-                if order not in range(ORDER + 1) or not self.cell_holds(goal, a, reached := b, anchor, order):
-                    raise Unproved(f"{goal}, on the cell from {brief(a)} to {brief(b)}")
-            if reached is not goal.span.upper:
-                raise Unproved(f"the cells for {goal} stop short")
+            else:
+                self.spend(10_000)
+                raise Unproved(goal)
 
         if not self._lemmas.get(goal):
             self._lemmas[goal] = proves(lambda: self.establish(name, "lemma", check, goal, tight))
         return self._lemmas[goal]
-
-    def _cell_end(self, written: str, span: Span) -> Term:
-        return {"start": span.lower, "end": span.upper}.get(written) or self.constant(written)
 
     def _constant(self, written: str) -> Term:
         """A finite real number, or a function of the parameters, read from evidence."""
@@ -300,24 +267,6 @@ class Kernel:
 
     def _slope(self, term: Term, span: Span, order: int) -> Term:
         return self.algebra(derivative(self.slope(term, span, order - 1)), span).sum() if order else term
-
-    def _taylor(self, term: Term, a: Term, b: Term) -> list[arb]:
-        before = len((form := self._cell(a, b)).whole)
-        found = form(term)
-        self.spend(20 + 5 * (len(form.whole) - before))
-        return found
-
-    def _start_value(self, term: Term, span: Span, anchor: Term, order: int, direction: int) -> arb:
-        """A floor under a derivative in t at the anchor, which is exactly zero where the derivative is."""
-        ball = self.expansion(term, anchor)[order] * (factorial(order) * direction**order)
-        if ball > 0 or ball < 0:
-            return ends(ball)[0]
-        try:
-            smooth = derivative(self.slope(term, span, order - 1)) if order else term
-            exact = limit(self, smooth, span, anchor) * direction**order
-            return BOTTOM if side_of_infinity(exact) else NAUGHT if self.is_zero(exact) else self.hull(exact)[0]
-        except Unproved:
-            return ends(ball)[0]
 
     def _intervals(self, span: Span | None) -> dict[Term, Interval]:
         box = {P: (self.hull(span.lower)[0], self.hull(span.upper)[1])} if span else {}

@@ -12,6 +12,7 @@ from ..core.branches import Undefined, resolve, side_of_infinity
 from ..core.enclosure import evaluate
 from ..core.kernel import UNIT, Goal, Kernel, Span
 from ..core.shape import piece_of
+from .forms import closed_form
 from .lemmas import Violation, subdivide
 from .numerics import recognise, root, rounded, side
 from .solving import solve
@@ -55,7 +56,7 @@ def zeros_of(kernel: Kernel, term: Term, span: Span) -> list[Term]:
 
 def _inside(kernel: Kernel, factor: Term, candidate: Term, span: Span) -> Term | None:
     try:
-        zero = kernel.algebra(resolve(kernel, candidate, UNIT), UNIT).sum()
+        zero = closed_form(kernel, resolve(kernel, candidate, UNIT))
     except InputError:
         return None
     if side_of_infinity(zero):

@@ -77,7 +77,7 @@ def subdivide(kernel: Kernel, goal: Goal, tight: Sequence[Term] = (), most: int 
     for _ in range(most):
         a, b = pending.pop()
         for anchor, order in _methods(kernel, goal, a, b):
-            if kernel.cell_holds(goal, a, b, anchor, order):
+            if kernel.cells.holds(goal, a, b, anchor, order):
                 ends = {"from": names.get(a) or text(a), "to": names.get(b) or text(b)}
                 cells.append(ends | {"anchor": "from" if anchor is a else "to", "order": order})
                 break
@@ -86,7 +86,7 @@ def subdivide(kernel: Kernel, goal: Goal, tight: Sequence[Term] = (), most: int 
             if (high - low) * 2 ** (kernel.bits // 2 + 20) < 1:
                 return None
             middle = simplest_between((2 * low + high) / 3, (low + 2 * high) / 3)
-            if (value := kernel.expansion(goal.term, number(middle))[0]) < 0:
+            if (value := kernel.cells.expansion(goal.term, number(middle))[0]) < 0:
                 raise Violation(middle)
             if goal.strict and value.is_finite() and not side(value):
                 return None
@@ -98,7 +98,7 @@ def subdivide(kernel: Kernel, goal: Goal, tight: Sequence[Term] = (), most: int 
 
 def _touch_is_exact(kernel: Kernel, goal: Goal, x: Term) -> bool:
     """No subdivision can succeed where the term seems to touch zero but algebra cannot show that it does."""
-    if any(map(side, kernel.expansion(goal.term, x)[:1])):
+    if any(map(side, kernel.cells.expansion(goal.term, x)[:1])):
         return True
     return all(kernel.known_sign(f, goal.span, x) == 0 for f in (goal.term, derivative(goal.term)))
 
@@ -106,14 +106,14 @@ def _touch_is_exact(kernel: Kernel, goal: Goal, x: Term) -> bool:
 def _methods(kernel: Kernel, goal: Goal, a: Term, b: Term) -> Iterator[tuple[Term, int]]:
     """The anchors and orders worth trying on a cell, cheapest first."""
     yield a, 0
-    starts = {end: kernel.expansion(goal.term, end) for end in (a, b)}
+    starts = {end: kernel.cells.expansion(goal.term, end) for end in (a, b)}
     highest = ORDER
     if singular := [end for end, start in starts.items() if not start[0].is_finite()]:
         # Derivatives at a singular end are symbolic and dear, so a smaller cell is tried before a higher order.
         smallness = -float((evaluate(b) - evaluate(a)).log_base(2))
         touches = kernel.ranges or any(kernel.known_sign(goal.term, goal.span, end) == 0 for end in singular)
         highest = 3 if kernel.ranges or smallness > (8 if touches else 24) else int(bool(touches))
-    elif not kernel.taylor(goal.term, a, b)[0].is_finite():
+    elif not kernel.cells.taylor(goal.term, a, b)[0].is_finite():
         return
     for anchor, start in starts.items():
         vanishing = next((j for j, value in enumerate(start) if side(value) or not value.is_finite()), ORDER)

@@ -5,63 +5,92 @@ each where the hull's slope is the belief b.
 """
 
 from collections.abc import Iterator
-from typing import Any
+from itertools import permutations
+from typing import Any, NamedTuple
 
 from flint import arb
 
 from ...symbolic.printer import text
-from ...symbolic.terms import INFINITY, ONE, ZERO, P, Term, build, derivative, substitute, symbol
+from ...symbolic.terms import INFINITY, ONE, ZERO, P, Term, build, derivative, number, substitute, symbol
 from ..core.branches import limit, side_of_infinity
-from ..core.enclosure import evaluate
-from ..core.kernel import UNIT, Span
+from ..core.enclosure import evaluate, rational
+from ..core.kernel import Span
 from ..core.shape import Row
+from .forms import closed_form
 from .hull import Edge, Hull
-from .numerics import ball, close
+from .numerics import ball, close, side, simplest_between
 from .scan import Scan, Spot
 from .solving import solve
 
 _BELIEF = symbol("belief")
 
 
+class Stretch(NamedTuple):
+    """The report on a span of beliefs, and a spot in the piece or at the point where it lies."""
+
+    beliefs: Span
+    report: Term
+    home: Spot
+
+
 def propose_response(scan: Scan) -> Iterator[Any]:
+    if stretches := trace_response(scan, exactly=True):
+        places = [*[(each, each.beliefs.lower) for each in stretches], (stretches[-1], ONE)]
+        yield {
+            "cuts": [text(each.beliefs.lower) for each in stretches[1:]],
+            "pieces": [{"report": text(each.report), "piece": each.home.piece} for each in stretches],
+            "points": [text(limit(scan.kernel, each.report, each.beliefs, belief)) for each, belief in places],
+        }
+
+
+def trace_response(scan: Scan, exactly: bool) -> list[Stretch]:
+    """The best response from the belief 0 to 1, or nothing if some part has no closed form.
+
+    Unless `exactly`, an arc whose end has no closed form stops just short of it. That gives the best response among
+    slightly fewer reports, whose switching beliefs do have closed forms.
+    """
+
     def spread(row: Row) -> Term:
         return INFINITY if any(map(side_of_infinity, row)) else row.loss0 - row.loss1
 
-    hull, kernel = Hull(scan, spread, lambda row: row.loss0), scan.kernel
-    cuts: list[Term] = [ZERO]
-    pieces: list[tuple[Term, int | None]] = []
+    hull, stretches = Hull(scan, spread, lambda row: row.loss0), list[Stretch]()
 
-    def extend(until: Term, report: Term | Edge) -> bool:
-        until = until if ball(until) < 1 else ONE
-        if not ball(until) > ball(cuts[-1]) or close(ball(until), ball(cuts[-1])):
+    def extend(until: Term, report: Spot | Edge) -> bool:
+        until, reached = until if ball(until) < 1 else ONE, stretches[-1].beliefs.upper if stretches else ZERO
+        if not ball(until) > ball(reached) or close(ball(until), ball(reached)):
             return True
-        until = kernel.algebra(until, UNIT).sum()
-        found = _inverse(scan, report, Span(cuts[-1], until)) if isinstance(report, Edge) else report
-        if found is not None and pieces and pieces[-1][0] is found and not found.symbols:
-            cuts[-1] = until
-        elif found is not None:
-            cuts.append(until)
-            pieces.append((found, report.start.piece if isinstance(report, Edge) else None))
+        beliefs = Span(reached, closed_form(scan.kernel, until))
+        found, home = (
+            (_inverse(scan, report, beliefs), report.start) if isinstance(report, Edge) else (report.p, report)
+        )
+        if found and stretches and stretches[-1].report is found and not found.symbols:
+            beliefs = beliefs._replace(lower=stretches.pop().beliefs.lower)
+        stretches.extend([Stretch(beliefs, found, home)] if found else [])
         return found is not None
 
+    shortened = (
+        {} if exactly else {a: _inward(a, b) for arc in hull.arcs for a, b in permutations((arc.start, arc.end))}
+    )
     for edge in hull.edges:
-        edge = Edge(_to_infinite_end(hull, edge.start), _to_infinite_end(hull, edge.end), edge.is_arc)
-        if edge.start == edge.end or close(hull.x(edge.start), hull.x(edge.end)):
+        start, end = (_to_infinite_end(hull, shortened.get(spot, spot)) for spot in (edge.start, edge.end))
+        if start == end or close(hull.x(start), hull.x(end)):
             continue
-        first, last = (hull.exact_slope(edge, spot) for spot in (edge.start, edge.end))
-        if not edge.is_exact and ball(last) > 0 and ball(first) < 1:
-            return
-        if not (extend(first, edge.start.p) and extend(last, edge)):
-            return
-    extend(ONE, hull.edges[-1].end.p)
-    spans = [Span(*cuts[i : i + 2]) for i in range(len(pieces))]
-    points = [limit(kernel, report, span, span.lower) for (report, _), span in zip(pieces, spans, strict=True)]
-    points.append(limit(kernel, pieces[-1][0], spans[-1], ONE))
-    yield {
-        "cuts": list(map(text, cuts[1:-1])),
-        "pieces": [{"report": text(report), "piece": piece} for report, piece in pieces],
-        "points": list(map(text, points)),
-    }
+        edge = Edge(start, end, edge.is_arc)
+        first, last = (hull.exact_slope(edge, spot) for spot in (start, end))
+        if exactly and not edge.is_exact and ball(last) > 0 and ball(first) < 1:
+            return []
+        if not (extend(first, start) and extend(last, edge)):
+            return []
+    extend(ONE, shortened.get(hull.edges[-1].end, hull.edges[-1].end))
+    return stretches
+
+
+def _inward(spot: Spot, towards: Spot) -> Spot:
+    if spot.is_exact:
+        return spot
+    here = rational(evaluate(spot.p).mid())
+    step = min(here, 1 - here) * side(evaluate(towards.p - spot.p)) / 10**6
+    return spot._replace(p=number(simplest_between(*sorted([here + step / 10, here + step]))))
 
 
 def _to_infinite_end(hull: Hull, spot: Spot) -> Spot:

@@ -1,0 +1,77 @@
+"""Prove an inequality on each of a row of cells that tile its interval."""
+
+from functools import cache
+from math import factorial
+from typing import TYPE_CHECKING, Any
+
+from flint import arb
+
+from ...symbolic.printer import brief
+from ...symbolic.terms import P, Term, derivative
+from .algebra import Unproved
+from .branches import limit, side_of_infinity
+from .enclosure import BOTTOM, NAUGHT, ORDER, TaylorForm, coefficients, ends, evaluate, variable
+
+if TYPE_CHECKING:
+    from .kernel import Goal, Kernel, Span
+
+
+class Cells:
+    def __init__(self, kernel: "Kernel") -> None:
+        self.kernel = kernel
+        self.taylor, self._start = cache(self._taylor), cache(self._start_value)
+        self._form = cache(lambda a, b: TaylorForm(kernel.hull(a)[0], kernel.hull(b)[1]))
+        self._point = cache(lambda x: {P: variable(evaluate(x))})
+
+    def check(self, goal: "Goal", cells: Any) -> None:
+        kernel, (reached, last) = self.kernel, goal.span
+        named = {"start": reached, "end": last}
+        for cell in cells:
+            a, b = (named.get(cell[key]) or kernel.constant(cell[key]) for key in ("from", "to"))
+            anchor, order = {"from": a, "to": b}[cell["anchor"]], cell["order"]
+            if a is not reached or kernel.sign(b - a) <= 0 or kernel.sign(last - b) < 0:
+                raise Unproved(f"the cells for {goal} tile the interval")
+            if order not in range(ORDER + 1) or not self.holds(goal, a, b, anchor, order):
+                raise Unproved(f"{goal}, on the cell from {brief(a)} to {brief(b)}")
+            reached = b
+        if reached is not last:
+            raise Unproved(f"the cells for {goal} reach its end")
+
+    def holds(self, goal: "Goal", a: Term, b: Term, anchor: Term, order: int) -> bool:
+        """Whether the goal holds from a to b. With t the distance from the anchor, which is a or b, a floor under
+        one derivative in t gives one under the next lower: its value at the anchor, less the most it can fall."""
+        kernel, term, span, direction = self.kernel, goal.term, goal.span, 1 if anchor is a else -1
+        ball = self.taylor(term, a, b)[order] * (factorial(order) * direction**order)
+        floor = ends(ball)[0]
+        if not ball.is_finite():
+            floor = kernel.hull(kernel.slope(term, span, order) * direction**order, span._replace(lower=a, upper=b))[0]
+        rises = bool(floor > 0)
+        for j in reversed(range(order)):
+            fall = NAUGHT if floor >= 0 else floor * (kernel.hull(b)[1] - kernel.hull(a)[0])
+            if not fall.is_finite():
+                return False
+            floor = ends(self._start(term, span, anchor, j, direction) + fall)[0]
+            rises = bool(floor > 0 or (rises and floor >= 0))
+        return bool(floor > 0 or (floor >= 0 and (not goal.strict or (rises and anchor in span))))
+
+    def expansion(self, term: Term, point: Term) -> list[arb]:
+        """The Taylor coefficients at a point, unknown if the term is singular there."""
+        return coefficients(evaluate(term, self._point(point)))
+
+    def _taylor(self, term: Term, a: Term, b: Term) -> list[arb]:
+        before = len((form := self._form(a, b)).whole)
+        found = form(term)
+        self.kernel.spend(20 + 5 * (len(form.whole) - before))
+        return found
+
+    def _start_value(self, term: Term, span: "Span", anchor: Term, order: int, direction: int) -> arb:
+        """A floor under a derivative in t at the anchor, which is exactly zero where the derivative is."""
+        kernel, ball = self.kernel, self.expansion(term, anchor)[order] * (factorial(order) * direction**order)
+        if ball > 0 or ball < 0:
+            return ends(ball)[0]
+        try:
+            smooth = derivative(kernel.slope(term, span, order - 1)) if order else term
+            exact = limit(kernel, smooth, span, anchor) * direction**order
+            return BOTTOM if side_of_infinity(exact) else NAUGHT if kernel.is_zero(exact) else kernel.hull(exact)[0]
+        except Unproved:
+            return ends(ball)[0]
