@@ -22,7 +22,7 @@ from .learners import Implementation, check_round
 VERSION = 1
 LONGEST_BITS, DECIMALS = 1500, 40  # A longer rational is stored as an enclosure, with this many decimals.
 MOST_FORECASTS = 10**6
-_REMEDY = f"To accept this, run pytest with --update-golden, or set {UPDATE_VARIABLE}=1."
+_UPDATE = f"run pytest with --update-golden, or set {UPDATE_VARIABLE}=1."
 
 
 def assert_golden(path: Location, forecasts: Any, outcomes: Any, *, update: bool | None = None, **options: Any) -> None:
@@ -37,9 +37,7 @@ def assert_golden(path: Location, forecasts: Any, outcomes: Any, *, update: bool
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         write_document(path, "trace", VERSION, {"settings": settings, "rounds": rounds}, listed="rounds")
         return
-    if not Path(path).exists():
-        raise AssertionError(f"there is no golden trace at {path}. {_REMEDY}")
-    golden = read_document(path, "trace", VERSION)
+    golden = _recorded(path)
     with naming_damage(path):
         lines = [
             f"  {name}: recorded {old}, now {settings.get(name)}"
@@ -55,13 +53,13 @@ def assert_golden(path: Location, forecasts: Any, outcomes: Any, *, update: bool
                 lines += [f"  round {number} is the first to differ ({inputs}):", *changes]
                 break
     if lines:
-        raise AssertionError("\n".join([f"the run is not the one in {path}:", *lines, _REMEDY]))
+        raise AssertionError("\n".join([f"the run is not the one in {path}:", *lines, f"To accept this, {_UPDATE}"]))
 
 
 def assert_replays(path: Location, make: Callable[[int], Implementation], *, tolerance: float = 1e-9) -> None:
     """`make(n)`, your learner for n experts, makes the predictions recorded at `path` from the forecasts there."""
     __tracebackhide__ = True
-    golden = read_document(path, "trace", VERSION)
+    golden = _recorded(path)
     with naming_damage(path):
         experts = golden["settings"]["experts"]
         rounds = [
@@ -71,7 +69,18 @@ def assert_replays(path: Location, make: Callable[[int], Implementation], *, tol
     theirs = make(len(experts))
     for number, (row, outcome, right) in enumerate(rounds, start=1):
         if fault := check_round(theirs, as_floats(row), None if outcome == PENDING else outcome, right, tolerance):
-            raise AssertionError(f"the learner leaves {path} in round {number}, {fault}")
+            raise AssertionError(f"the learner differs from the trace {path} in round {number}, {fault}")
+
+
+def _recorded(path: Location) -> dict[str, Any]:
+    __tracebackhide__ = True
+    if not Path(path).exists():
+        relative = "A relative path starts from the working folder: try Path(__file__).parent / ... instead. "
+        raise AssertionError(
+            f"there is no golden trace at {Path(path).absolute()}. {'' if Path(path).is_absolute() else relative}"
+            f"To have assert_golden record one there, {_UPDATE}"
+        )
+    return read_document(path, "trace", VERSION)
 
 
 def _trace(forecasts: Any, outcomes: Any, options: dict[str, Any]) -> tuple[dict[str, Any], list[dict[str, Any]]]:

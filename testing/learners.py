@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from ..common.errors import InputError
 from ..numeric.streaming import Learner
 from ..numeric.streaming import learner as make_reference
-from .rules import difference
+from .rules import difference, raised
 
 Rounds = Iterator[tuple[list[float], int | None]]  # A round without an outcome is only predicted.
 LONGEST_PHASE = 200_000
@@ -32,7 +32,8 @@ def assert_learner_conforms(
     """`make(n)`, your learner for n experts, predicts as the exact `learner` with these `options` does.
 
     It is tried on the scenarios "ordinary", "ties", "endpoints", "tiny" and "underflow", except those in `skip`, and
-    with `absent` also on rounds in which some forecasts are NaN. A failure shows where each scenario first differs.
+    with `absent` also on rounds in which some forecasts are NaN. A failure shows where each scenario first differs,
+    and the others are tried only once "ordinary" passes.
     """
     __tracebackhide__ = True
     if unknown := sorted(set(skip) - set(_SCENARIOS)):
@@ -46,7 +47,10 @@ def assert_learner_conforms(
             learner, experts=3, arithmetic="mpmath" if name == "underflow" else "exact", **options
         )
         if fault := _follow(make(3), reference, rounds(reference), tolerance):
-            faults.append(f"  {name}, {fault}\n    {hint}")
+            is_crash = " raised " in fault or fault.endswith("not a number")
+            faults.append(f"  {name}, {fault}" + ("" if is_crash and name == "ordinary" else f"\n    {hint}"))
+            if name == "ordinary":  # The same fault would fail the others, and their hints would mislead.
+                break
     if faults:
         raise AssertionError(
             "\n".join([f"the learner is not {learner} with {reference.settings.rule.label}:", *faults])
@@ -56,14 +60,14 @@ def assert_learner_conforms(
 def check_round(
     theirs: Implementation, row: list[float], outcome: int | None, right: float, tolerance: float
 ) -> str | None:
-    def play() -> Any:
-        prediction = theirs.predict(list(row))
+    if fault := difference(lambda: theirs.predict(list(row)), [right], tolerance):
+        return f"forecasts {row}: from predict, {fault}"
+    try:
         if outcome is not None:
             theirs.update(list(row), outcome)
-        return prediction
-
-    fault = difference(play, [right], tolerance)
-    return fault and f"forecasts {row}: {fault}"
+    except Exception as error:
+        return f"forecasts {row}, outcome {outcome}: update {raised(error)}"
+    return None
 
 
 def _follow(theirs: Implementation, reference: Learner, rounds: Rounds, tolerance: float) -> str | None:

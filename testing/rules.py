@@ -1,8 +1,11 @@
 """Check a float implementation of a rule against the exact one."""
 
 import math
+import reprlib
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from pathlib import Path
+from traceback import extract_tb
 from typing import Any
 
 from ..numeric.exact import Exact
@@ -48,12 +51,26 @@ def assert_rule_conforms(
 def difference(compute: Callable[[], Any], right: list[float], tolerance: float) -> str | None:
     """In words, how the result of the code under test misses every `right` value."""
     try:
-        found = float(compute())
+        result = compute()
     except Exception as error:
-        return f"expected {right[0] + 0.0!r}, but it raised {type(error).__name__}: {error}"
+        return f"expected {right[0] + 0.0!r}, but it {raised(error)}"
+    try:
+        found = float(result)
+    except (TypeError, ValueError, OverflowError):
+        return f"expected {right[0] + 0.0!r}, got {reprlib.repr(result)}, which is not a number"
     if any(math.isclose(found, each, rel_tol=tolerance, abs_tol=tolerance) for each in right):
         return None
     return f"expected {right[0] + 0.0!r}, got {found!r}"
+
+
+def raised(error: Exception) -> str:
+    """The exception, and the line at which it left the code under test, whose traceback a summary would lose."""
+    theirs = [
+        frame for frame in extract_tb(error.__traceback__) if Path(frame.filename).parent != Path(__file__).parent
+    ]
+    frames = [frame for frame in theirs if frame.filename == theirs[0].filename]
+    where = f" ({frames[-1].filename}:{frames[-1].lineno}, in {frames[-1].name})" if frames else ""
+    return f"raised {type(error).__name__}: {error}{where}"
 
 
 def _reports(cuts: list[float]) -> Iterator[tuple[str, float]]:

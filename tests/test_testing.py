@@ -124,7 +124,7 @@ def test_planted_faults_are_caught_where_they_lie():
     assert failed_scenarios(FlippedTie, "wm", eta=0.5) == ["ties"]
     assert failed_scenarios(FlippedTie, "wm", eta=0.5, skip=["ties", "underflow"]) == []
     assert failed_scenarios(Underflowing, "wm", eta=0.5, skip=["ties"]) == ["underflow"]
-    assert failed_scenarios(Exponential, "wm", eta=0.5)[0] == "ordinary"
+    assert failed_scenarios(Exponential, "wm", eta=0.5) == ["ordinary"]
     assert failed_scenarios(ZeroLogZero, rule="log") == ["endpoints"]
     assert failed_scenarios(Mixture, rule="log", absent=True) == ["absent"]
 
@@ -181,3 +181,27 @@ def test_the_pytest_flag_records_a_trace(tmp_path):
     environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     subprocess.run(command, cwd=tmp_path, env=environment, check=True, capture_output=True)
     assert_golden(tmp_path / "trace.json", [[0.2, 0.9]], [1], update=False)
+
+
+def test_a_crash_is_told_from_a_wrong_answer():
+    class Crashing(Majority):
+        def update(self, row, outcome):
+            return 1 / 0
+
+    class Silent(Majority):
+        def predict(self, row):
+            return None
+
+    with pytest.raises(AssertionError, match=r"update raised ZeroDivisionError.*test_testing.py:\d+, in update\)$"):
+        assert_learner_conforms(Crashing, "wm", eta=0.5)
+    with pytest.raises(AssertionError, match=r"from predict, expected .*, got None, which is not a number$"):
+        assert_learner_conforms(Silent, "wm", eta=0.5)
+
+
+def test_replaying_a_missing_trace_says_where_it_looked(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for path in "trace.json", tmp_path / "trace.json":
+        with pytest.raises(AssertionError, match="--update-golden") as caught:
+            assert_replays(path, Majority)
+        assert str(tmp_path) in str(caught.value)
+        assert ("__file__" in str(caught.value)) == isinstance(path, str)
