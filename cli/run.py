@@ -38,7 +38,7 @@ Texts = list[str] | None
 
 def run(
     file: Annotated[str, typer.Argument(metavar="FILE", help="CSV, TSV, Parquet or xlsx, or - for standard input.")],
-    outcome: Annotated[str, _option("COL", "1/0, true/false or yes/no, and blank until it is known.")],
+    outcome: Annotated[Text, _option("COL", "Required: 1/0, true/false or yes/no, and blank until known.")] = None,
     experts: Annotated[Texts, _option("A,B", "The experts to use. By default, all that are found.")] = None,
     ignore: Annotated[Texts, _option("A,B", "Columns that are not experts.")] = None,
     event: Annotated[Texts, _option("COL,COL", "The columns that identify an event.")] = None,
@@ -87,6 +87,10 @@ def run(
 
     if seed is not None and out is None:
         raise InputError("--seed draws a 0 or 1 for each round, and those are written only to --out")
+    if Path("-") in (state, out, html):
+        raise InputError("- is not a file to write to: give a name or, for standard output, /dev/stdout")
+    if out and out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".json", ".html"):
+        raise InputError(f"--out writes CSV, so name the file {out.with_suffix('.csv')}")
     if file == "-" and sys.stdin.isatty():
         raise InputError("- reads the table from standard input, so pipe or redirect a file into the command")
     with ExitStack() as stack:
@@ -119,14 +123,17 @@ def run(
                 exact=arithmetic != "float",
                 sheet=sheet,
                 encoding=encoding,
+                known_experts=earlier.settings.experts if earlier else (),
             )
         from ..numeric import batch
         from ..reports.audit_text import printable
-        from ..reports.run_data import pending, rounds_table, run_json
+        from ..reports.run_data import continued, pending, rounds_table, run_json
         from ..reports.run_text import reading_notices, run_text
 
         notices = reading_notices(table)
         print(*map(printable, notices), sep="\n", file=sys.stderr)
+        if earlier:
+            _refuse_new_experts(table, earlier, is_by_column=not (expert or experts))
         with progress_bar("Learning") as advance:
             result = batch.run(
                 table.forecasts,
@@ -153,16 +160,18 @@ def run(
                 cumulative=state is not None and not event,
                 progress=advance,
             )
-        if result.skipped:
-            print(f"note: skipped {result.skipped:,} of the rounds, which {state} has already counted", file=sys.stderr)
+        if state:
+            for note in _state_notes(result, table, state, is_rate_given=eta is not None or horizon is not None):
+                print(f"note: {note}", file=sys.stderr)
         if out:
-            rounds_table(result, table).write_csv(files[out])
+            rounds = rounds_table(result, table)
+            (continued(out, earlier.rounds, rounds) if earlier else rounds).write_csv(files[out])
         if html:
             files[html].write_text(_page(result, table, file, notices), "utf-8")
         if state:
             result.state.save(files[state])
         report = json.dumps(run_json(result, table), indent=2) if as_json else run_text(result, pending(result, table))
-        print(report, flush=True)
+    print(report, flush=True)  # After the files are in place, so that a reader who leaves early does not lose them.
 
 
 @contextmanager
@@ -197,11 +206,42 @@ def _page(result: "Run", table: "Forecasts", file: str, notices: list[str]) -> s
 def _events(table: "Forecasts", earlier: "State | None") -> list[str] | None:
     """Keys made from other columns than last time would all look new, and every round would count twice."""
     events = table.events()
-    if events and earlier and earlier.memory.events:
-        old, new = (key.partition(" = ")[0] for key in (earlier.memory.events[0], events[0]))
-        if old != new:
+    if earlier and earlier.memory.events:
+        old = earlier.memory.events[0].partition(" = ")[0]
+        if not events:
+            columns = re.sub(r" \(as (a date|written)\)", "", old).replace(", ", ",")
+            raise InputError(f"the state knows its rounds by event: give --event {columns!r}, as before")
+        if old != (new := events[0].partition(" = ")[0]):
             raise InputError(f"the state knows its events by {old!r}, not by {new!r}: give the options used before")
     return events
+
+
+def _refuse_new_experts(table: "Forecasts", earlier: "State", is_by_column: bool) -> None:
+    from ..tables.table import listed
+
+    known = earlier.settings.experts
+    if new := sorted(set(table.experts) - set(known)):
+        way_out = f"give --ignore {','.join(new)!r}" if is_by_column else f"give --experts from {listed(known)}"
+        raise InputError(f"the state has no expert named {listed(new)}: {way_out}, or start a new state")
+
+
+def _state_notes(result: "Run", table: "Forecasts", path: Path, is_rate_given: bool) -> Iterator[str]:
+    from ..tables.table import counted, listed
+
+    if result.resumed_after:
+        new = counted(result.rounds - result.resumed_after, "new round")
+        yield f"learned from {new}, after the {result.resumed_after:,} in {path}"
+        yield from [f"skipped {result.skipped:,} of the rounds, which {path} has already counted"] * bool(
+            result.skipped
+        )
+        return
+    if empty := [name for name, reason in table.left_out.items() if reason == "empty"]:
+        yield f"{listed(empty)} cannot join {path} later. To keep a place, start a new state with --experts"
+    if result.eta is not None and not is_rate_given:
+        yield (
+            f"η = {result.eta} suits {counted(result.rounds, 'round')}, and {path} keeps it for all later runs. "
+            "If many more will come, start a new state with --horizon or --eta"
+        )
 
 
 def _split(lists: Texts) -> list[str]:

@@ -1,6 +1,7 @@
 """Run a learner over a whole table of forecasts."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -136,7 +137,8 @@ def run(
         draws = np.where(chances == chances, generator.random(table.rows) < chances, -1).astype(np.int8)
     if form:
         predictions = as_decisions(form, predictions)
-    return summarise(player, memory, recorder, predictions=predictions, skipped=table.rows - count, draws=draws)
+    result = summarise(player, memory, recorder, predictions=predictions, skipped=table.rows - count, draws=draws)
+    return replace(result, resumed_after=state.rounds) if state else result
 
 
 def _columns(table: Table, experts: Any, state: State | None) -> tuple[str, ...]:

@@ -132,12 +132,17 @@ class Run:
     # One for each row given: an array of floats, or a list in the other arithmetics. NaN where the row was skipped.
     predictions: Any
     skipped: int = 0  # rows that the state had already learned from
+    resumed_after: int = 0  # how many of `rounds` came from the state
     draws: NDArray[np.int8] | None = None  # with a seed, 0 or 1 for each row; −1 where it was skipped
     history: History | None = None
 
     def __repr__(self) -> str:
         figures = f"loss {float(self.learner_loss):.6g}, regret {float(self.regret):.6g}"
-        return f"<Run of {self.learner} with {shorten(self.rule.label, 60)}: {self.rounds} rounds, {figures}>"
+        rounds = f"{self.rounds} round{'s' * (self.rounds != 1)}"
+        return f"<Run of {self.learner} with {shorten(self.rule.label, 60)}: {rounds}, {figures}>"
+
+    def __str__(self) -> str:
+        return str(import_module("..reports.run_text", __package__).run_text(self))
 
     def _repr_html_(self) -> str:
         return str(import_module("..reports.notebook", __package__).run_html(self))

@@ -154,5 +154,8 @@ class Learner:
         by_name = {str(name): forecast for name, forecast in row.items()}
         ordered = [by_name.pop(name, np.nan) for name in experts]
         if by_name:
-            raise InputError(f"row {self.rounds + 1}: there is no expert named {next(iter(by_name))!r}")
+            names = ", ".join(map(repr, experts[:20])) + ", …" * (len(experts) > 20)
+            raise InputError(
+                f"row {self.rounds + 1}: there is no expert named {next(iter(by_name))!r}. The experts are {names}"
+            )
         return ordered

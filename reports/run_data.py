@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from fractions import Fraction
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import mpmath
@@ -74,6 +75,22 @@ def rounds_table(run: Run, table: Forecasts) -> pl.DataFrame:
             heading += " (input)"
         columns[heading] = _inert(cells.cast(pl.String))
     return pl.DataFrame(columns | results).filter(predictions.is_not_nan())
+
+
+def continued(path: Path, counted: int, rounds: pl.DataFrame) -> pl.DataFrame:
+    """`rounds`, below those that earlier runs counted and wrote to `path`: a state cannot give their predictions again.
+
+    Rows that had no outcome give way to this run's, and any other kind of file is replaced as usual.
+    """
+    if not path.is_file():
+        return rounds
+    try:
+        before = pl.read_csv(path.read_bytes(), infer_schema=False)
+    except pl.exceptions.PolarsError:
+        return rounds
+    if not {"row", "prediction", "outcome"} <= set(before.columns):
+        return rounds
+    return pl.concat([before.drop_nulls("outcome").head(counted), rounds.cast(pl.String)], how="diagonal")
 
 
 def _inert(cells: pl.Series) -> pl.Series:

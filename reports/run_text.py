@@ -1,5 +1,6 @@
 """A run in words and figures, for a terminal. The page takes its wording from here too."""
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
@@ -100,7 +101,8 @@ def standings(run: Run) -> list[Standing]:
 
 def standing_figures(each: Standing) -> list[str]:
     rate = figure(each.loss / each.rounds) if each.rounds else "-"
-    share = "<0.01%" if 0 < each.weight < 1e-4 else f"{each.weight:.2%}"
+    is_alive = each.weight > 0 or math.isfinite(each.loss)  # After a finite loss, a weight of 0.0 has underflowed.
+    share = "<0.01%" if is_alive and each.weight < 1e-4 else f"{each.weight:.2%}"
     return [f"{each.rounds:,}", figure(each.loss), rate, figure(each.regret), share]
 
 

@@ -51,6 +51,11 @@ def read_numbers(column: Column, missing: Sequence[str] = (), percent: bool = Fa
     return Numbers(column, values, unreadable, signed, spelling)
 
 
+def is_flag(values: pl.Series) -> bool:
+    """Whether there are values, and all are 0 or 1. The first few settle it for most columns."""
+    return all(((part == 0) | (part == 1)).all() for part in (values.head(100), values)) and values.count() > 0
+
+
 def check_probabilities(numbers: Numbers, percent: bool, remedy: str = "") -> None:
     """Refuse a cell that is neither blank nor in [0, 1]. `remedy` adds a way out to the message."""
     column, values = numbers.column, numbers.values

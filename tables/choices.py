@@ -26,6 +26,7 @@ class Choices:
     percent_columns: list[str]
     similar_names: SimilarNames | None
     exact: bool
+    known_experts: frozenset[str]
 
     def __post_init__(self) -> None:
         if (self.expert or self.forecast) and not (self.event and self.expert and self.forecast):

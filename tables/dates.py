@@ -33,8 +33,8 @@ def read_dates(column: Column, date_format: str | None = None) -> pl.Series:
     if text.str.contains(r"^-?[0-9]+(\.0+)?$|^[0-9]{5,}[.,][0-9]+$").all():
         return text.str.replace(",", ".", literal=True).cast(pl.Float64)
 
-    plain = text.str.replace(_DATE_AND_TIME, "${1}-${2}-${3} ").str.replace(" UTC$", "Z").str.strip_chars()
-    known = _parse_any(plain, _UNAMBIGUOUS, pl.repeat(None, len(text), dtype=pl.Datetime("us"), eager=True))
+    plain = _with_hyphens(text)
+    known = _parse_any(plain, _UNAMBIGUOUS, _no_dates(len(text)))
     day_first, month_first = _parse_any(plain, _DAY_FIRST, known), _parse_any(plain, _MONTH_FIRST, known)
     best = min(day_first, month_first, key=pl.Series.null_count)
     if (index := first(best.is_null())) is not None:
@@ -57,6 +57,16 @@ def canonical(column: Column, date_format: str | None, is_date: bool) -> pl.Seri
     return None
 
 
+def holds_dates(column: Column) -> bool:
+    """Whether the column is named like dates, or starts with some, whichever of the day and the month is first."""
+    if _DATE_NAME.fullmatch(folded(column.name)):
+        return True
+    plain = _with_hyphens(column.cells.head(20).cast(pl.String).str.strip_chars().drop_nulls())
+    if plain.is_empty() or not plain.str.contains(r"\d-|-\d").all():
+        return False
+    return not _parse_any(plain, (*_UNAMBIGUOUS, *_DAY_FIRST, *_MONTH_FIRST), _no_dates(len(plain))).has_nulls()
+
+
 def order_notices(columns: Sequence[Column]) -> list[str]:
     """A file with the newest row first would be learned backwards. A thousand rows are enough to see that."""
     for column in columns:
@@ -68,6 +78,14 @@ def order_notices(columns: Sequence[Column]) -> list[str]:
                         f"the rows are not in order of {name}, and are taken as they stand. --date {name} sorts them"
                     ]
     return []
+
+
+def _with_hyphens(text: pl.Series) -> pl.Series:
+    return text.str.replace(_DATE_AND_TIME, "${1}-${2}-${3} ").str.replace(" UTC$", "Z").str.strip_chars()
+
+
+def _no_dates(count: int) -> pl.Series:
+    return pl.repeat(None, count, dtype=pl.Datetime("us"), eager=True)
 
 
 def _parse_any(text: pl.Series, date_formats: tuple[str, ...], dates: pl.Series) -> pl.Series:
@@ -87,6 +105,6 @@ def _parse(text: pl.Series, date_format: str) -> pl.Series:
     try:
         dates = text.str.to_datetime(date_format, time_unit="us", time_zone="UTC", strict=False)
     except pl.exceptions.PolarsError:
-        return pl.repeat(None, len(text), dtype=pl.Datetime("us"), eager=True)
+        return _no_dates(len(text))
     dates = dates.dt.replace_time_zone(None)
     return dates.set((dates.dt.year() < 1000).fill_null(False), None)  # %Y would read 18 as the year 18.

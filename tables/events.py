@@ -1,15 +1,12 @@
 """Gather rows into events, so that each outcome is learned from once."""
 
-import re
 from collections.abc import Sequence
 
 import polars as pl
 
 from ..common.errors import InputError
 from .choices import Keep, SimilarNames
-from .table import Column, first, folded, listed, quoted
-
-_EVENT_NAME = re.compile(r"(event|question|race|match|game|market|contest)([ _.-]?(id|key|name))?|id")
+from .table import Column, first, listed, quoted
 
 
 def number_names(columns: Sequence[Column], kind: str, similar: SimilarNames | None) -> pl.Series:
@@ -68,25 +65,9 @@ def rows_to_keep(
             f"rows {key[0].rows[earlier]} and {key[0].rows[later]} both give the forecast of "
             f"{quoted(who) if isinstance(who, str) else _name([who], later)} for the event {_name(key, later)}. "
             "Learning from both would leak its outcome: give --keep last or --keep first or, "
-            "if they are different events, add the column that tells them apart to --event"
+            "if they are different events with their own outcomes, add the column that tells them apart to --event"
         )
     return rows["index"].filter(is_kept)
-
-
-def refuse_repeated_events(others: Sequence[Column], outcomes: pl.Series) -> None:
-    """Stop if a column is named like an event, repeats, and has one outcome for each of its values."""
-    for column in others:
-        if not _EVENT_NAME.fullmatch(folded(column.name)):
-            continue
-        rows = pl.DataFrame({"event": column.text(), "outcome": outcomes}).with_row_index().drop_nulls()
-        repeat = first(~rows["event"].is_first_distinct())
-        if repeat is not None and rows.n_unique(["event", "outcome"]) == rows["event"].n_unique():
-            raise column.error(
-                rows["index"][repeat],
-                "repeats an earlier event, and learning row by row would leak its outcome. "
-                f"Give --event {quoted(column.name)} with --keep last (and --expert and --forecast, if each row is "
-                f"one expert's), or --ignore {quoted(column.name)} if every row is its own event",
-            )
 
 
 def _first_rows(names: pl.DataFrame) -> pl.Series:

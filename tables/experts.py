@@ -8,16 +8,19 @@ from typing import cast
 import polars as pl
 
 from ..common.errors import InputError
-from .cells import OUTCOMES, Numbers, check_probabilities, read_numbers
+from .cells import OUTCOMES, Numbers, check_probabilities, is_flag, read_numbers
 from .choices import Choices
 from .table import Column, folded, quoted, repeated_name
 
 _BOOKKEEPING = re.compile(
     r"(.*[ _.-])?(id|index|no\.?|number|row|round|year|season|month|week|day|date|time|#)|unnamed: \d+"
 )
+FEWEST_TO_RESTATE = 8  # outcomes. On fewer, an expert who says only 0 or 1 may well be right every time.
 
 
-def choose_experts(columns: Sequence[Column], choices: Choices) -> tuple[list[Numbers], dict[Column, str]]:
+def choose_experts(
+    columns: Sequence[Column], choices: Choices, outcomes: pl.Series
+) -> tuple[list[Numbers], dict[Column, str]]:
     """The columns that hold forecasts, and the reason for leaving out each of the others.
 
     A column is kept whenever it could be forecasts with mistakes in it, so that the mistakes are reported.
@@ -25,7 +28,8 @@ def choose_experts(columns: Sequence[Column], choices: Choices) -> tuple[list[Nu
     chosen, left_out = [], {}
     for column in columns:
         numbers = read_numbers(column, choices.missing)
-        if reason := _reason_to_leave_out(numbers):
+        # In a day's few rows, one mistyped cell would make a known expert look like a column of text.
+        if column.name not in choices.known_experts and (reason := _reason_to_leave_out(numbers, outcomes)):
             left_out[column] = reason
         else:
             chosen.append(read_numbers(column, choices.missing, True) if choices.is_percent(column.name) else numbers)
@@ -38,7 +42,7 @@ def choose_experts(columns: Sequence[Column], choices: Choices) -> tuple[list[Nu
     return chosen, left_out
 
 
-def _reason_to_leave_out(numbers: Numbers) -> str | None:
+def _reason_to_leave_out(numbers: Numbers, outcomes: pl.Series) -> str | None:
     values, unreadable = numbers.values.drop_nulls(), numbers.unreadable
     words = numbers.spelling.filter(unreadable)
     if values.is_empty():
@@ -46,7 +50,7 @@ def _reason_to_leave_out(numbers: Numbers) -> str | None:
             return "empty"
         return "a yes/no flag" if words.is_in(list(OUTCOMES)).all() else "not numbers"
     if words.is_empty() and values.is_between(0, 1).all():
-        return None
+        return "restates the outcome" if _restates(numbers.values, outcomes) else None
     is_whole = bool((values == values.round()).all()) and not numbers.has_percent_sign.any()
     if is_whole and (_counts_rows(values) or _BOOKKEEPING.fullmatch(folded(numbers.column.name))):
         return "an id or a counter"
@@ -54,6 +58,20 @@ def _reason_to_leave_out(numbers: Numbers) -> str | None:
     if _is_half(values.filter(in_range), values.filter(~in_range), words):
         return None
     return "mostly not numbers" if len(words) > len(values) else "numbers far outside [0, 1]"
+
+
+def _restates(values: pl.Series, outcomes: pl.Series) -> bool:
+    if not is_flag(values):
+        return False
+    known = outcomes.filter(values.is_not_null()).drop_nulls()
+    return len(known) >= FEWEST_TO_RESTATE and known.n_unique() == 2 and bool(_likeness(values, outcomes))
+
+
+def _likeness(flags: pl.Series, outcomes: pl.Series) -> str:
+    agrees = (flags == outcomes).drop_nulls()
+    if len(agrees) < 2 or agrees.n_unique() > 1:
+        return ""
+    return ", which repeat the outcomes" if agrees[0] else ", which are the opposite of the outcomes"
 
 
 def _is_half(some: pl.Series, *others: pl.Series) -> bool:
@@ -80,11 +98,8 @@ def check_scale(numbers: Numbers, choices: Choices, remedy: str = "") -> list[st
     return [f"{name} has a percent sign in only some cells: the others are read as probabilities"] * bool(is_mixed)
 
 
-def flag_notices(chosen: Sequence[Numbers], outcomes: pl.Series) -> Iterator[str]:
+def flag_notices(chosen: Sequence[Numbers], choices: Choices, outcomes: pl.Series) -> Iterator[str]:
     for numbers in chosen:
-        values = numbers.values
-        if values.count() and ((values == 0) | (values == 1)).all():
-            agrees = (values == outcomes).drop_nulls()
-            copy = ", which repeat the outcomes" if len(agrees) > 1 and agrees.all() else ""
-            name = quoted(numbers.column.name)
+        if numbers.column.name not in choices.known_experts and is_flag(numbers.values):
+            name, copy = quoted(numbers.column.name), _likeness(numbers.values, outcomes)
             yield f"{name} is taken as an expert, but holds only 0s and 1s{copy}. If it is a flag, --ignore it"

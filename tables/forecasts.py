@@ -16,6 +16,7 @@ from .dates import canonical, order_notices, read_dates
 from .events import number_names, outcomes_of, plain
 from .files import Source, load_table
 from .layouts import long, wide
+from .shapes import leak_notices, missing_outcome
 from .table import Column, Table, counted, folded
 
 Names = str | Sequence[str]
@@ -58,7 +59,7 @@ class Forecasts:
 
 def read_forecasts(
     source: Source,
-    outcome: str,
+    outcome: str | None = None,
     *,
     experts: Names = (),
     ignore: Names = (),
@@ -75,13 +76,15 @@ def read_forecasts(
     exact: bool = False,
     encoding: str | None = None,
     sheet: str | None = None,
+    known_experts: Names = (),
 ) -> Forecasts:
     """Read a CSV, TSV, Parquet or xlsx file, given by its path or opened in binary mode.
 
     A wide table has a column for each expert: name them in `experts`, or let every column that holds forecasts be
     taken. A long table has a row for each forecast: name its `event`, `expert` and `forecast` columns. With `exact`,
     forecasts are the Fractions that their decimals spell. Each keyword is the option of `propriety run` with the same
-    name, and what is ambiguous raises an `InputError` that names the option that settles it.
+    name, and what is ambiguous raises an `InputError` that names the option that settles it. The exception is
+    `known_experts`, those of a run that is being resumed: their columns are experts whatever they hold.
 
     >>> import io
     >>> text = b"day;Ann;Bo;rain\\nMon;35%;0,5;no\\nTue;80%;NA;YES\\n"
@@ -91,6 +94,8 @@ def read_forecasts(
     >>> table.forecasts.tolist(), table.outcomes.tolist()
     ([[0.35, 0.5], [0.8, nan]], [0.0, 1.0])
     """
+    if outcome is None:
+        raise missing_outcome(load_table(source, [], encoding=encoding, sheet=sheet, as_text=False), _listed(missing))
     choices = Choices(
         outcome=outcome,
         experts=_listed(experts),
@@ -106,6 +111,7 @@ def read_forecasts(
         percent_columns=_listed(percent_columns),
         similar_names=similar_names,
         exact=exact,
+        known_experts=frozenset(_listed(known_experts)),
     )
     table = _without_empty_rows(load_table(source, choices.required, encoding=encoding, sheet=sheet, as_text=exact))
     if date:
@@ -142,6 +148,8 @@ def _rounds(table: Table, choices: Choices) -> Forecasts:
     if choices.date:
         described = [table.column(choices.date), *described]
     rows = outcome.rows.gather(starts)
+    event_key = [Column(column.name, column.cells.gather(starts), rows) for column in key]
+    notices += leak_notices(event_key, outcomes, choices)
     return Forecasts(
         experts=tuple(arranged.experts),
         forecasts=forecasts,
@@ -150,7 +158,7 @@ def _rounds(table: Table, choices: Choices) -> Forecasts:
         labels={column.name: column.cells.gather(starts) for column in described},
         left_out={column.name: reason for column, reason in arranged.left_out.items()},
         notices=tuple(notices),
-        _key=[Column(column.name, column.cells.gather(starts), rows) for column in key],
+        _key=event_key,
         _choices=choices,
     )
 

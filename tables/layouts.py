@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from ..common.errors import InputError
 from .cells import Numbers, fractions, read_numbers
 from .choices import Choices
-from .events import number_names, refuse_repeated_events, rows_to_keep
+from .events import number_names, rows_to_keep
 from .experts import check_scale, choose_experts, flag_notices
 from .grid import check_size
+from .shapes import refuse_long_as_wide, refuse_repeated_events
 from .table import Column, Table, counted, folded, not_found, quoted
 
 
@@ -28,15 +29,19 @@ class Arranged:
 
 def wide(table: Table, choices: Choices, events: pl.Series | None, outcomes: pl.Series) -> Arranged:
     """One column an expert. Without `events`, each row is its own event."""
-    chosen, left_out = _expert_columns(table, choices)
+    chosen, left_out = _expert_columns(table, choices, outcomes)
+    others = [column for column, reason in left_out.items() if reason not in ("ignored", "empty")]
+    if events is None:
+        refuse_repeated_events(table, choices, others, chosen, outcomes)
+    elif events.n_unique() < len(events):
+        refuse_long_as_wide(table, choices, others, chosen)
     names = [numbers.column.name for numbers in chosen]
     notices = []
     for name, numbers in zip(names, chosen, strict=True):
         way_out = f". If the column is not forecasts, give --ignore {quoted(name)}"
         notices += check_scale(numbers, choices, "" if choices.experts else way_out)
-    notices += flag_notices(chosen, outcomes)
+    notices += flag_notices(chosen, choices, outcomes)
     if events is None:
-        refuse_repeated_events([column for column, reason in left_out.items() if reason != "ignored"], outcomes)
         frame = pl.DataFrame({str(place): numbers.values for place, numbers in enumerate(chosen)})
         has_forecast = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
         if choices.exact:
@@ -75,7 +80,7 @@ def long(table: Table, choices: Choices, events: pl.Series, expert: Column, fore
     return Arranged([names[place] for place in places], forecasts, has_forecast, {}, notices)
 
 
-def _expert_columns(table: Table, choices: Choices) -> tuple[list[Numbers], dict[Column, str]]:
+def _expert_columns(table: Table, choices: Choices, outcomes: pl.Series) -> tuple[list[Numbers], dict[Column, str]]:
     """The forecasts, and the reason for leaving out each column that has no part."""
     used = list(dict.fromkeys(map(table.column, choices.required)))
     ignored = [column for name in choices.ignore for column in table.named(name)]
@@ -88,7 +93,7 @@ def _expert_columns(table: Table, choices: Choices) -> tuple[list[Numbers], dict
         chosen = [read_numbers(column, choices.missing, choices.is_percent(column.name)) for column in named]
         left_out = dict.fromkeys(others, "not in --experts")
     else:
-        chosen, left_out = choose_experts(others, choices)
+        chosen, left_out = choose_experts(others, choices, outcomes)
     return chosen, left_out | dict.fromkeys(ignored, "ignored")
 
 

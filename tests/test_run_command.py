@@ -158,7 +158,7 @@ def test_a_growing_file_resumes_without_counting_twice(run):
     assert run("--state", "s.json", "--json", lines=[*DAYS[:3], "Wed,0.3,0.6,"]).json["rounds"] == 2
     for skipped in 2, 4:
         found = run("--state", "s.json", "--json", "--out", "out.csv").json
-        assert (found["rounds"], found["skipped"], len(rows())) == (4, skipped, 4 - skipped)
+        assert (found["rounds"], found["skipped"], len(rows())) == (4, skipped, 2)
         assert found["weights"] == pytest.approx(whole["weights"])
     saved = Path("s.json").read_bytes()
     assert run("--state", "s.json", lines=[DAYS[0], "Fri,0.5,0.5,1"]).status == 2
@@ -205,3 +205,70 @@ def test_ctrl_c_on_a_terminal_stops_cleanly(tmp_path):
 def test_the_example_file_is_what_its_script_writes(tmp_path):
     runpy.run_path(shutil.copy(EXAMPLES / "make_forecasts.py", tmp_path), run_name="__main__")
     assert (tmp_path / "forecasts.csv").read_text() == (EXAMPLES / "forecasts.csv").read_text()
+
+
+def test_without_an_outcome_the_candidates_are_listed(run, propriety_command):
+    run()
+    done = propriety_command("run", "in.csv")
+    assert done.status == 2
+    assert "It could be 'won'. The columns are 'day', 'Ann'" in done.err
+
+
+def test_a_resumed_run_keeps_the_predictions_already_written(run):
+    run("--event", "day", "--out", "whole.csv")
+    daily = "--event", "day", "--state", "s.json", "--out", "out.csv"
+    run(*daily, lines=[*DAYS[:3], "Wed,0.3,0.6,"])
+    saved = Path("s.json").read_bytes()
+    assert "2 new rounds" in run(*daily).err
+    assert "0 new rounds" in run(*daily).err
+    assert rows() == rows("whole.csv")
+    Path("s.json").write_bytes(saved)  # as if restored from a backup
+    run(*daily)
+    assert rows() == rows("whole.csv")
+    run("--out", "out.csv", lines=DAYS[:2])
+    assert len(rows()) == 1
+
+
+@pytest.mark.parametrize(
+    ("row", "options", "message"),
+    [
+        ("Fri,O.4,.3,0,", ["--event", "day"], "row 2, column 'Ann': 'O.4'"),
+        ("Fri,-1,.3,0,", ["--event", "day"], "row 2, column 'Ann': '-1'"),
+        ("Fri,.4,.3,0,.5", ["--event", "day"], "--ignore 'Cy'"),
+        ("Fri,.4,.3,0,", [], "give --event 'day'"),
+        ("Fri,.4,.3,0,", ["--event", "day", "--rule", "log"], "made with rule 'brier', not 'log'"),
+    ],
+)
+def test_a_resumed_run_names_what_changed(run, row, options, message):
+    run("--event", "day", "--state", "s.json")
+    done = run("--state", "s.json", *options, lines=[f"{DAYS[0]},Cy", row])
+    assert done.status == 2
+    assert message in done.err
+    done = run("--state", "s.json", "--event", "day", "--rule", "brier", lines=[DAYS[0], "Fri,,1,0"])
+    assert (done.status, "0s and 1s" in done.err) == (0, False)
+
+
+def test_a_new_state_says_what_it_fixes(run):
+    notes = run("--learner", "wm", "--state", "a.json", lines=[f"{DAYS[0]},Cy", *(f"{day}," for day in DAYS[1:])]).err
+    assert "--horizon" in notes
+    assert "'Cy' cannot join" in notes
+    assert "note" not in run("--learner", "wm", "--state", "b.json", "--horizon", "100").err
+
+
+@pytest.mark.parametrize("name", ["out.xlsx", "-"])
+def test_a_misleading_name_for_the_output_is_refused(run, name):
+    assert (run("--out", name).status, files()) == (2, ["in.csv"])
+
+
+def test_only_an_infinite_loss_shows_no_weight(run):
+    report = run("--rule", "log", lines=["Ann,Bo,Cy,won", *["0.9,1e-200,0,1"] * 3]).out
+    assert [line.split()[-1] for line in report.splitlines() if line[:2] in ("Bo", "Cy")] == ["<0.01%", "0.00%"]
+
+
+def test_files_are_written_though_nobody_reads_the_report(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [*COMMAND, "run", EXAMPLES / "forecasts.csv", "--outcome", "outcome", "--out", tmp_path / "out.csv"]
+    subprocess.run(command, stdout=writer, stderr=subprocess.DEVNULL, check=False)
+    os.close(writer)
+    assert len(rows(tmp_path / "out.csv")) == 200

@@ -296,3 +296,48 @@ def test_wide_and_long_tables_give_back_their_floats(rows):
     )
     for table in read(wide), read(long, **AS_LONG):
         assert np.column_stack([table.forecasts, table.outcomes]).tolist() == [list(row) for row in rows]
+
+
+def polls(header, days=(1,), makers=("lite", "full")):
+    """Eight events, each with a row for every day and maker."""
+    lines = [f"2024-01-0{day},e{i},{who},0.{i + 1},{i % 2}" for day in days for i in range(8) for who in makers]
+    return "\n".join([header, *lines])
+
+
+@pytest.mark.parametrize("options", [{}, {"event": "race"}, {"event": "race", "keep": "last", "experts": "p"}])
+@pytest.mark.parametrize(("days", "rest"), [((1,), ". Or"), ((1, 2), " --date 'made' --keep last")])
+def test_a_long_table_is_not_read_as_wide(options, days, rest):
+    message = refusal(polls("made,race,flavour,p,rain", days), **options)
+    assert f"Give --event 'race' --expert 'flavour' --forecast 'p'{rest}" in message
+
+
+def test_a_long_table_is_told_by_the_name_of_its_experts_column():
+    assert "--event 'topic' --expert 'user_id'" in refusal(polls("made,topic,user_id,p,rain", makers=(17, 40)))
+    assert len(read(polls("made,topic,model,p,rain", makers=["lite"])).outcomes) == 8
+
+
+def test_the_column_of_forecasts_is_not_guessed():
+    content = "race,who,dem,rep,rain\na,Ann,.1,.9,1\na,Bo,.2,.8,1\n"
+    assert "--forecast COL, where COL holds the probability of 'rain' (one of 'dem', 'rep')" in refusal(content)
+
+
+def test_revised_forecasts_are_not_taken_for_a_long_table():
+    revised = polls("made,race,office,p,rain", days=(1, 2), makers=["Senate"])
+    assert "long table" not in refusal(revised)
+    assert len(read(revised, event="race", keep="last").outcomes) == 8
+    assert len(read(polls("made,race,stage,p,rain"), event="race", keep="last", ignore="stage").outcomes) == 8
+
+
+def test_a_key_that_splits_one_event_gets_a_notice():
+    content = polls("made,race,who,p,rain", days=(1, 2), makers=["Ann"])
+    options = {"event": ["race", "made"], "expert": "who", "forecast": "p"}
+    (notice,) = read(content, **options).notices
+    assert "give --event 'race' --date 'made' --keep last" in notice
+    assert read(content[:-1] + "0", **options).notices == ()
+
+
+def test_a_column_that_restates_the_outcome_is_no_expert():
+    content = "Ann,wet,dry,rain\n" + "0.6,1,0,1\n0.3,0,1,0\n" * 4
+    assert read(content).left_out == dict.fromkeys(["wet", "dry"], "restates the outcome")
+    assert "opposite of the outcomes" in read(content, experts="dry").notices[0]
+    assert read(content + "0.5,1,0,0\n").experts == ("Ann", "wet", "dry")
