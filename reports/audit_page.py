@@ -14,28 +14,28 @@ from ..symbolic.parser import parse
 from .audit_text import best_learner, gaming_lines, horizon_bound, notes, printable, reading, verdict
 from .charts import image_source
 from .pages import render, typeset
-from .rule_plots import member_to_plot, rule_charts
-from .run_text import short
+from .rule_plots import member_to_plot, rule_charts, rule_titles
 
 LONGEST_TYPESET = 70
+LONGEST_TITLE = 60
 MOST_PIECES = 6
 _TONES = {"strictly proper": "good", "proper": "good", "improper": "bad", "undecided": ""}
 
 
 def audit_page(audits: Sequence[Audit]) -> str:
-    title = ", ".join(short(each.rule.label) for each in audits)
+    title = ", ".join(rule_titles(audits, LONGEST_TITLE))
     return render("page.html", title=title, body="audit.html", **audit_values(audits))
 
 
 def audit_values(audits: Sequence[Audit]) -> dict[str, Any]:
     return {
-        "rules": [_rule(each) for each in audits],
+        "rules": list(map(_rule, audits, rule_titles(audits, LONGEST_TITLE))),
         "constants": _rows([each.constants() for each in audits]),
         "ratios": _rows([each.ratios() for each in audits]),
     }
 
 
-def _rule(audit: Audit) -> dict[str, Any]:
+def _rule(audit: Audit, title: str) -> dict[str, Any]:
     rule, (headline, _, explanation) = audit.rule, verdict(audit).partition(": ")
     charts, plot_note = [], "There are no plots, because the rule could not be split into smooth pieces."
     with suppress(Undecided, InputError):
@@ -43,7 +43,7 @@ def _rule(audit: Audit) -> dict[str, Any]:
         charts = [(chart, image_source(chart, 4.6, 3.1)) for chart in rule_charts(member)]
         plot_note = f"The plots show {member.rule.label}." if rule.is_family else ""
     return {
-        "label": short(rule.label, 60),
+        "label": title,
         "typed": printable(rule.formula),
         "formula": typeset(rule.expression),
         "reading": reading(audit) + (f" It is {audit.symmetry}." if audit.symmetry else ""),

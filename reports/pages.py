@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy as sp
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from sympy.printing.mathml import MathMLPresentationPrinter
 
 _TOUCHES = {
@@ -55,4 +55,11 @@ class _Printer(MathMLPresentationPrinter):  # type: ignore[misc]
 @cache
 def _templates() -> Environment:
     loader = PackageLoader(__package__ or "")
-    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    found = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    found.filters["prose"] = _prose
+    return found
+
+
+def _prose(sentence: str) -> Markup:
+    """A sentence written for a terminal, with what it puts in backticks set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(sentence))))

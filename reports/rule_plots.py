@@ -4,6 +4,7 @@ They are drawn in floats from the pieces that were proved. They illustrate the a
 """
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -19,8 +20,8 @@ from ..numeric.result import Floats
 from ..proofs.audit import Audit, audit
 from ..symbolic.parameters import Parameter
 from ..symbolic.piecewise import Pieces
+from .audit_text import printable
 from .charts import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, Chart, figure_of, legend
-from .run_text import short
 
 POINTS = 400
 EXAMPLE_BELIEF = 0.7
@@ -37,10 +38,20 @@ def plot_rules(*rules: Any) -> Figure:
         raise InputError("give at least one rule to plot")
     members = [member_to_plot(audit(rule)) for rule in rules]
     columns = [
-        [(f"{chart.title}: {short(each.rule.label, 24)}", chart) for chart in rule_charts(each)] for each in members
+        [(f"{chart.title}: {title}", chart) for chart in rule_charts(each)]
+        for each, title in zip(members, rule_titles(members, 24), strict=True)
     ]
     rows = [columns[0][:2], columns[0][2:]] if len(columns) == 1 else list(zip(*columns, strict=True))
     return figure_of(rows, 4.4, 3.3)
+
+
+def rule_titles(audits: Sequence[Audit], longest: int) -> list[str]:
+    """A formula that is too long for a title is called by its place, since a part of it would mean nothing."""
+    titles = []
+    for place, each in enumerate(audits, 1):
+        stand_in = each.rule.name or (f"Rule {place}" if len(audits) > 1 else "Your rule")
+        titles.append(printable(each.rule.label if len(each.rule.label) <= longest else stand_in))
+    return titles
 
 
 def member_to_plot(found: Audit) -> Audit:

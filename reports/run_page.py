@@ -12,6 +12,7 @@ from .run_text import Pending, figure, findings, heading, short, standing_figure
 
 LEADERS = 12
 MOST_ROWS = 2000
+FEWEST_PLOTTED = 3  # new rounds, in a resumed run
 
 
 def run_page(
@@ -48,8 +49,10 @@ def run_values(
         }
         for rank, each in enumerate(ranked[:MOST_ROWS], 1)
     ]
+    new = run.rounds - run.resumed_after
+    is_plotted = not run.resumed_after or new >= FEWEST_PLOTTED
     comparison = []
-    if rivals is not None:
+    if rivals is not None and is_plotted:
         names = "the learner", f"the best expert, {short(rivals.best)}", "the plain average"
         totals = zip(names, rivals.losses[-1], strict=True)
         comparison = [(name, figure(loss), figure(loss / rivals.rounds[-1])) for name, loss in totals]
@@ -65,7 +68,8 @@ def run_values(
             ("regret", figure(run.regret)),
         ],
         "sentences": [summary(run), *findings(run)],
-        "charts": [(chart, image_source(chart, 9.5, 3)) for chart in run_charts(run, rivals)],
+        "charts": [(chart, image_source(chart, 9.5, 3)) for chart in run_charts(run, rivals) if is_plotted],
+        "scope": _scope(run, is_plotted) if run.resumed_after and run.history else "",
         "comparison": comparison,
         "compared_rounds": rivals and f"{rivals.rounds[-1]:,}",
         "leaders": rows[:LEADERS],
@@ -74,3 +78,12 @@ def run_values(
         "pending": [(short(each.event, 80), figure(each.prediction)) for each in pending[-MOST_ROWS:]],
         "notices": [printable(notice) for notice in notices],
     }
+
+
+def _scope(run: Run, is_plotted: bool) -> str:
+    totals = f"This run resumed after round {run.resumed_after:,}. The totals and the leaderboard cover every round"
+    if is_plotted:
+        return (
+            f"{totals}. The plots, and any table below them, cover rounds {run.resumed_after + 1:,} to {run.rounds:,}."
+        )
+    return f"{totals}. A state keeps no history, and there are too few new rounds to plot."

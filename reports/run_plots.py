@@ -60,7 +60,11 @@ def run_charts(run: Run, rivals: Rivals | None) -> list[Chart]:
         caption = "Loss so far, less the learner's: above the line, the learner is ahead."
         caption += " Where the best expert was absent, she is charged the learner's loss." * rivals.was_ever_absent
         charts.append(
-            Chart("Beside the best expert and the plain average", caption, lambda axes: _rivals(axes, rivals))
+            Chart(
+                "Beside the best expert and the plain average",
+                caption,
+                lambda axes: _rivals(axes, rivals, run.resumed_after),
+            )
         )
     return charts
 
@@ -109,8 +113,8 @@ def _regret(axes: Axes, history: History) -> None:
 def _weights(axes: Axes, run: Run, history: History) -> None:
     shown, chosen = _thinned(history.rounds), colours(run)
     rounds, weights = history.rounds[shown], history.weights[shown]
-    if len(rounds) == 1:
-        rounds, weights = rounds + np.array([-0.5, 0.5]), np.repeat(weights, 2, axis=0)
+    if rounds[0] == rounds[-1]:  # Rows without an outcome repeat a checkpoint.
+        rounds, weights = rounds[0] + np.array([-0.5, 0.5]), weights[[0, -1]]
     bands = [weights[:, run.experts.index(name)] for name in chosen]
     names, fills = [short(name, LONGEST_LABEL) for name in chosen], list(chosen.values())
     top = min(1, 2 * np.sum(bands, axis=0).max())  # Among a thousand experts, even the leaders may hold little.
@@ -125,15 +129,16 @@ def _weights(axes: Axes, run: Run, history: History) -> None:
     _over_rounds(axes, history.rounds, "weight")
 
 
-def _rivals(axes: Axes, rivals: Rivals) -> None:
+def _rivals(axes: Axes, rivals: Rivals, resumed_after: int) -> None:
+    rounds = rivals.rounds + resumed_after
     with np.errstate(invalid="ignore"):
         behind = rivals.losses - rivals.losses[:, :1]
     learner = axes.axhline(0, color=INK, linewidth=1.2)
-    best = _line(axes, rivals.rounds, behind[:, 1], color=BLUE)
-    average = _line(axes, rivals.rounds, behind[:, 2], color=GREEN)
+    best = _line(axes, rounds, behind[:, 1], color=BLUE)
+    average = _line(axes, rounds, behind[:, 2], color=GREEN)
     name = f"best expert: {short(rivals.best, LONGEST_LABEL)}"
     legend(axes, [(learner, "learner"), (best, name), (average, "plain average")])
-    _over_rounds(axes, rivals.rounds, "extra loss")
+    _over_rounds(axes, rounds, "extra loss")
 
 
 def _line(axes: Axes, rounds: Any, values: Floats, **style: Any) -> Any:

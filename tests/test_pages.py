@@ -9,7 +9,8 @@ from xml.etree import ElementTree
 import numpy as np
 import propriety
 import pytest
-from propriety.reports.audit_page import audit_page
+from propriety.reports.audit_page import audit_page, audit_values
+from propriety.reports.pages import render
 from propriety.reports.run_page import run_page
 from propriety.reports.run_plots import rivals_of
 
@@ -153,3 +154,30 @@ def test_the_pages_in_a_browser(tmp_path, width):
             assert tab.evaluate("document.querySelector('math') instanceof MathMLElement")
             assert tab.evaluate("document.documentElement.scrollWidth") <= width
     assert ({url.split(":")[0] for url in requests} - {"data"}, complaints) == ({"file"}, [])
+
+
+def test_a_long_formula_is_not_cut_to_make_a_title():
+    long = " + ".join(["(p - r)^2"] * 7)
+    page = audit_page([propriety.audit(long)])
+    assert "<h1>Your rule</h1>" in page
+    assert f"<code>{long}</code>" in page
+    titles = [axes.get_title("left") for axes in propriety.plot_rules("(p - r)^2", long).axes[:2]]
+    assert titles == ["The loss: (p - r)^2", "The loss: Rule 2"]
+
+
+def test_notes_are_set_as_prose_outside_the_verdict():
+    values = audit_values([propriety.audit("brier")])
+    values["rules"][0]["notes"] = ["Try `p<1`."]
+    assert '</div>\n<p class="quiet">Try <code>p&lt;1</code>.' in render("audit.html", **values)
+
+
+def test_a_resumed_page_says_which_rounds_it_plots():
+    forecasts, outcomes = sample(30, 2)
+    state = propriety.run(forecasts[:20], outcomes[:20]).state
+    run = propriety.run(forecasts[20:], outcomes[20:], state=state, history=True)
+    assert "cover rounds 21 to 30" in run_page(run)
+    assert propriety.plot_run(run, forecasts[20:], outcomes[20:]).axes[2].get_xlim() == (21, 30)
+    assert "Over 30 rounds" in str(run)
+    page = run_page(propriety.run(forecasts[20:21], outcomes[20:21], state=state, history=True))
+    assert "too few new rounds" in page
+    assert "<img" not in page
