@@ -63,12 +63,12 @@ def audit(
             from ..reports.audit_page import audit_page
 
             files[html].write_text(audit_page(audits), "utf-8")
-        if as_json:
-            if audits[0].is_kind_inferred:
-                print(reading(audits[0]), file=sys.stderr)
-            print(json.dumps(audit_json(audits[0], verdict_only), indent=2))
-        else:
-            print("\n\n".join(audit_text(each, verdict_only) for each in audits))
+    if as_json:
+        if audits[0].is_kind_inferred:
+            print(reading(audits[0]), file=sys.stderr)
+        print(json.dumps(audit_json(audits[0], verdict_only), indent=2))
+    else:
+        print("\n\n".join(audit_text(each, verdict_only) for each in audits))
     statuses = {STATUS[each.properness] for each in audits}
     raise typer.Exit(1 if 1 in statuses else max(statuses))
 

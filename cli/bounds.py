@@ -27,9 +27,7 @@ def bounds(
     param: Annotated[
         list[str] | None, typer.Option(metavar="a=0.1,0.3", help="A parameter's values, one row each, or its range.")
     ] = None,
-    columns: Annotated[
-        str | None, typer.Option(metavar="A,B", help=f"Any of {_COLUMNS}, and the majority learners.")
-    ] = None,
+    columns: Annotated[str | None, typer.Option(metavar="A,B", help=f"Any of {_COLUMNS}, or a learner.")] = None,
     digits: Annotated[int, typer.Option(min=1, max=15, help="Significant digits.")] = 6,
     output_format: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.text,
     jobs: Jobs = 1,

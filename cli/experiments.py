@@ -65,7 +65,8 @@ def design(
     from ..numeric.experiments.design import design as search
     from ..proofs.constant import to_digits
 
-    found = search(learner, symmetric=symmetric, jumps=not no_jumps, min_weight=min_weight, cells=cells)
+    with progress_bar("Searching"):
+        found = search(learner, symmetric=symmetric, jumps=not no_jumps, min_weight=min_weight, cells=cells)
     if as_json:
         print(json.dumps({"rule": found.rule.formula, "ratio": found.ratio.to_json(), "learner": learner}, indent=2))
     else:

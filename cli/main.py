@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
@@ -16,16 +17,14 @@ from .options import TAKES_FORMULAS
 from .run import run
 from .theorems import theorems
 
-BAD_INPUT, UNDECIDED = 2, 3
+BAD_INPUT, UNDECIDED, CLOSED_PIPE = 2, 3, 141
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(version("propriety"))
+        print(import_module("..", __package__).__version__)
         raise typer.Exit
 
 
@@ -54,6 +53,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal can show Greek.
     try:
         app()
+    except SystemExit as stop:  # typer reports a closed pipe as 1, which here would mean "improper"
+        sys.exit(CLOSED_PIPE if isinstance(stop.__context__, BrokenPipeError) else stop.code)
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from ..symbolic.piecewise import Pieces
 
 CONSTANTS = (*GAPS, "paper_lower_bound", "mixability", "worst_shift", "B", "v0", "v1", "theta")
+FACTORS = tuple(f"C {learner}" for learner in LEARNERS)
 
 
 def audit(rule: "Audit | Rule | str | sp.Expr", kind: str | None = None, parameters: ParameterSpec = None) -> "Audit":
@@ -124,6 +125,10 @@ class Audit:
     def ratios(self) -> dict[str, Constant | None]:
         """The worst-case ratio of each majority learner's loss to the best expert's."""
         return {name: self._certified(name) for name in LEARNERS}
+
+    def factors(self) -> dict[str, Constant | None]:
+        """Each learner's C, named like "C wm": its loss is at most ratio·(1 + η)·m + C·ln(n)/η for η ≤ 1/2."""
+        return {name: self._certified(name) for name in FACTORS}
 
     @property
     def undecided(self) -> list[str]:

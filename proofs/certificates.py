@@ -23,7 +23,7 @@ def certificate_of(audit: "Audit") -> dict[str, Any]:
     claims: dict[str, Any] = {"properness": audit.properness}
     claims |= {"witness": audit.witness.to_json()} if audit.witness else {}
     claims |= {"symmetry": audit.symmetry} if audit.symmetry else {}
-    for group, found in (("constants", audit.constants()), ("ratios", audit.ratios())):
+    for group, found in (("constants", audit.constants() | audit.factors()), ("ratios", audit.ratios())):
         claims[group] = {name: each.to_json() for name, each in found.items() if each}
     if gaming := audit.gaming:
         claims |= {"best_response": audit.facts.kernel.evidence["response"]} if gaming.best_response else {}

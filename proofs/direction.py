@@ -6,10 +6,10 @@ from ..common.errors import InputError, Undecided
 from ..symbolic.parameters import Parameter
 from ..symbolic.rule import Rule
 from .core.algebra import proves
-from .core.branches import signed
+from .core.branches import difference, signed
 from .core.facts import Facts
 from .core.kernel import UNIT
-from .core.shape import difference, row_at
+from .core.shape import row_at
 from .search.advisor import Search
 
 
@@ -22,7 +22,7 @@ def infer_kind(rule: Rule) -> str:
         cuts = facts.shape.cuts if proves(lambda: facts.shape) else UNIT
         low, high = (row_at(kernel, facts.loss, end, cuts) for end in UNIT)
         pairs = (high.loss0, low.loss0), (low.loss1, high.loss1)
-        penalties = {signed(kernel, difference(kernel, *pair), UNIT) for pair in pairs} - {0}
+        penalties = {signed(kernel, difference(*pair), UNIT) for pair in pairs} - {0}
     if len(penalties) != 1:
         raise InputError(
             "cannot tell whether higher or lower is better, from what right and wrong reports earn: "

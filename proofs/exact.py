@@ -3,10 +3,9 @@
 import sympy as sp
 
 from ..symbolic.bridge import from_sympy
-from .core.branches import resolve, signed
+from .core.branches import difference, resolve, signed
 from .core.enclosure import precision
 from .core.kernel import UNIT, Kernel
-from .core.shape import difference
 from .search.advisor import Search
 
 
@@ -19,4 +18,4 @@ def compare(a: sp.Expr, b: sp.Expr) -> int:
     kernel = Kernel(Search())
     with precision(kernel.bits):
         first, second = (resolve(kernel, from_sympy(x), UNIT) for x in (a, b))
-        return signed(kernel, difference(kernel, first, second), UNIT)
+        return signed(kernel, difference(first, second), UNIT)

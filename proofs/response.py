@@ -11,10 +11,10 @@ from ..symbolic.printer import text
 from ..symbolic.rule import Rule
 from ..symbolic.terms import ONE, P, Term, build, node, substitute
 from .audit import audit
-from .core.branches import limit, resolve, side_of_infinity, signed
+from .core.branches import difference, limit, resolve, side_of_infinity, signed
 from .core.facts import Facts
 from .core.kernel import UNIT
-from .core.shape import Shape, difference
+from .core.shape import Shape
 from .gaming import repaired
 from .pieces import column
 from .search.advisor import Search
@@ -57,7 +57,7 @@ def standard_form(
     given = Rule.of(loss, kind, parameters)
     with (scratch := Facts(Rule("p", "loss"), (), Search())).working():
         low, high = (resolve(scratch.kernel, parse(str(end), []), UNIT) for end in (lower, upper))
-        if signed(scratch.kernel, difference(scratch.kernel, high, low), UNIT) <= 0:
+        if signed(scratch.kernel, difference(high, low), UNIT) <= 0:
             raise InputError(f"no decision lies between {lower} and {upper}")
     layout = _layout(low, high)
     laid_out = audit(Rule(text(substitute(given.term, {P: layout})), kind, given.parameters))

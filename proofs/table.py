@@ -9,7 +9,7 @@ from ..common.errors import InputError, Undecided
 from ..symbolic.parser import parse
 from ..symbolic.printer import text
 from ..symbolic.rule import Rule, rule_sweep
-from .audit import CONSTANTS, Audit, audit
+from .audit import CONSTANTS, FACTORS, Audit, audit
 from .constant import Constant
 from .core.ratios import LEARNERS
 
@@ -51,8 +51,8 @@ def bounds(
     """
     from joblib import Parallel, delayed
 
-    if unknown := [name for name in columns or () if name not in COLUMNS]:
-        raise InputError(f"no column is named {unknown[0]!r}; the names are {', '.join(COLUMNS)}")
+    if unknown := [name for name in columns or () if name not in (*COLUMNS, *FACTORS)]:
+        raise InputError(f"no column is named {unknown[0]!r}; the names are {', '.join((*COLUMNS, *FACTORS))}")
     wanted = rule_sweep([rules] if isinstance(rules, str) else rules, kind, parameters)
     rows: list[Row] = []
     for row in Parallel(jobs, return_as="generator")(delayed(_row)(rule, columns or COLUMNS) for rule in wanted):

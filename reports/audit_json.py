@@ -5,6 +5,7 @@ from typing import Any
 from ..proofs.audit import Audit
 from ..proofs.constant import Constant
 from ..proofs.gaming import Gaming
+from .audit_text import horizon_bound
 
 
 def audit_json(audit: Audit, verdict_only: bool = False) -> dict[str, Any]:
@@ -14,7 +15,12 @@ def audit_json(audit: Audit, verdict_only: bool = False) -> dict[str, Any]:
     if verdict_only:
         return data
     data |= {"symmetry": audit.symmetry, "constants": numbers(audit.constants()), "ratios": numbers(audit.ratios())}
-    data |= {"undecided": audit.undecided}
+    data["finite_horizon"] = {
+        learner: {"inequality": inequality, "C": factor.to_json()}
+        for learner, factor in zip(audit.ratios(), audit.factors().values(), strict=True)
+        if factor and (inequality := horizon_bound(audit, learner))
+    }
+    data["undecided"] = audit.undecided
     return data | ({"gaming": _gaming(audit.gaming)} if audit.gaming else {})
 
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR
 from fractions import Fraction
 
+from ..proofs.audit import FACTORS
 from ..proofs.constant import to_digits
 from ..proofs.core.ratios import LEARNERS
 from ..proofs.table import Row, Table
@@ -16,8 +17,8 @@ from .audit_json import numbers
 from .audit_text import aligned, printable
 
 # A bound stays true if these are overstated, and if the others are understated.
-ROUNDED_UP = {"c", "B", "worst_shift", *LEARNERS}
-NOTE = "Ratios, B, c and shifts are rounded up, and the rest down."
+ROUNDED_UP = {"c", "B", "worst_shift", *LEARNERS, *FACTORS}
+NOTE = "Ratios, B, C, c and shifts are rounded up, and the rest down."
 
 
 def cell(row: Row, name: str, digits: int) -> str:

@@ -38,7 +38,7 @@ def as_latex(table: Table, digits: int = 6) -> str:
         body = [[_label(row), *[_decimal(cell(row, name, digits), digits) for name in columns]] for row in singles]
         parts.append(_tabular("l" + "r" * len(columns), ["rule", *map(_head, columns)], body))
     if singles:
-        parts.append(r"{\footnotesize Ratios, $B$, $c$ and shifts are rounded up, and the rest down.}")
+        parts.append(r"{\footnotesize Ratios, $B$, $C$, $c$ and shifts are rounded up, and the rest down.}")
     for row in (row for row in table.rows if row.rule.is_family):
         formulas = [[_head(name), _formula(found)] for name in table.columns if (found := cell(row, name, digits))]
         parts.append(_tabular("ll", [rf"\multicolumn{{2}}{{l}}{{{_label(row)}}}"], formulas, gap="[2.5ex]"))

@@ -41,7 +41,8 @@ class Term:
         return self * -1
 
     def __sub__(self, other: Term | int) -> Term:
-        return self + other * -1
+        other = _term(other)
+        return number(self.value - other.value) if self.op == other.op == "num" else self + other * -1
 
     def __rsub__(self, other: int) -> Term:
         return -self + other
@@ -84,7 +85,7 @@ def node(op: str, *args: Term) -> Term:
 
 
 def number(numerator: fmpq | int, denominator: int = 1) -> Term:
-    value = fmpq(numerator) / denominator
+    value = fmpq(numerator) if denominator == 1 else fmpq(numerator) / denominator
     if value.height_bits() > MAX_BITS:
         raise InputError("the formula makes a number that is too large")
     return _intern("num", str(value), (), value)
@@ -94,8 +95,11 @@ def symbol(name: str) -> Term:
     return _intern("sym", name, ())
 
 
+_whole_number = lru_cache(maxsize=256)(number)
+
+
 def _term(value: Term | int) -> Term:
-    return value if isinstance(value, Term) else number(value)
+    return value if isinstance(value, Term) else _whole_number(value)
 
 
 ZERO, ONE, HALF, MINUS_ONE = number(0), number(1), number(1, 2), number(-1)
@@ -105,7 +109,7 @@ P, R, PI, INFINITY = symbol("p"), symbol("r"), node("pi"), node("oo")
 def split_coefficient(term: Term) -> tuple[fmpq, tuple[Term, ...]]:
     """A product's rational coefficient and its other factors."""
     factors = term.args if term.op == "mul" else (term,)
-    return (factors[0].value, factors[1:]) if factors[0].op == "num" else (fmpq(1), factors)
+    return (factors[0].value, factors[1:]) if factors[0].op == "num" else (ONE.value, factors)
 
 
 def _join(op: str, constant: fmpq, neutral: int, parts: list[Term]) -> Term:
@@ -116,6 +120,8 @@ def _join(op: str, constant: fmpq, neutral: int, parts: list[Term]) -> Term:
 
 
 def add(*terms: Term) -> Term:
+    if len(terms) == 2 and terms[0].op == terms[1].op == "num":
+        return number(terms[0].value + terms[1].value)
     totals: dict[tuple[Term, ...], fmpq] = {}
     for term in terms:
         for part in term.args if term.op == "add" else (term,):
@@ -126,7 +132,9 @@ def add(*terms: Term) -> Term:
 
 
 def mul(*terms: Term) -> Term:
-    constant = fmpq(1)
+    if len(terms) == 2 and terms[0].op == terms[1].op == "num":
+        return number(terms[0].value * terms[1].value)
+    constant = ONE.value
     powers: dict[Term, list[Term]] = {}
     for term in terms:
         for part in term.args if term.op == "mul" else (term,):

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import runpy
 import subprocess
 import sys
@@ -53,6 +54,8 @@ def test_audit_json(propriety_command):
     assert gamma.items() <= data["constants"]["gamma"].items()
     assert (data["properness"], data["symmetry"], data["undecided"]) == ("strictly proper", "symmetric", [])
     assert data["ratios"]["rwm"]["lower"] == "inf"
+    assert data["finite_horizon"]["wm"]["inequality"] == "M ≤ 3.41422·(1 + η)·m + 3.41422·ln(n)/η"
+    assert "rwm" not in data["finite_horizon"]
     assert propriety_command("audit", "absolute", "--json").json["witness"] == {"belief": "1/3", "report": "0"}
     assert "constants" not in propriety_command("audit", "brier", "--json", "--verdict-only").json
 
@@ -62,6 +65,15 @@ def test_an_audit_loads_no_heavy_library():
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "flint" in loaded
     assert not {"sympy", "numpy", "numba", "polars", "matplotlib"} & set(loaded)
+
+
+def test_a_closed_pipe_is_not_a_verdict_and_loses_no_file(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-u", "-c", "from propriety.cli.main import main; main()", "audit", "log"]
+    done = subprocess.run([*command, "--certificate", tmp_path / "c.json"], stdout=writer, check=False)
+    os.close(writer)
+    assert (done.returncode, (tmp_path / "c.json").exists()) == (141, True)
 
 
 def test_a_certificate_goes_from_audit_to_check(propriety_command):

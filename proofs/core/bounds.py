@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from ...symbolic.terms import INFINITY, ZERO, Term, mul, node, number
 from .algebra import Unproved
-from .branches import limit, signed
+from .branches import difference, limit, signed
 from .enclosure import rational
 from .kernel import UNIT, Kernel
-from .shape import Row, Shape, difference
+from .shape import Row, Shape
 
 Site = Any  # {"cut": i} for the value at a cut, or {"piece": i, "p": "1/3"} for a point in a piece's closure
 Quotient = Callable[[Row], tuple[Term, Term]]
@@ -50,7 +50,7 @@ def larger(kernel: Kernel, a: Term, b: Term) -> Term:
             if kernel.known_sign(shared) == 1:
                 return shared * node("Max", *[kernel.algebra(x / shared, UNIT).product() for x in (a, b)])
         return node("Max", a, b)
-    return a if signed(kernel, difference(kernel, a, b), UNIT) >= 0 else b
+    return a if signed(kernel, difference(a, b), UNIT) >= 0 else b
 
 
 def smaller(kernel: Kernel, a: Term, b: Term) -> Term:

@@ -3,7 +3,7 @@
 Infinite values arise from `oo` and from log(0). They may only be added and multiplied, and 0·∞ is 0.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache, reduce
 from math import prod
 from typing import TYPE_CHECKING, NamedTuple
@@ -74,23 +74,28 @@ def apply(kernel: "Kernel", op: str, args: list[Term], span: "Span") -> Term:
     return result
 
 
+def difference(a: Term, b: Term) -> Term:
+    """a − b, where either may be infinite and equal infinities count as equal."""
+    sides = side_of_infinity(a), side_of_infinity(b)
+    return a - b if sides[0] == sides[1] else INFINITY if sides[0] > sides[1] else -INFINITY
+
+
 def resolve(
     kernel: "Kernel",
     formula: Term,
     span: "Span",
+    values: Mapping[Term, Term] = {},
     decide: Callable[[Term, bool], int] | None = None,
     larger: Callable[[Term, Term], Term] | None = None,
 ) -> Term:
-    """The smooth term that equals the formula throughout the span.
+    """The smooth term that equals the formula throughout the span, with `values` for some symbols.
 
     `decide(difference, is_continuous)` may stand in for the sign that picks a branch, and `larger` for Max.
     """
 
     def compare(a: Term, b: Term, is_continuous: bool) -> int:
-        difference = ZERO if a is b else apply(kernel, "add", [a, -b], span)
-        return side_of_infinity(difference) or (
-            decide(difference, is_continuous) if decide else kernel.sign(difference, span)
-        )
+        gap = difference(a, b)
+        return side_of_infinity(gap) or (decide(gap, is_continuous) if decide else kernel.sign(gap, span))
 
     def holds(test: Term) -> bool:
         if test.op in _SIGNS_THAT_HOLD:
@@ -103,7 +108,7 @@ def resolve(
         op, args = term.op, term.args
         kernel.spend(2)
         if not args:
-            return term
+            return values.get(term, term)
         if op in DEFINITIONS:
             return visit(DEFINITIONS[op](*args))
         if op == "Piecewise":

@@ -16,10 +16,10 @@ from ...symbolic.terms import substitute
 from . import smt
 from .algebra import Unproved
 from .bounds import Bounds, larger
-from .branches import resolve, signed
+from .branches import difference, resolve, signed
 from .facts import Case, Facts, cases
 from .kernel import BUDGET, UNIT, Kernel
-from .shape import IMPROPER, PROPER, STRICTLY_PROPER, UNDECIDED, difference
+from .shape import IMPROPER, PROPER, STRICTLY_PROPER, UNDECIDED
 
 FORMAT, VERSION = "propriety-certificate", 1
 MAX_CASES, MAX_CLAIMS = 200, 200
@@ -65,12 +65,12 @@ def check_number(facts: Facts, bounds: Bounds | None, claim: Any) -> None:
     if claim["exact"] is not None:
         formula = substitute(parse(claim["exact"], [each.name for each in facts.case]), facts.values)
         exact = resolve(kernel, formula, UNIT, larger=partial(larger, kernel))
-        if any(signed(kernel, difference(kernel, exact, end), UNIT) for end in bounds):
+        if any(signed(kernel, difference(exact, end), UNIT) for end in bounds):
             raise Unproved(f"the constant is exactly {claim['exact']}")
     if claim["lower"] is not None or claim["upper"] is not None or claim["exact"] is None:
         lower, upper = (resolve(kernel, parse(claim[end], []), UNIT) for end in ("lower", "upper"))
-        kernel.require(difference(kernel, bounds.lower, lower))
-        kernel.require(difference(kernel, upper, bounds.upper))
+        kernel.require(difference(bounds.lower, lower))
+        kernel.require(difference(upper, bounds.upper))
 
 
 def check_certificate(data: Any) -> Checked:

@@ -16,7 +16,7 @@ from ...symbolic.terms import HALF, ONE, ZERO, P, Term, number, substitute, subt
 from . import gaps, response
 from .algebra import Unproved, proves
 from .bounds import Bounds, either, everywhere, larger
-from .branches import signed
+from .branches import difference, signed
 from .enclosure import precision
 from .kernel import BUDGET, UNIT, Advisor, Kernel
 from .ratios import LEARNERS, Ratios, certified_supremum
@@ -25,7 +25,6 @@ from .shape import (
     STRICTLY_PROPER,
     Row,
     Shape,
-    difference,
     lie_pays,
     prove_proper,
     read_cuts,
@@ -56,11 +55,12 @@ class Facts:
     """Ask for facts only inside `with facts.working():`. A fact that is not established raises `Undecided`."""
 
     def __init__(self, rule: Rule, case: Case, advisor: Advisor, budget: int = BUDGET) -> None:
-        self.case, self.budget = case, budget
+        self.case = case
         self.values = {symbol(each.name): number(each.value) for each in case if each.value is not None}
         formula = substitute(rule.term, self.values)
         self.loss = negative(formula) if rule.kind == "score" else formula
         ranges = [each for each in case if each.value is None]
+        self.budget = budget * (1 + len(subterms(formula)) // 120)  # a long formula has more pieces to go through
         longest = max((part.value.height_bits() for part in subterms(formula) if part.op == "num"), default=0)
         self.kernel = Kernel(advisor, ranges, bits=192 + min(2 * longest, 7000) // 64 * 64)
         self.verdict: str | None = None
@@ -132,7 +132,7 @@ class Facts:
             return None
         for before, after in steps(kernel, shape):
             pair = (before.loss1, after.loss1) if before.belief is ONE else (after.loss0, before.loss0)
-            if signed(kernel, difference(kernel, *pair), UNIT):
+            if signed(kernel, difference(*pair), UNIT):
                 return Bounds.exactly(ZERO)
         curvatures = [
             row._replace(loss0=kernel.compact(P * (1 - P) * row.weight, span))

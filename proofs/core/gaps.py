@@ -6,9 +6,10 @@ from typing import NamedTuple
 from ...symbolic.terms import HALF, ONE, P, Term, build, number, substitute
 from .algebra import Unproved
 from .bounds import larger, smaller
+from .branches import difference
 from .enclosure import evaluate, rational
 from .kernel import UNIT, Kernel, Span
-from .shape import Row, Shape, difference
+from .shape import Row, Shape
 
 SYMMETRIC, SEMI_SYMMETRIC, ASYMMETRIC = "symmetric", "semi-symmetric", "asymmetric"
 
@@ -34,7 +35,7 @@ def gaps(kernel: Kernel, low: Row, middle: Row, high: Row) -> Gaps:
 
 def ends_agree(kernel: Kernel, low: Row, high: Row) -> bool:
     pairs = (low.loss0, high.loss1), (low.loss1, high.loss0)
-    differences = [difference(kernel, *pair) for pair in pairs]
+    differences = [difference(*pair) for pair in pairs]
     if any(map(kernel.known_sign, differences)):
         return False
     return not any(map(kernel.sign, differences))

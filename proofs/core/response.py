@@ -7,10 +7,10 @@ from ...symbolic.parser import parse
 from ...symbolic.terms import HALF, INFINITY, ONE, ZERO, P, Term, build, derivative, substitute
 from .algebra import Unproved
 from .bounds import Bounds, larger, smaller
-from .branches import limit, resolve, signed
+from .branches import difference, limit, resolve, signed
 from .gaps import ends_agree, gap_bound, gaps
 from .kernel import UNIT, Kernel, Span
-from .shape import Row, Shape, difference, prove_proper, read_cuts, risk, steps
+from .shape import Row, Shape, prove_proper, read_cuts, risk, steps
 
 
 def composed(kernel: Kernel, rule: Shape, evidence: Any) -> tuple[Shape, str]:
@@ -53,12 +53,12 @@ def composed(kernel: Kernel, rule: Shape, evidence: Any) -> tuple[Shape, str]:
 def _require_no_better(kernel: Kernel, rule: Shape, before: Row, after: Row) -> None:
     low, high = smaller(kernel, before.report, after.report), larger(kernel, before.report, after.report)
     belief = before.belief
-    if signed(kernel, difference(kernel, risk(kernel, belief, before), risk(kernel, belief, after)), UNIT):
+    if signed(kernel, difference(risk(kernel, belief, before), risk(kernel, belief, after)), UNIT):
         raise Unproved("the reports on either side of a jump are equally good")
     for span, row in _stretch(kernel, rule, low, high):
-        kernel.require(difference(kernel, risk(kernel, belief, row, span), risk(kernel, belief, before), span), span)
-        kernel.require(difference(kernel, row.loss0, before.loss0, span), span)
-        kernel.require(difference(kernel, row.loss1, after.loss1, span), span)
+        kernel.require(difference(risk(kernel, belief, row, span), risk(kernel, belief, before)), span)
+        kernel.require(difference(row.loss0, before.loss0), span)
+        kernel.require(difference(row.loss1, after.loss1), span)
 
 
 def _stretch(kernel: Kernel, rule: Shape, low: Term, high: Term) -> list[tuple[Span, Row]]:
@@ -75,10 +75,11 @@ def revealed(kernel: Kernel, rule: Shape) -> Shape:
     The expected loss has slope w·(β(p) − b), with β = ℓ₀′/w. If w > 0 and β rises, it is least where β(p) = b.
     """
     row = rule.pieces[0]
-    jumps = [difference(kernel, *pair) for rows in steps(kernel, rule) for pair in zip(*rows, strict=True)]
+    jumps = [difference(*pair) for rows in steps(kernel, rule) for pair in zip(*rows, strict=True)]
     if len(rule.pieces) > 1 or any(signed(kernel, jump, UNIT) for jump in jumps) or kernel.sign(row.weight) <= 0:
         raise Unproved("the rule is smooth, and each report suits one belief")
-    belief = kernel.algebra(derivative(row.loss0) / row.weight, UNIT).product()
+    top, bottom = (kernel.algebra(P * (1 - P) * x, UNIT).sum() for x in (derivative(row.loss0), row.weight))
+    belief = top / bottom  # in this form both stay finite at an end where the loss is infinite
     kernel.require(slope := kernel.algebra(derivative(belief), UNIT).product())
     first, last = (limit(kernel, belief, UNIT, end) for end in UNIT)
     if kernel.is_zero(slope) or INFINITY in (-first, last) or kernel.sign(last - first) <= 0:
@@ -96,8 +97,8 @@ def enclosed(kernel: Kernel, rule: Shape, belief: Term, evidence: Any) -> Bounds
     for edge, end in ((low, ZERO), (high, ONE)):
         if edge is not end:
             for span, row in _stretch(kernel, rule, smaller(kernel, edge, end), larger(kernel, edge, end)):
-                excess = difference(kernel, risk(kernel, belief, row, span), level, span)
-                kernel.require(difference(kernel, excess, margin, span), span, tight)
+                excess = difference(risk(kernel, belief, row, span), level)
+                kernel.require(difference(excess, margin), span, tight)
     return Bounds(low, high)
 
 

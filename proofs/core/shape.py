@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 from ...symbolic.printer import brief
-from ...symbolic.terms import INFINITY, ONE, ZERO, P, R, Term, derivative, number, substitute
+from ...symbolic.terms import INFINITY, ONE, ZERO, P, R, Term, derivative, number
 from .algebra import Unproved
-from .branches import Undefined, apply, limit, resolve, side_of_infinity, signed
+from .branches import Undefined, apply, difference, limit, resolve, side_of_infinity, signed
 from .kernel import UNIT, Kernel, Span
 
 STRICTLY_PROPER, PROPER, IMPROPER, UNDECIDED = "strictly proper", "proper", "improper", "undecided"
@@ -44,7 +45,7 @@ class Shape:
     pieces: tuple[Row, ...]
     points: tuple[Row, ...]
 
-    @property
+    @cached_property
     def spans(self) -> list[Span]:
         return [Span(*pair) for pair in pairwise(self.cuts)]
 
@@ -89,7 +90,7 @@ def shape_of(kernel: Kernel, loss: Term, cuts: tuple[Term, ...]) -> Shape:
 
 def piece_of(kernel: Kernel, loss: Term, outcome: int, span: Span, point: Term = P) -> Term:
     try:
-        smooth = resolve(kernel, substitute(loss, {R: number(outcome), P: point}), span)
+        smooth = resolve(kernel, loss, span, {R: number(outcome), P: point})
         if side_of_infinity(smooth) and point not in UNIT:
             raise Undefined("it is infinite, which is allowed only at 0 and 1")
     except Undefined as reason:
@@ -109,27 +110,22 @@ def row_at(kernel: Kernel, loss: Term, point: Term, cuts: tuple[Term, ...]) -> R
                 raise
         span = Span(*(cuts[:2] if point is ZERO else cuts[-2:]))
 
-        def decide(difference: Term, is_continuous: bool) -> int:
-            side = signed(kernel, limit(kernel, difference, span, point), span)
-            return side or (kernel.sign(difference, span) if is_continuous else 0)
+        def decide(gap: Term, is_continuous: bool) -> int:
+            side = signed(kernel, limit(kernel, gap, span, point), span)
+            return side or (kernel.sign(gap, span) if is_continuous else 0)
 
         try:
-            branch = resolve(kernel, substitute(loss, {R: number(outcome)}), span, decide)
+            branch = resolve(kernel, loss, span, {R: number(outcome)}, decide)
         except Undefined as reason:
             raise Undefined(
                 f"the formula has no real value at p = {brief(point)} when r = {outcome}: {reason}"
             ) from None
         found = limit(kernel, piece_of(kernel, loss, outcome, span), span, point)
-        if signed(kernel, difference(kernel, found, limit(kernel, branch, span, point)), UNIT):
+        if signed(kernel, difference(found, limit(kernel, branch, span, point)), UNIT):
             raise Unproved(f"the value at p = {brief(point)}, where a branch of its own has only a limit")
         return found
 
     return Row(point, point, value(0), value(1))
-
-
-def difference(kernel: Kernel, a: Term, b: Term, span: Span = UNIT) -> Term:
-    """a − b, where either may be infinite and equal infinities count as equal."""
-    return ZERO if a is b else apply(kernel, "add", [a, -b], span)
 
 
 def risk(kernel: Kernel, belief: Term, row: Row, span: Span = UNIT) -> Term:
@@ -140,7 +136,7 @@ def risk(kernel: Kernel, belief: Term, row: Row, span: Span = UNIT) -> Term:
 
 def lie_pays(kernel: Kernel, honest: Row, lie: Row) -> bool:
     belief = honest.belief
-    return signed(kernel, difference(kernel, risk(kernel, belief, honest), risk(kernel, belief, lie)), UNIT) > 0
+    return signed(kernel, difference(risk(kernel, belief, honest), risk(kernel, belief, lie)), UNIT) > 0
 
 
 def steps(kernel: Kernel, shape: Shape) -> Iterator[tuple[Row, Row]]:
@@ -162,7 +158,7 @@ def prove_proper(kernel: Kernel, shape: Shape) -> str:
     for before, after in steps(kernel, shape):
         if before.belief is ONE:  # seen from the other outcome, the step up to 1 is a step up from 0
             before, after = after.mirrored(), before.mirrored()
-        rise, fall = difference(kernel, after.loss0, before.loss0), difference(kernel, before.loss1, after.loss1)
+        rise, fall = difference(after.loss0, before.loss0), difference(before.loss1, after.loss1)
         kernel.require(rise)
         kernel.require(fall)
         cut = before.belief

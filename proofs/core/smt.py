@@ -93,7 +93,7 @@ def solver_for(script: str, limit: int = RESOURCE_LIMIT) -> Any:
     import z3
 
     solver = z3.Tactic("qfnra-nlsat", z3.Context()).solver()
-    solver.set("rlimit", limit)
+    solver.set(rlimit=limit, ctrl_c=False)  # or z3 would turn Ctrl-C into "unknown"
     solver.from_string(script)
     return solver
 

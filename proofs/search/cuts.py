@@ -17,7 +17,7 @@ from .lemmas import Violation, subdivide
 from .numerics import recognise, root, rounded, side
 from .solving import solve
 
-MAX_PIECES = 400
+MAX_PIECES = 250
 
 
 def find_cuts(kernel: Kernel, loss: Term) -> list[str]:
