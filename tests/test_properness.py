@@ -145,6 +145,8 @@ def test_every_catalogue_entry_is_decided(name):
         (tangent_loss("p^2 + k*p^3", "2*p + 3*k*p^2"), ["k>=-1/3"], "strictly proper"),
         (tangent_loss("p^2 + k*p^3", "2*p + 3*k*p^2"), ["k>=-0.334"], "improper"),
         (tangent_loss("exp(k*p)", "k*exp(k*p)"), ["k=-1..1"], "proper"),
+        (tangent_loss("-sin(k*p)", "-k*cos(k*p)"), ["0<k<=3"], "strictly proper"),
+        (tangent_loss("-sin(k*p)", "-k*cos(k*p)"), ["0<k<=4"], "improper"),
         ("(Min(Max(p, e), 1 - e) - r)^2", ["0<e<1/2"], "proper"),
         ("(p - r)^2*((k - 2.0015)^2 - 1e-8)", ["k=0..10"], "improper"),
     ],

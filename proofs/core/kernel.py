@@ -184,7 +184,8 @@ class Kernel:
             return int(self.sign(args[0], span) ** abs(int(args[1].value)))
         if op == "Max" and 1 in map(self.known_sign, args):
             return 1
-        if op in ("log", "asin", "atan", "erf"):
+        within_a_half_turn = op == "sin" and all(abs(end) < arb.pi() for end in self.hull(args[0], span))
+        if op in ("log", "asin", "atan", "erf") or within_a_half_turn:
             return self.sign(args[0] - 1 if op == "log" else args[0], span)
         if self.is_zero(term, span):
             return 0

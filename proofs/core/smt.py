@@ -14,7 +14,7 @@ from ...symbolic.terms import Term
 from .enclosure import Interval, rational
 
 RESOURCE_LIMIT = 150_000  # z3's own step count, which is the same on every machine
-MAX_POWER, MAX_ROOT = 64, 12
+MAX_POWER, MAX_ROOT = 128, 12
 _CONDITIONS = {"==": "=", "!=": "distinct"} | {op: op for op in ("<", "<=", ">", ">=", "and", "or", "not")}
 
 

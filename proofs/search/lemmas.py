@@ -29,7 +29,7 @@ class Violation(Unproved):
 def propose_lemma(kernel: Kernel, goal: Goal, tight: Sequence[Term], violations: list[fmpq]) -> Iterator[Any]:
     parts = subterms(goal.term)
     is_algebraic = all(part.op in ("num", "sym", "add", "mul") or is_small_power(part) for part in parts)
-    # z3 is quickest on short polynomials, and can be very slow on long numbers under radicals.
+    # z3 is quickest on polynomials, and can be very slow on long numbers under radicals.
     is_short = all(part.value.height_bits() <= 48 for part in parts if part.op == "num") and len(parts) < 150
     is_polynomial = is_algebraic and all(part.args[1].is_integer for part in parts if part.op == "pow")
     has_parameters = bool(goal.term.symbols - {"p"} or goal.span.lower.symbols or goal.span.upper.symbols)
@@ -38,7 +38,7 @@ def propose_lemma(kernel: Kernel, goal: Goal, tight: Sequence[Term], violations:
     try:
         if varies and not has_parameters:
             _probe(goal)
-        if ask_first := (has_parameters and is_short) or (is_polynomial and is_short and not tight):
+        if ask_first := is_short if has_parameters else is_polynomial and not tight:
             yield solver
         if varies and not (goal.span.lower.symbols or goal.span.upper.symbols or (has_parameters and is_algebraic)):
             cells = subdivide(kernel, goal, tight, 40 if has_parameters else MAX_CELLS)
