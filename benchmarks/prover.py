@@ -5,7 +5,6 @@ Run `python benchmarks/prover.py` on an idle machine. It prints the tables in th
 
 import json
 import multiprocessing
-import re
 import subprocess
 import sys
 import time
@@ -21,11 +20,12 @@ from propriety import audit
 from propriety.proofs.core import smt
 from propriety.proofs.core.enclosure import BOTTOM, TOP
 from propriety.symbolic.bridge import from_sympy
-from propriety.symbolic.parser import parse_expression
+from propriety.symbolic.parser import CONDITIONS, parse_expression
 from propriety.symbolic.terms import subterms
 
 CASES = json.loads((Path(__file__).parents[1] / "tests" / "rules.json").read_text("utf-8"))
 CASES = [case for case in CASES if case["properness"] != "invalid"]
+ALGEBRAIC = {"num", "sym", "add", "mul", "Abs", "Min", "Max", *CONDITIONS}
 PATIENCE = 3  # seconds for one rule
 p, r, b = sp.symbols("p r b", real=True)
 
@@ -46,8 +46,6 @@ def ours(case: dict[str, Any]) -> bool | None:
 def float_grid(case: dict[str, Any]) -> bool | None:
     grid = np.linspace(0, 1, 1001)[1:-1]
     zero, one = (sp.lambdify(p, loss, ["scipy", "numpy"])(grid) + 0 * grid for loss in losses(case))
-    if any(loss.has(sp.betainc) for loss in losses(case)):  # sympy's NumPy printer gets its normalisation wrong
-        zero, one = (np.array([float(sp.lambdify(p, loss, "mpmath")(x)) for x in grid]) for loss in losses(case))
     risks = np.outer(1 - grid, zero) + np.outer(grid, one)
     return bool((risks.min(axis=1) >= risks.diagonal() - 1e-12).all())
 
@@ -61,8 +59,12 @@ def sympy_alone(case: dict[str, Any]) -> bool | None:
 def z3_alone(case: dict[str, Any]) -> bool | None:
     zero, one = losses(case)
     risk = (1 - b) * zero + b * one
-    claim = from_sympy(sp.piecewise_fold(sp.Ge(risk - risk.subs(p, b), 0, evaluate=False)))
-    if not all(re.fullmatch("num|sym|add|mul|Abs|Min|Max|>=", x.op) or smt.is_small_power(x) for x in subterms(claim)):
+    excess = sp.piecewise_fold(risk - risk.subs(p, b))
+    holds = sp.true
+    for value, test in reversed(excess.args if isinstance(excess, sp.Piecewise) else [(excess, sp.true)]):
+        holds = (test & sp.Ge(value, 0, evaluate=False)) | (~test & holds)
+    claim = from_sympy(holds)
+    if not all(part.op in ALGEBRAIC or smt.is_small_power(part) for part in subterms(claim)):
         return None
     inside = [from_sympy(test) for x in (p, b) for test in (x > 0, x < 1)]
     answer = smt.solver_for(smt.query(inside, claim, lambda term: (BOTTOM, TOP)), 10**9).check()
