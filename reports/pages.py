@@ -45,6 +45,12 @@ class _Printer(MathMLPresentationPrinter):  # type: ignore[misc]
             rows.append(self._node("mtr", self._node("mtd", self._print(value)), self._node("mtd", *when)))
         return self._node("mrow", self._node("mo", "{"), self._node("mtable", *rows))
 
+    def _print(self, expression: Any, **options: Any) -> Any:
+        """Cases inside a larger formula are bracketed, or what follows would seem to belong to one of them."""
+        node = super()._print(expression, **options)
+        is_inner = isinstance(expression, sp.Piecewise) and self._print_level > 0
+        return self._node("mrow", self._node("mo", "("), node, self._node("mo", ")")) if is_inner else node
+
     def _node(self, tag: str, *children: Any) -> Any:
         node = self.dom.createElement(tag)
         for child in children:

@@ -15,12 +15,9 @@ from .table import Column, folded, quoted, repeated_name
 _BOOKKEEPING = re.compile(
     r"(.*[ _.-])?(id|index|no\.?|number|row|round|year|season|month|week|day|date|time|#)|unnamed: \d+"
 )
-FEWEST_TO_RESTATE = 8  # outcomes. On fewer, an expert who says only 0 or 1 may well be right every time.
 
 
-def choose_experts(
-    columns: Sequence[Column], choices: Choices, outcomes: pl.Series
-) -> tuple[list[Numbers], dict[Column, str]]:
+def choose_experts(columns: Sequence[Column], choices: Choices) -> tuple[list[Numbers], dict[Column, str]]:
     """The columns that hold forecasts, and the reason for leaving out each of the others.
 
     A column is kept whenever it could be forecasts with mistakes in it, so that the mistakes are reported.
@@ -29,7 +26,7 @@ def choose_experts(
     for column in columns:
         numbers = read_numbers(column, choices.missing)
         # In a day's few rows, one mistyped cell would make a known expert look like a column of text.
-        if column.name not in choices.known_experts and (reason := _reason_to_leave_out(numbers, outcomes)):
+        if column.name not in choices.known_experts and (reason := _reason_to_leave_out(numbers)):
             left_out[column] = reason
         else:
             chosen.append(read_numbers(column, choices.missing, True) if choices.is_percent(column.name) else numbers)
@@ -42,7 +39,7 @@ def choose_experts(
     return chosen, left_out
 
 
-def _reason_to_leave_out(numbers: Numbers, outcomes: pl.Series) -> str | None:
+def _reason_to_leave_out(numbers: Numbers) -> str | None:
     values, unreadable = numbers.values.drop_nulls(), numbers.unreadable
     words = numbers.spelling.filter(unreadable)
     if values.is_empty():
@@ -50,7 +47,7 @@ def _reason_to_leave_out(numbers: Numbers, outcomes: pl.Series) -> str | None:
             return "empty"
         return "a yes/no flag" if words.is_in(list(OUTCOMES)).all() else "not numbers"
     if words.is_empty() and values.is_between(0, 1).all():
-        return "restates the outcome" if _restates(numbers.values, outcomes) else None
+        return None
     is_whole = bool((values == values.round()).all()) and not numbers.has_percent_sign.any()
     if is_whole and (_counts_rows(values) or _BOOKKEEPING.fullmatch(folded(numbers.column.name))):
         return "an id or a counter"
@@ -58,13 +55,6 @@ def _reason_to_leave_out(numbers: Numbers, outcomes: pl.Series) -> str | None:
     if _is_half(values.filter(in_range), values.filter(~in_range), words):
         return None
     return "mostly not numbers" if len(words) > len(values) else "numbers far outside [0, 1]"
-
-
-def _restates(values: pl.Series, outcomes: pl.Series) -> bool:
-    if not is_flag(values):
-        return False
-    known = outcomes.filter(values.is_not_null()).drop_nulls()
-    return len(known) >= FEWEST_TO_RESTATE and known.n_unique() == 2 and bool(_likeness(values, outcomes))
 
 
 def _likeness(flags: pl.Series, outcomes: pl.Series) -> str:

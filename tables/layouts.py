@@ -29,7 +29,7 @@ class Arranged:
 
 def wide(table: Table, choices: Choices, events: pl.Series | None, outcomes: pl.Series) -> Arranged:
     """One column an expert. Without `events`, each row is its own event."""
-    chosen, left_out = _expert_columns(table, choices, outcomes)
+    chosen, left_out = _expert_columns(table, choices)
     others = [column for column, reason in left_out.items() if reason not in ("ignored", "empty")]
     if events is None:
         refuse_repeated_events(table, choices, others, chosen, outcomes)
@@ -80,7 +80,7 @@ def long(table: Table, choices: Choices, events: pl.Series, expert: Column, fore
     return Arranged([names[place] for place in places], forecasts, has_forecast, {}, notices)
 
 
-def _expert_columns(table: Table, choices: Choices, outcomes: pl.Series) -> tuple[list[Numbers], dict[Column, str]]:
+def _expert_columns(table: Table, choices: Choices) -> tuple[list[Numbers], dict[Column, str]]:
     """The forecasts, and the reason for leaving out each column that has no part."""
     used = list(dict.fromkeys(map(table.column, choices.required)))
     ignored = [column for name in choices.ignore for column in table.named(name)]
@@ -93,7 +93,7 @@ def _expert_columns(table: Table, choices: Choices, outcomes: pl.Series) -> tupl
         chosen = [read_numbers(column, choices.missing, choices.is_percent(column.name)) for column in named]
         left_out = dict.fromkeys(others, "not in --experts")
     else:
-        chosen, left_out = choose_experts(others, choices, outcomes)
+        chosen, left_out = choose_experts(others, choices)
     return chosen, left_out | dict.fromkeys(ignored, "ignored")
 
 

@@ -86,6 +86,15 @@ def test_the_papers_instances_reach_its_bounds(instance, rule, ratio):
 
 
 @pytest.mark.parametrize(
+    "options", [["absolute"], ["ln2"], ["absolute", "--instance=proposition-13"], ["brier", "--instance=lemma-25"]]
+)
+def test_any_attack_replays(propriety_command, options):
+    made = propriety_command("attack", *options, "--rounds=3000", "--out=a.csv", "--json").json
+    replayed = propriety_command(*shlex.split(made["replay"])[1:], "--json").json
+    assert replayed["learner_loss"] / min(replayed["expert_losses"].values()) == pytest.approx(made["ratio"])
+
+
+@pytest.mark.parametrize(
     ("rule", "options", "message"),
     [
         ("log", {}, "unbounded"),

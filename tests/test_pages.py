@@ -10,9 +10,10 @@ import numpy as np
 import propriety
 import pytest
 from propriety.reports.audit_page import audit_page, audit_values
-from propriety.reports.pages import render
+from propriety.reports.pages import render, typeset
 from propriety.reports.run_page import run_page
 from propriety.reports.run_plots import rivals_of
+from propriety.symbolic.parser import parse_expression
 
 NAMES = ["<b>x</b>", "=1+1", "a_b&c", r"$\oops$", "_hidden", "天气\x07"]
 
@@ -181,3 +182,9 @@ def test_a_resumed_page_says_which_rounds_it_plots():
     page = run_page(propriety.run(forecasts[20:21], outcomes[20:21], state=state, history=True))
     assert "too few new rounds" in page
     assert "<img" not in page
+
+
+def test_cases_are_bracketed_only_inside_a_larger_formula():
+    cases = parse_expression("Piecewise((p, p < 1/2), (0, True))")
+    assert "<mo>(</mo>" in typeset(cases + 25)
+    assert "<mo>(</mo>" not in typeset(cases)

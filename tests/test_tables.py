@@ -336,8 +336,10 @@ def test_a_key_that_splits_one_event_gets_a_notice():
     assert read(content[:-1] + "0", **options).notices == ()
 
 
-def test_a_column_that_restates_the_outcome_is_no_expert():
+def test_a_column_that_restates_the_outcome_is_taken_with_a_notice_that_says_so():
     content = "Ann,wet,dry,rain\n" + "0.6,1,0,1\n0.3,0,1,0\n" * 4
-    assert read(content).left_out == dict.fromkeys(["wet", "dry"], "restates the outcome")
-    assert "opposite of the outcomes" in read(content, experts="dry").notices[0]
-    assert read(content + "0.5,1,0,0\n").experts == ("Ann", "wet", "dry")
+    found = read(content)
+    assert found.experts == ("Ann", "wet", "dry")
+    assert "repeat the outcomes" in found.notices[0]
+    assert "opposite of the outcomes" in found.notices[1]
+    assert "outcomes" not in " ".join(read(content + "0.5,1,0,0\n").notices)
