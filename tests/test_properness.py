@@ -98,8 +98,13 @@ def test_where_a_formula_has_no_value_is_named(fault, place):
 
 def test_the_witness_is_the_simplest_and_reads_as_a_sentence():
     assert str(audit("absolute").witness) == "believing 1/3, reporting 0 loses 0.33 where honesty loses 0.44"
-    smoothed = audit("-(0.9*r + 0.05)*log(p) - (0.95 - 0.9*r)*log(1 - p)", "loss")
-    assert str(smoothed.witness) == "believing 0, reporting 1/2 loses 0.69 where honesty loses ∞"
+
+
+def test_a_witness_uses_an_infinite_end_only_if_it_must():
+    smoothed = audit("-(0.9*r + 0.05)*log(p) - (0.95 - 0.9*r)*log(1 - p)", "loss").witness
+    assert 0 < smoothed.belief < smoothed.report < 1
+    only_at_the_end = audit("(p - r)^2 + Piecewise((oo, p == 0), (0, True))", "loss").witness
+    assert str(only_at_the_end) == "believing 0, reporting 1 loses 1.00 where honesty loses ∞"
 
 
 @pytest.mark.parametrize(("formula", "kind"), [("(p - r)^2", "loss"), (f"log({HIT})", "score")])

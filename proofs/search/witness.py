@@ -10,9 +10,10 @@ from flint import arb, fmpq
 from ...common.errors import Undecided
 from ...symbolic.terms import P, Term, derivative, number
 from ..core.algebra import Unproved
+from ..core.branches import Undefined, side_of_infinity
 from ..core.enclosure import TOP, evaluate, precision, rational
 from ..core.kernel import UNIT, Goal, Kernel, Span
-from ..core.shape import Row, Shape, row_at
+from ..core.shape import Row, Shape, piece_of, row_at
 from .lemmas import Violation, subdivide
 from .numerics import ball, simplest_between
 
@@ -21,18 +22,27 @@ _SIMPLE = sorted({fmpq(k, n) for n in range(1, 11) for k in range(n + 1)})
 
 
 def find_witness(kernel: Kernel, loss: Term, shape: Shape | None) -> Pair | None:
-    search = _Search(kernel, loss, shape)
-    if found := search.simplest(permutations(_SIMPLE, 2)):
-        return found
-    for point in search.suspects():
-        if found := search.around(point):
-            return search.simplified(found)
+    """A witness that anyone can check by putting in numbers comes before one that needs a limit or an infinity."""
+    awkward = {end.value for end in UNIT if not _is_plain(kernel, loss, end)}
+    for avoided in dict.fromkeys([frozenset(awkward), frozenset()]):
+        search = _Search(kernel, loss, shape, avoided)
+        if found := search.simplest(permutations(_SIMPLE, 2)):
+            return found
+        for point in search.suspects():
+            if found := search.around(point):
+                return search.simplified(found)
     return None
 
 
+def _is_plain(kernel: Kernel, loss: Term, end: Term) -> bool:
+    with suppress(Undefined, Unproved):
+        return not any(side_of_infinity(piece_of(kernel, loss, outcome, UNIT, end)) for outcome in (0, 1))
+    return False
+
+
 class _Search:
-    def __init__(self, kernel: Kernel, loss: Term, shape: Shape | None) -> None:
-        self.kernel, self.loss, self.shape = kernel, loss, shape
+    def __init__(self, kernel: Kernel, loss: Term, shape: Shape | None, avoided: frozenset[fmpq]) -> None:
+        self.kernel, self.loss, self.shape, self.avoided = kernel, loss, shape, avoided
         self.bits = 4 * kernel.bits  # a fault of size ε may pay only ε², and near a flat point far less
         self.losses, self.honest = cache(self._losses), cache(lambda belief: self._risk(belief, belief))
         with precision(self.bits):
@@ -45,6 +55,8 @@ class _Search:
             for size, pair in sorted((int(max(b.q, x.q) ** 2 + min(b.q, x.q)), (b, x)) for b, x in pairs):
                 if best and size > best[0]:
                     break
+                if self.avoided.intersection(pair):
+                    continue
                 honest, lie = self.honest(pair[0]), self._risk(*pair)
                 gain = TOP if honest > lie and not (honest.is_finite() and lie.is_finite()) else honest - lie
                 if gain > 0 and (best is None or gain > best[1]):
