@@ -197,6 +197,11 @@ def _kappa(facts: Audit, given: Any) -> Fraction:
     if mixability.upper == 0:
         other = "the learner link-rwm" if facts.bounded else "the rule log"
         raise InputError(f"{label} is not mixable, so defensive has no rate at which it is safe. Try {other}")
+    if not facts.continuous:
+        raise InputError(
+            f"{label} charges extra for a report of exactly 0 or 1, and defensive needs a loss with no jump. "
+            "Leave that single point out of the formula, or try the learner link-rwm"
+        )
     if kappa is not None and kappa > mixability.upper:
         raise InputError(
             f"kappa is {shown(given)}, above the mixability constant {float(mixability.upper):.10g} of {label}"

@@ -19,7 +19,7 @@ from .core.branches import Undefined
 from .core.certificate import case_label
 from .core.facts import GAPS, Facts
 from .core.ratios import LEARNERS
-from .core.shape import IMPROPER, PROPER, STRICTLY_PROPER, UNDECIDED
+from .core.shape import IMPROPER, PROPER, STRICTLY_PROPER, UNDECIDED, is_continuous
 from .direction import infer_kind
 from .family import Family, members
 from .gaming import Gaming, Selfish, derive_gaming
@@ -151,6 +151,12 @@ class Audit:
     def bounded(self) -> bool:
         with self.facts.working():
             return self.facts.shape.is_bounded
+
+    @cached_property
+    def continuous(self) -> bool:
+        """Whether the loss has no jump, at 0 and 1 included."""
+        with self.facts.working():
+            return is_continuous(self.facts.kernel, self.facts.shape)
 
     @cached_property
     def selfish(self) -> Selfish:

@@ -220,6 +220,7 @@ def test_a_small_run_does_not_load_the_compiler():
     [
         ({"learner": "wm", "rule": "log"}, "unbounded.*defensive"),
         ({"rule": "boosting"}, "not mixable.*log"),
+        ({"rule": "(p - r)^2 + r*(p == 0)"}, "exactly 0 or 1.*link-rwm"),
         ({"rule": "ln2"}, "not mixable.*link-rwm"),
         ({"learner": "wm", "rule": "absolute"}, "improper: believing.*selfish"),
         ({"rule": "absolute", "reports_given": True}, "needs a proper rule"),

@@ -10,7 +10,7 @@ from .bounds import Bounds, larger, smaller
 from .branches import difference, limit, resolve, signed
 from .gaps import ends_agree, gap_bound, gaps
 from .kernel import UNIT, Kernel, Span
-from .shape import Row, Shape, prove_proper, read_cuts, risk, steps
+from .shape import Row, Shape, is_continuous, prove_proper, read_cuts, risk, steps
 
 
 def composed(kernel: Kernel, rule: Shape, evidence: Any) -> tuple[Shape, str]:
@@ -75,8 +75,7 @@ def revealed(kernel: Kernel, rule: Shape) -> Shape:
     The expected loss has slope w·(β(p) − b), with β = ℓ₀′/w. If w > 0 and β rises, it is least where β(p) = b.
     """
     row = rule.pieces[0]
-    jumps = [difference(*pair) for rows in steps(kernel, rule) for pair in zip(*rows, strict=True)]
-    if len(rule.pieces) > 1 or any(signed(kernel, jump, UNIT) for jump in jumps) or kernel.sign(row.weight) <= 0:
+    if len(rule.pieces) > 1 or not is_continuous(kernel, rule) or kernel.sign(row.weight) <= 0:
         raise Unproved("the rule is smooth, and each report suits one belief")
     top, bottom = (kernel.algebra(P * (1 - P) * x, UNIT).sum() for x in (derivative(row.loss0), row.weight))
     belief = top / bottom  # in this form both stay finite at an end where the loss is infinite

@@ -146,6 +146,11 @@ def steps(kernel: Kernel, shape: Shape) -> Iterator[tuple[Row, Row]]:
         yield shape.near(kernel, i, span.upper), shape.points[i + 1]
 
 
+def is_continuous(kernel: Kernel, shape: Shape) -> bool:
+    pairs = [pair for rows in steps(kernel, shape) for pair in zip(*rows, strict=True)]
+    return not any(signed(kernel, difference(*pair), UNIT) for pair in pairs)
+
+
 def prove_proper(kernel: Kernel, shape: Shape) -> str:
     """Schervish's conditions. Each makes the expected loss fall as the report moves towards the belief."""
     is_strict = []
