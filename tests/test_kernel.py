@@ -45,6 +45,7 @@ def value(term, x, order=0):
         ("tanh(p)", "1 - 2/(exp(p)^2 + 1)"),
         ("sin(3*p)", "3*sin(p) - 4*sin(p)^3"),
         ("cos(pi*(1 - p))", "2*sin(pi*p/2)^2 - 1"),
+        ("cos(200*pi/101)", "sin(97*pi/202)"),
         ("2^(p + 1)", "2*exp(p*log(2))"),
         ("asin(sqrt(p))", "acos(sqrt(1 - p))"),
         ("betainc(3/2, 1/2, 0, p)", "asin(sqrt(p)) - sqrt(p - p^2)"),

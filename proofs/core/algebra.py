@@ -129,8 +129,11 @@ class Algebra:
 
     def _circular(self, op: str, angle: Term) -> Quotient:
         """The addition formulas, down to the sine and cosine of one unit of each monomial."""
-        cosine, sine = _UNIT, _UNIT * 0
+        cosine, sine, parts = _UNIT, _UNIT * 0, []
         for coefficient, monomial in self._monomials(angle):
+            turns = fmpq((2 * coefficient).round(), 2) if monomial is PI else 0  # whole quarter turns come out first
+            parts += [(part, monomial) for part in (turns, coefficient - turns) if part]
+        for coefficient, monomial in parts:
             if monomial is PI and 12 % coefficient.q == 0:
                 fifteen_degrees = [(number(6) ** HALF + sign * number(2) ** HALF) / 4 for sign in (1, -1)]
                 quarter_turn = coefficient.q <= 2
