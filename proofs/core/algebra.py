@@ -131,7 +131,7 @@ class Algebra:
         """The addition formulas, down to the sine and cosine of one unit of each monomial."""
         cosine, sine, parts = _UNIT, _UNIT * 0, []
         for coefficient, monomial in self._monomials(angle):
-            turns = fmpq((2 * coefficient).round(), 2) if monomial is PI else 0  # whole quarter turns come out first
+            turns = fmpq((2 * coefficient).round(), 2) if monomial is PI else fmpq()  # quarter turns come out first
             parts += [(part, monomial) for part in (turns, coefficient - turns) if part]
         for coefficient, monomial in parts:
             if monomial is PI and 12 % coefficient.q == 0:
