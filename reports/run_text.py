@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from rich.cells import cell_len
 
 from ..numeric.result import Number, Run
+from ..proofs.audit import audit
 from .audit_text import printable
 
 if TYPE_CHECKING:
@@ -60,8 +61,15 @@ def reading_notices(table: "Forecasts") -> list[str]:
 
 def heading(run: Run) -> str:
     settings = {"η": run.eta, "θ": run.theta, "κ": run.kappa}
-    shown = ", ".join(f"{symbol} = {value}" for symbol, value in settings.items() if value is not None)
-    return printable(f"{run.learner} with {run.rule.label} as a {run.rule.kind}: {shown}")
+    shown = ", ".join(f"{symbol} {_setting(value)}" for symbol, value in settings.items() if value is not None)
+    verdict = audit(run.rule).properness
+    kind = f"{run.rule.kind} of undecided properness" if verdict == "undecided" else f"{run.rule.kind} proved {verdict}"
+    return printable(f"{run.learner} with {run.rule.label}, a {kind}: {shown}")
+
+
+def _setting(value: Fraction | str) -> str:
+    """The JSON has every digit of a long fraction."""
+    return f"≈ {float(value):.10g}" if isinstance(value, Fraction) and len(str(value)) > 15 else f"= {value}"
 
 
 def measure(run: Run) -> str:
