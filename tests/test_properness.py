@@ -127,6 +127,10 @@ def test_an_end_that_can_be_read_in_two_ways_is_undecided():
     assert audit("(p - r)^2 + sign(p)*p/p", "loss").properness == "undecided"
 
 
+def test_a_rule_that_is_slow_to_evaluate_still_gets_its_report():
+    assert "Improper" in str(audit("betainc(1/3, 999, 1 - p, r) - (1 - p)*p - Abs(p - r)", "loss"))
+
+
 def test_a_spent_budget_is_undecided(monkeypatch):
     monkeypatch.setattr(facts.Facts.__init__, "__defaults__", (20,))
     found = Audit(Rule.of("spherical"))

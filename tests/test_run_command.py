@@ -59,7 +59,7 @@ def test_log_loss_gives_the_bayes_mixture(run):
 def test_the_text_ranks_the_experts_and_lists_what_is_pending(run):
     done = run("--rule", "1 - (p - r)^2", lines=[*DAYS, "Fri,0.25,0.25,"])
     lines = done.out.splitlines()
-    assert "as a score" in lines[0]
+    assert "a score proved strictly proper" in lines[0]
     assert [line.split()[0] for line in lines[4:6]] == ["Ann", "Bo"]
     assert lines[-1].split() == ["Fri", "0.25"]
     assert done.err == "experts: Ann, Bo\nleft out (not numbers): day\n"

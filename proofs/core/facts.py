@@ -51,6 +51,14 @@ def cases(rule: Rule, splits: Mapping[str, Sequence[fmpq]]) -> Iterator[Case]:
     return product(*[each.split(splits.get(each.name, ())) for each in rule.parameters])
 
 
+def _scaled(budget: int, formula: Term) -> int:
+    """A long formula has more pieces to go through, and a large shape makes each incomplete beta function slow."""
+    parts = subterms(formula)
+    shapes = [x for part in parts if part.op.startswith("betainc") for shape in part.args[:2] for x in subterms(shape)]
+    largest = max((abs(x.value) for x in shapes if x.op == "num"), default=0)
+    return budget * (1 + len(parts) // 120) // min(1 + int(largest) // 60, 40)
+
+
 class Facts:
     """Ask for facts only inside `with facts.working():`. A fact that is not established raises `Undecided`."""
 
@@ -60,7 +68,7 @@ class Facts:
         formula = substitute(rule.term, self.values)
         self.loss = negative(formula) if rule.kind == "score" else formula
         ranges = [each for each in case if each.value is None]
-        self.budget = budget * (1 + len(subterms(formula)) // 120)  # a long formula has more pieces to go through
+        self.budget = _scaled(budget, formula)
         longest = max((part.value.height_bits() for part in subterms(formula) if part.op == "num"), default=0)
         self.kernel = Kernel(advisor, ranges, bits=192 + min(2 * longest, 7000) // 64 * 64)
         self.verdict: str | None = None
