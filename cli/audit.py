@@ -2,14 +2,13 @@
 
 import json
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..common.errors import InputError
-from ..common.files import writing
+from ..common.files import writing, writing_each
 from .options import Json, Loss, Params, Rules, Score, formulas, kind_of
 
 if TYPE_CHECKING:
@@ -48,17 +47,14 @@ def audit(
         raise InputError("--json, --certificate and --smtlib take one rule. Put a formula with spaces in quotes")
     if weight + bayes_risk + (decisions is not None) + (score and (weight or bayes_risk)) > 1:
         raise InputError("--weight, --bayes-risk and --decisions each say what RULE is, and the first two give a loss")
-    with ExitStack() as stack:
-        outputs = [path for path in (certificate, html, smtlib) if path]
-        files = {
-            path: stack.enter_context(writing(path, outputs[:i] + outputs[i + 1 :])) for i, path in enumerate(outputs)
-        }
+    with writing_each([certificate, html, smtlib]) as files:
         source = "weight" if weight else "bayes risk" if bayes_risk else decisions
         audits = list(map(run_audit, _read(list(rules), kind_of(loss, score), param or [], source)))
+        claims = audits[0].certificate() if certificate or smtlib else {}
         if certificate:
-            files[certificate].write_text(json.dumps(audits[0].certificate(), indent=1) + "\n", "utf-8")
+            files[certificate].write_text(json.dumps(claims, indent=1) + "\n", "utf-8")
         if smtlib:
-            files[smtlib].write_text(check_certificate(audits[0].certificate()).smtlib, "utf-8")
+            files[smtlib].write_text(check_certificate(claims).smtlib, "utf-8")
         if html:
             from ..reports.audit_page import audit_page
 

@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 import typer
 
 from ..common.errors import InputError
-from ..common.files import writing
+from ..common.files import writing_each
 from .options import Json, Loss, Params, Score, kind_of
 from .progress import progress_bar
 
@@ -93,13 +93,8 @@ def run(
         raise InputError(f"--out writes CSV, so name the file {out.with_suffix('.csv')}")
     if file == "-" and sys.stdin.isatty():
         raise InputError("- reads the table from standard input, so pipe or redirect a file into the command")
-    with ExitStack() as stack:
-        # The state is entered first and so replaced last: it never records rounds whose reports were lost.
-        outputs = [path for path in (state, out, html) if path]
-        taken = [Path("/dev/stdin" if file == "-" else file), *outputs]
-        files = {
-            path: stack.enter_context(writing(path, taken[:i] + taken[i + 1 :])) for i, path in enumerate(outputs, 1)
-        }
+    # The state is replaced last, so it never records rounds whose reports were lost.
+    with writing_each([state, out, html], [Path("/dev/stdin" if file == "-" else file)]) as files:
         earlier = _load(state) if state and state.exists() else None
         arithmetic = (
             "exact" if exact else earlier.settings.arithmetic if earlier else "mpmath" if precision else "float"

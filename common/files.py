@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -39,6 +39,17 @@ def writing(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
         if target.exists():
             shutil.copymode(target, temporary)
         temporary.replace(target)
+
+
+@contextmanager
+def writing_each(paths: Iterable[Path | None], inputs: Iterable[Path] = ()) -> Iterator[dict[Path, Path]]:
+    """`writing` for each path that is given, none of which may be another's file. The first is replaced last."""
+    outputs, sources = [path for path in paths if path], list(inputs)
+    with ExitStack() as stack:
+        yield {
+            path: stack.enter_context(writing(path, sources + outputs[:i] + outputs[i + 1 :]))
+            for i, path in enumerate(outputs)
+        }
 
 
 def read_json(path: Path, what: str, most_bytes: int) -> Any:

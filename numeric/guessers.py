@@ -40,10 +40,11 @@ def read_guessers(given: Any) -> dict[str, Guesser]:
     for name, guesser in given.items():
         if guesser is None:
             raise InputError(f"{name!r} is a Python function, which a file cannot hold: pass second_guessers again")
-        is_function = callable(guesser) and not hasattr(guesser, "free_symbols")
-        guessers[str(name)] = guesser if is_function else formula_text(guesser)
-        if not is_function:
-            _pieces(str(name), formula_text(guesser))
+        if callable(guesser) and not hasattr(guesser, "free_symbols"):
+            guessers[str(name)] = guesser
+        else:
+            guessers[str(name)] = formula = formula_text(guesser)
+            _pieces(str(name), formula)
     return guessers
 
 

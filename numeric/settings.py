@@ -59,7 +59,7 @@ def resolve(options: Mapping[str, Any], earlier: Settings | None = None) -> Sett
     if given.get("learner", earlier.learner) != earlier.learner:
         raise _contradiction("learner", earlier.learner, given["learner"])
     # Before the rest, or the old rule's rates would be blamed for not suiting the new one.
-    rule = _audited(given.get("rule", earlier.rule), given.get("kind"), given.get("parameters")).rule
+    rule = audit(given.get("rule", earlier.rule), given.get("kind"), given.get("parameters")).rule
     if rule != earlier.rule:
         raise _contradiction("rule", earlier.rule, rule)
     if earlier.learner == "defensive" and "eta" in given:
@@ -69,10 +69,6 @@ def resolve(options: Mapping[str, Any], earlier: Settings | None = None) -> Sett
         if _comparable(value) != _comparable(earlier.options[name]):
             raise _contradiction(name, earlier.options[name], value)
     return settings
-
-
-def _audited(rule: Any, kind: Any, parameters: Any) -> Audit:
-    return audit(audit(rule, kind, parameters).rule)  # the one that the rest of the run will look up
 
 
 def _comparable(value: Any) -> Any:
@@ -123,7 +119,7 @@ def _resolve(
     if guessers and learner != "defensive":
         raise InputError(f"only the learner defensive can answer second-guessing experts, not {learner}")
 
-    facts = _audited(rule, kind, parameters)
+    facts = audit(rule, kind, parameters)
     _check_rule(facts, learner, selfish, reports_given)
     if learner == "defensive":
         if eta is not None and kappa is not None:

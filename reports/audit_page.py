@@ -11,14 +11,23 @@ from ..proofs.audit import Audit
 from ..proofs.constant import ABOUT, Constant
 from ..symbolic.bridge import to_sympy
 from ..symbolic.parser import parse
-from .audit_text import best_learner, gaming_lines, horizon_bound, notes, printable, reading, verdict
+from .audit_text import (
+    MOST_PIECES,
+    best_learner,
+    function_pieces,
+    gaming_lines,
+    horizon_bound,
+    notes,
+    printable,
+    reading,
+    verdict,
+)
 from .charts import image_source
 from .pages import render, typeset
 from .rule_plots import member_to_plot, rule_charts, rule_titles
 
 LONGEST_TYPESET = 70
 LONGEST_TITLE = 60
-MOST_PIECES = 6
 _TONES = {"strictly proper": "good", "proper": "good", "improper": "bad", "undecided": ""}
 
 
@@ -69,16 +78,12 @@ def _line(line: str) -> dict[str, Any]:
 
 
 def _functions(audit: Audit) -> list[tuple[str, Markup, str]]:
-    rows = []
-    for title, function in (("weight w(p)", "weight"), ("Bayes risk L(p)", "bayes_risk")) * audit.is_proper:
-        with suppress(Undecided):
-            pieces = audit.pieces(function)
-            if len(pieces) <= MOST_PIECES:
-                rows += [
-                    (title * (i == 0), typeset(to_sympy(term)), f"for {where}" * (len(pieces) > 1))
-                    for i, (where, term) in enumerate(pieces)
-                ]
-    return rows
+    return [
+        (title * (i == 0), typeset(to_sympy(term)), f"for {where}" * (len(pieces) > 1))
+        for title, pieces in function_pieces(audit)
+        if len(pieces) <= MOST_PIECES
+        for i, (where, term) in enumerate(pieces)
+    ]
 
 
 def _rows(columns: list[dict[str, Constant | None]]) -> list[dict[str, Any]]:

@@ -12,7 +12,9 @@ from ..proofs.constant import ABOUT, Constant, to_digits
 from ..proofs.core.certificate import Checked
 from ..proofs.gaming import Gaming
 from ..symbolic.printer import brief
+from ..symbolic.terms import Term
 
+MOST_PIECES = 6
 _MEANINGS = {
     "strictly proper": "whatever a forecaster believes, reporting it is the one best strategy",
     "proper": "honesty is always a best strategy, but some other reports tie with it",
@@ -26,7 +28,8 @@ _STYLES = {
 
 
 def audit_text(audit: Audit, verdict_only: bool = False) -> str:
-    lines = [reading(audit), *_rule_lines(audit), "", verdict(audit)]
+    rule = audit.rule
+    lines = [reading(audit), f"{rule.label}: {rule.formula}" if rule.name else rule.label, "", verdict(audit)]
     if not verdict_only and not audit.obligation:
         for section in (gaming_lines(audit), _functions(audit), _constants(audit), _ratios(audit), notes(audit)):
             lines += ["", *body] if (body := list(section)) else []
@@ -72,6 +75,13 @@ def gaming_lines(audit: Audit) -> Iterator[str]:
         yield "The best report has no closed form that could be proved. On these beliefs it is at, or just beside:"
         yield from (f"  belief {belief}: report {_enclosure(report)}" for belief, report in gaming.responses.items())
     yield from _repair(gaming)
+
+
+def function_pieces(audit: Audit) -> Iterator[tuple[str, list[tuple[str, Term]]]]:
+    """A proper rule's weight and Bayes risk, each with its title, if its pieces could be derived."""
+    for title, function in (("weight w(p)", "weight"), ("Bayes risk L(p)", "bayes_risk")) * audit.is_proper:
+        with suppress(Undecided):
+            yield title, audit.pieces(function)
 
 
 def best_learner(audit: Audit) -> Iterator[str]:
@@ -129,11 +139,6 @@ def _listed(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def _rule_lines(audit: Audit) -> Iterator[str]:
-    rule = audit.rule
-    yield f"{rule.label}: {rule.formula}" if rule.name else rule.label
-
-
 def _enclosure(report: Constant) -> str:
     if report.upper - report.lower < 1e-9:
         return f"{float(report):.9f}".rstrip("0").rstrip(".") or "0"
@@ -159,12 +164,10 @@ def _repair(gaming: Gaming) -> Iterator[str]:
 
 def _functions(audit: Audit) -> list[str]:
     rows = [("symmetry", audit.symmetry)] if audit.symmetry else []
-    for title, function in (("weight w(p)", "weight"), ("Bayes risk L(p)", "bayes_risk")) * audit.is_proper:
-        with suppress(Undecided):
-            pieces = audit.pieces(function)
-            shown = [brief(term, 100) + f"  for {where}" * (len(pieces) > 1) for where, term in pieces[:6]]
-            shown += [f"and {len(pieces) - 6} more pieces"] * (len(pieces) > 6)
-            rows += [(title * (i == 0), line) for i, line in enumerate(shown)]
+    for title, pieces in function_pieces(audit):
+        shown = [brief(term, 100) + f"  for {where}" * (len(pieces) > 1) for where, term in pieces[:MOST_PIECES]]
+        shown += [f"and {len(pieces) - MOST_PIECES} more pieces"] * (len(pieces) > MOST_PIECES)
+        rows += [(title * (i == 0), line) for i, line in enumerate(shown)]
     return aligned(rows, "")
 
 

@@ -17,7 +17,7 @@ import numpy as np
 from ...proofs.audit import Audit
 from ..arithmetic import INTERPRETED
 from ..result import Floats
-from ..scaling import ballot_for
+from ..scaling import ballot_for, constants_for
 
 GRID, COARSE = 20_000, 200
 MOST_FORECASTS = 40_000_000  # more decoys mix more finely, but the table has to fit in memory
@@ -171,7 +171,8 @@ def _learner_loss(
     if learner == "pooled-rwm":
         return lambda outcome, pull, loss: loss / (2 * loss - pull) if 2 * loss > pull else 0.0, [0.0]
     edge = 1 - 2 * float(theta or 0)
-    intercept, slope = map(float, facts.majority(learner).link or (0, 1)) if learner == "link-rwm" else (0.0, 1.0)
+    link = constants_for(facts.rule, learner).link if learner == "link-rwm" else None
+    intercept, slope = map(float, link or (0, 1))
 
     def banded(outcome: int, pull: float, loss: float) -> float:
         if abs(pull) > edge:

@@ -14,6 +14,7 @@ from ...proofs.audit import Audit, audit
 from ..batch import run
 from ..rates import default_rate, read_rate
 from ..result import Floats, Run
+from ..scaling import constants_for
 from ..settings import MAJORITY_LEARNERS, resolve, whole
 from ..streaming import learner as live_learner
 from .adversary import plan_attack
@@ -77,7 +78,8 @@ def attack(
         result = run(forecasts, outcomes, learner=learner, experts=names, progress=progress, **options)
     else:
         forecasts, outcomes, result = _played_live(facts, instance, rounds, learner, options, progress)
-    return Attack(forecasts, outcomes, result, options["selfish"], _limit(facts, learner, options["theta"]))
+    bound = constants_for(facts.rule, learner, options["theta"])
+    return Attack(forecasts, outcomes, result, options["selfish"], float(bound.B * bound.C))
 
 
 def _played_live(
@@ -92,8 +94,3 @@ def _played_live(
         if progress and t % 10_000 == 0:
             progress(t, rounds)
     return forecasts, outcomes, replace(live.summary(), predictions=predictions)
-
-
-def _limit(facts: Audit, learner: str, theta: Fraction | None) -> float:
-    bound = facts.majority(learner, theta)
-    return float(bound.B * bound.C)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...common.errors import InputError
 from ...proofs.audit import audit
 from ...symbolic.rule import Rule
-from ..batch import run
+from ..batch import COMPILE_ABOVE, run
 from ..result import Floats
 from ..settings import MAJORITY_LEARNERS, whole
 from .attack import MAX_ROUNDS, attack
@@ -20,7 +20,6 @@ from .instances import INSTANCES
 
 PROCESSES = ("hmm", "worst-case", *INSTANCES)
 CHECKPOINTS, MAX_RUNS, MAX_FORECASTS = 500, 10_000, 10**8
-COMPILE_ABOVE = 400_000  # forecasts over all of one rule's runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +85,7 @@ def simulate(
     )
     if process == "hmm":
         seeds = np.random.SeedSequence(whole("seed", seed, 0, 2**128)).spawn(runs)
-        compiled = runs * rounds * experts > COMPILE_ABOVE
+        compiled = runs * rounds * experts > COMPILE_ABOVE  # all of a rule's runs share one compilation
         tasks = [delayed(_markov_run)(audited, learner, eta, experts, each, marks, compiled) for each in seeds]
     else:
         tasks = [delayed(_instance_run)(rule, process, learner, eta, marks) for rule in audited]
