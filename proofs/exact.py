@@ -3,6 +3,7 @@
 import sympy as sp
 
 from ..symbolic.bridge import from_sympy
+from ..symbolic.terms import Term
 from .core.branches import difference, resolve, signed
 from .core.enclosure import precision
 from .core.kernel import UNIT, Kernel
@@ -15,7 +16,12 @@ def compare(a: sp.Expr, b: sp.Expr) -> int:
     >>> compare(1 / (1 + sp.sqrt(2)), sp.sqrt(2) - 1), compare(sp.pi, sp.Rational(355, 113))
     (0, -1)
     """
+    return compare_terms(from_sympy(a), from_sympy(b))
+
+
+def compare_terms(a: Term, b: Term) -> int:
+    """The same for formulas as they were written, which sympy has had no chance to simplify."""
     kernel = Kernel(Search())
     with precision(kernel.bits):
-        first, second = (resolve(kernel, from_sympy(x), UNIT) for x in (a, b))
+        first, second = (resolve(kernel, x, UNIT) for x in (a, b))
         return signed(kernel, difference(first, second), UNIT)

@@ -1,15 +1,16 @@
 """Assertions about a rule, which pass only on a proof."""
 
-import math
 from typing import Any
 
 import sympy as sp
 
 from ..common.errors import InputError, Undecided
 from ..proofs.audit import audit
-from ..proofs.exact import compare
-from ..symbolic.parser import parse_expression
+from ..proofs.exact import compare_terms
+from ..symbolic.parser import parse
+from ..symbolic.printer import text
 from ..symbolic.rule import formula_text
+from ..symbolic.terms import Term
 
 
 def assert_proper(rule: Any, *, strictly: bool = False, kind: str | None = None, parameters: Any = None) -> None:
@@ -40,24 +41,23 @@ def assert_constant(rule: Any, name: str, expected: Any, *, kind: str | None = N
     facts = audit(rule, kind, parameters)
     if facts.rule.is_family:
         raise InputError(f"{facts.rule.label} is a family of rules: give each parameter one value")
-    wanted = parse_expression(formula_text(expected) if isinstance(expected, sp.Expr) else str(expected), ())
+    term = parse(formula_text(expected) if isinstance(expected, sp.Expr) else str(expected), ())
+    wanted = text(term)
     subject = f"{name} of {facts.rule.label}"
     try:
         constant = facts.constant(name)
         if constant is None:
             raise AssertionError(f"{subject} does not apply to this rule, so it is not {wanted}")
-        if not _equals(constant, wanted):
+        if not _equals(constant, term):
             raise AssertionError(f"{subject} is {constant}, not {wanted}")
     except Undecided as remaining:
         raise AssertionError(f"{subject} could not be proved equal to {wanted}: {remaining}") from None
 
 
-def _equals(constant: Any, wanted: sp.Expr) -> bool:
-    if constant.lower == math.inf or wanted.is_infinite:
-        return bool(constant.lower == math.inf and wanted == sp.oo)
-    if constant.exact is not None:
-        return compare(constant.exact, wanted) == 0
-    below = compare(wanted, sp.Rational(constant.lower)) < 0
-    if below or (constant.upper < math.inf and compare(wanted, sp.Rational(constant.upper)) > 0):
+def _equals(constant: Any, wanted: Term) -> bool:
+    if constant.formula is not None:
+        return compare_terms(parse(constant.formula), wanted) == 0
+    lower, upper = map(parse, constant.decimals)
+    if compare_terms(wanted, lower) < 0 or compare_terms(wanted, upper) > 0:
         return False
     raise Undecided(f"it is {constant}, with no proved closed form")

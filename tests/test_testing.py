@@ -46,6 +46,21 @@ def test_assert_constant():
         assert_constant("log", "gamma", 0)
 
 
+def test_an_expected_constant_is_taken_as_written():
+    assert_constant("brier", "gamma", "sqrt(2)^2 - 7/4")
+    with pytest.raises(InputError, match="negative"):
+        assert_constant("brier", "gamma", "sqrt(-2)^2 + 9/4")  # which sympy makes 1/4
+
+
+def test_a_constant_with_no_closed_form_equals_nothing():
+    lower = propriety.audit("spherical").constant("theta-rwm").lower
+    with pytest.raises(AssertionError, match="could not be proved equal"):
+        assert_constant("spherical", "theta-rwm", lower)
+    for outside in (lower - Fraction(1, 10**30), 3, math.inf):
+        with pytest.raises(AssertionError, match=r"is ≈ 2\.3387.*, not"):
+            assert_constant("spherical", "theta-rwm", outside)
+
+
 @pytest.mark.parametrize(
     ("function", "rule", "message"),
     [
