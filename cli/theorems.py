@@ -13,7 +13,7 @@ from .progress import progress_bar
 
 def theorems(
     as_json: Json = False,
-    obligations: Annotated[bool, typer.Option("--obligations", help="Show every obligation.")] = False,
+    obligations: Annotated[bool, typer.Option("--obligations", help="Show every step of each proof.")] = False,
     smtlib: Smtlib = None,
 ) -> None:
     """Machine-check the results that the guarantees rest on, and refute the papers' errata."""
@@ -27,4 +27,4 @@ def theorems(
         with writing(smtlib) as path:
             path.write_text(joined(dict.fromkeys(query for each in outcomes for query in each.queries)), "utf-8")
     print(json.dumps(theorems_json(outcomes), indent=2) if as_json else theorems_text(outcomes, obligations))
-    raise typer.Exit(3 if any(outcome.failures for outcome in outcomes) else 0)
+    raise typer.Exit(3 if any(outcome.failure for outcome in outcomes) else 0)

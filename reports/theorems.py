@@ -1,26 +1,30 @@
 """Checked theorems as text or JSON."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from textwrap import fill
-from typing import Any
 
-from ..proofs.theorems.logic import Outcome
+from ..proofs.theorems.theorem import PARTLY_CHECKED, PROVED, REFUTED, UNDECIDED, Outcome
+
+WIDTH = 120
+_LEGEND = (
+    "RS is Roughgarden and Schrijvers (2017). Results without a source are derived here.",
+    "What a machine proved is each goal, from its first line to its `then`. The English is a caption.",
+)
 
 
-def theorems_json(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+def theorems_json(outcomes: Sequence[Outcome]) -> dict[str, object]:
     return {
         "theorems": [
             {
                 "name": outcome.theorem.name,
                 "status": outcome.status,
-                "assumed": outcome.assumed,
                 "statement": outcome.theorem.statement,
-                "rests_on": [each.name for each in outcome.theorem.rests_on],
-                "obligations": [
-                    {"label": step.label, "claim": str(step), "holds": step not in outcome.failures}
-                    for step in outcome.theorem.steps
-                ],
+                "goal": str(outcome.theorem.goal),
+                "missing": outcome.failure or outcome.theorem.missing or None,
+                "assumed": outcome.assumed,
+                "rests_on": outcome.rests_on,
+                "obligations": [{"label": step, "claim": step, "holds": True} for step in outcome.steps],
             }
             for outcome in outcomes
         ]
@@ -28,17 +32,35 @@ def theorems_json(outcomes: Sequence[Outcome]) -> dict[str, Any]:
 
 
 def theorems_text(outcomes: Sequence[Outcome], obligations: bool = False) -> str:
-    lines = ["RS is Roughgarden and Schrijvers (2017). Results without a source are derived here.", ""]
+    lines = list(_LEGEND)
     for outcome in outcomes:
-        theorem = outcome.theorem
-        details = [theorem.statement]
-        if theorem.rests_on:
-            details.append(f"Rests on: {'; '.join(each.name for each in theorem.rests_on)}.")
-        if assumed := [f"{step.assumes} ({step.label})" for step in theorem.steps if step.assumes]:
-            details.append(f"Assumes: {'; '.join(assumed)}.")
-        details += [f"- {step.label}: {step}" for step in theorem.steps if obligations or theorem.is_erratum]
-        details += [f"Not met: {step.label}: {reason}" for step, reason in outcome.failures.items()]
-        lines.append(f"{outcome.status:9} {theorem.name}")
-        lines += [fill(detail, 120, initial_indent=" " * 10, subsequent_indent=" " * 12) for detail in details]
+        lines += ["", f"{outcome.status:9} {outcome.theorem.name}", *_details(outcome, obligations)]
     counts = Counter(outcome.status for outcome in outcomes)
-    return "\n".join([*lines, "", ", ".join(f"{counts[each]} {each}" for each in ("proved", "refuted", "undecided"))])
+    tally = ", ".join(f"{counts[status]} {status}" for status in (PROVED, PARTLY_CHECKED, REFUTED, UNDECIDED))
+    return "\n".join([*lines, "", tally])
+
+
+def _details(outcome: Outcome, obligations: bool) -> Iterator[str]:
+    theorem = outcome.theorem
+    if theorem.is_erratum:
+        yield _indented(f"The false claim: {theorem.statement} The counterexample:")
+    elif theorem.missing:
+        yield _indented(f"Not proved whole: {theorem.statement}")
+    else:
+        yield _indented(theorem.statement)
+    for line in str(theorem.goal).splitlines():
+        yield _indented(line, 12, 20)
+    if theorem.missing:
+        yield _indented(f"Missing: {theorem.missing}.")
+    if outcome.failure:
+        yield _indented(f"Not proved: {outcome.failure}.")
+    if outcome.rests_on:
+        yield _indented(f"Rests on: {'; '.join(outcome.rests_on)}.")
+    if outcome.assumed:
+        yield _indented(f"Assumes: {'; '.join(outcome.assumed)}.")
+    if obligations:
+        yield from (_indented(f"- {step}") for step in outcome.steps)
+
+
+def _indented(text: str, first: int = 10, later: int = 12) -> str:
+    return fill(text, WIDTH, initial_indent=" " * first, subsequent_indent=" " * later, break_on_hyphens=False)

@@ -5,12 +5,15 @@ import signal
 import subprocess
 import sys
 
-PATIENCE = 6  # seconds: cvc5's own limits do not interrupt its polynomial arithmetic
 
+def cvc5_answers(smtlib, patience=6):
+    """ "unsat", "sat" or "unknown" for each script in an exported file.
 
-def cvc5_answers(smtlib):
-    """ "unsat", "sat" or "unknown" for each script in an exported file."""
-    done = subprocess.run([sys.executable, __file__], input=smtlib.encode(), capture_output=True, check=True)
+    `patience` is in seconds, since cvc5's own limits do not interrupt its polynomial arithmetic.
+    """
+    done = subprocess.run(
+        [sys.executable, __file__, str(patience)], input=smtlib.encode(), capture_output=True, check=True
+    )
     return done.stdout.decode().split()
 
 
@@ -29,7 +32,7 @@ if __name__ == "__main__":
 
     for script in sys.stdin.buffer.read().decode().split("(reset)\n"):
         if os.fork() == 0:
-            signal.alarm(PATIENCE)
+            signal.alarm(int(sys.argv[1]))
             print(solve(script), flush=True)
             os._exit(0)
         if os.WIFSIGNALED(os.wait()[1]):

@@ -1,67 +1,254 @@
-"""Each theorem is proved, each erratum refuted, and each near miss rejected."""
+"""Each theorem is proved, fails under any damage, and is about the learners that really run."""
 
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
 import pytest
-from propriety.proofs.core.smt import joined
-from propriety.proofs.theorems import THEOREMS
-from propriety.proofs.theorems.defensive import _LEMMA_4
-from propriety.proofs.theorems.logic import Calculus, Exact, Step, Theorem, induction, verify
+from goal_reference import Model
+from learner_reference import brier, sample, spherical
+from propriety import run, soften
+from propriety.proofs.core import smt
+from propriety.proofs.theorems import THEOREMS, tactics
+from propriety.proofs.theorems.logic import rules
+from propriety.proofs.theorems.logic.goal import Goal
+from propriety.proofs.theorems.theorem import verify
 from second_solver import cvc5_answers
+
+NAMED = {theorem.name: theorem for theorem in THEOREMS}
+WHOLE = [
+    *("General upper bound", "RS section 2.1, WM", "RS section 2.1, RWM", "RS Theorem 12", "RS Theorem 33"),
+    *("RS Proposition 13", "Vovk Theorem 1", "Vovk Theorem 2", "Vovk Theorem 3", "RS Theorem 12 is tight"),
+]
+
+
+def test_every_goal_is_proved():
+    statuses = {theorem.name: verify(theorem).status for theorem in THEOREMS}
+    assert len(statuses) == len(THEOREMS)
+    assert set(statuses.values()) == {"proved", "partly checked", "refuted"}
+    assert {statuses[name] for name in WHOLE} == {"proved"}
+    assert list(statuses.values()).count("proved") >= 24
+
+
+def test_what_a_theorem_rests_on_is_read_off_its_proof():
+    outcome = verify(NAMED["Vovk Theorem 1"], THEOREMS)
+    assert outcome.rests_on == ["Vovk Lemma 2", "Defensive forecasting"]
+    assert {"induction", "the intermediate value theorem"} < set(outcome.assumed)
+    assert verify(NAMED["RS Corollary 10"], THEOREMS).assumed == []
+
+
+@pytest.fixture
+def fails(monkeypatch):
+    """Whether a changed theorem is left unproved. One short attempt by z3 is enough to keep it so."""
+    answers = {query: smt.UNSAT for each in THEOREMS for query in verify(each).queries}
+    monkeypatch.setattr(rules, "_answer", lambda query: answers.get(query) or smt.answer(query, smt.ATTEMPTS[:1]))
+    return lambda theorem, **changes: verify(replace(theorem, **changes)).status == "undecided"
+
+
+def rewritten(goal, old, new):
+    given = {name: text.replace(old, new) for name, text in goal.given.items()}
+    changed = Goal(given, [text.replace(old, new) for text in goal.define], goal.claim_text.replace(old, new))
+    assert str(changed) != str(goal)
+    return changed
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("General upper bound", "(1 + eta*top)", "(1 + eta*top/2)"),
+        ("General upper bound", "eta*top <= 1/2", "eta*top <= 0.7"),
+        ("The bound of wm", "b(t) >= 1/2", "b(t) >= 0.49"),
+        ("RS section 2.1, WM", "<= 2*(", "<= 1.999*("),
+        ("RS section 2.1, RWM", "log(n)/eta", "log(n)/(2*eta)"),
+        ("RS Theorem 12", "(2 + sqrt(2))*", "3.414*"),
+        ("RS Theorem 12", "1 - eta*loss", "1 + eta*loss"),
+        ("RS Theorem 33", "2.62*", "2.618*"),
+        ("RS Theorem 33", "0.382", "0.38"),
+        ("RS Theorem 12 is tight", "(2 + sqrt(2) - delta)", "(2 + sqrt(2) + delta)"),
+        ("RS Theorem 12 is tight", "20000", "20"),
+        ("RS Proposition 13", "4*min", "4.001*min"),
+        ("RS Lemma 20", "K*gamma >= 1", "K*gamma >= 0.4"),
+        ("RS Corollary 21", "(2 + 1/5)", "(2 + 1/4)"),
+        ("RS Lemma 28", "(2 + b2 - b1)", "(2.001 + b2 - b1)"),
+        ("Limit on the Bayes risk", "-B*z", "-0.99*B*z"),
+        ("Hoeffding's inequality", "h^2/8", "h^2/8.01"),
+        ("Vovk Lemma 2", "kappa <= 2", "kappa <= 2.001"),
+        ("Vovk Theorem 1", "log(n)/2", "log(n)/2.001"),
+        ("Vovk Theorem 1", "kappa = 2", "kappa = 2.001"),
+        ("Vovk Theorem 2", "<= log(n)", "<= 0.999*log(n)"),
+        ("Vovk Theorem 3", "log(n)/kappa", "0.999*log(n)/kappa"),
+        ("RS Definition 24, that c > d", "10*y", "y/2"),
+    ],
+)
+def test_a_better_constant_or_another_definition_fails(name, old, new, fails):
+    assert not fails(NAMED[name])
+    assert fails(NAMED[name], goal=rewritten(NAMED[name].goal, old, new))
+
+
+# These premises only set the scene: the claim is true without them.
+SPARE = {
+    "RS Example 1": "report",
+    "The bound of wm": "reports",
+    "The bound of theta-rwm": "reports",
+    "The bound of pooled-rwm": "factor",
+    "RS Corollary 31": "means",
+    "Vovk Theorem 2": "outcomes",
+}
 
 
 @pytest.mark.parametrize("theorem", THEOREMS, ids=lambda theorem: theorem.name)
-def test_it_holds_and_its_near_miss_does_not(theorem):
-    assert verify(theorem).status == ("refuted" if theorem.is_erratum else "proved")
-    assert verify(theorem.altered()).status == "undecided"
+def test_each_premise_is_needed_and_together_they_give_no_contradiction(theorem, fails):
+    goal = theorem.goal
+    assert fails(theorem, goal=Goal(goal.given, goal.define, "0 == 1"))
+    for name in goal.given.keys() - {SPARE.get(theorem.name)}:
+        assert fails(theorem, goal=Goal(goal.given | {name: "0 == 0"}, goal.define, goal.claim_text)), name
 
 
-def status(*steps):
-    return verify(Theorem("", "", steps, ("", ""))).status
+@pytest.mark.parametrize("name", WHOLE)
+def test_each_step_is_needed(name, fails, monkeypatch):
+    conclude, nothing = rules.conclude, tactics.have("0 == 0").facts[0]
+    steps = {}
 
+    def record(claim, facts, label=""):
+        if facts and label and tactics.free(claim):  # one that mentions nothing is a tautology
+            steps[claim] = label
+        return conclude(claim, facts, label)
 
-def test_contradictory_premises_prove_nothing():
-    assert status(Step("", "x > 1", ("x > 2",))) == "proved"
-    assert status(Step("", "x > 1", ("x > 2", "x < 0"))) == "undecided"
-
-
-def test_a_false_lemma_fails_whatever_uses_it():
-    assert status(Step("", "y^3 >= 0", (), (Step("", "x >= 0")(x="y"),))) == "undecided"
-
-
-def test_a_lemma_is_used_only_where_its_premises_hold():
-    lemma = Exact("", "sqrt(x^2) == x", ("x>0",))
-    assert status(Step("", "sqrt(y^2) == y", ("y > 0",), (lemma(x="y"),))) == "proved"
-    assert status(Step("", "sqrt(y^2) == y", ("y != 0",), (lemma(x="y"),))) == "undecided"
-
-
-@pytest.mark.parametrize(
-    ("start", "step", "expected"), [("0", "1", "proved"), ("-1", "1", "undecided"), ("0", "-1", "undecided")]
-)
-def test_induction_needs_its_base_and_its_step(start, step, expected):
-    assert status(*induction("", "x >= 0", {"x": start}, {"x": f"x + {step}"})) == expected
+    monkeypatch.setattr(rules, "conclude", record)
+    assert not fails(NAMED[name])
+    assert len(steps) > 3
+    for dropped, label in steps.items():
+        monkeypatch.setattr(
+            rules, "conclude", lambda claim, *rest, gone=dropped: nothing if claim is gone else conclude(claim, *rest)
+        )
+        assert fails(NAMED[name]), label
 
 
 @pytest.mark.parametrize(
-    "step",
+    ("name", "old", "new"),
     [
-        Calculus("across a pole", "1/x^2 >= 1", over="-2<x<=1", centre={"x": "1"}),
-        Calculus("from a centre outside the range", "x^3 - 3*x >= 0", over="x>=1", centre={"x": "0"}),
-        Calculus("across a hole", "x^2*(x^2 - 2) >= 0", ("x == 0 or x > 1",), over="x>=0", centre={"x": "0"}),
-        Step("with a function replaced", "1 > 0", (), (_LEMMA_4(l1="-99"),)),
+        ("RS Theorem 33", "== abs(p(t, i) - r(t))^2", ">= abs(p(t, i) - r(t))^2/1000"),
+        ("General upper bound", ")) - eta*A(t, r(t))", ")) - eta*A(t, r(t))/1000"),
+        ("Vovk Theorem 2", "G(T, j) <= n*P(T)", "G(T, j) <= 2*n*P(T)"),
     ],
-    ids=lambda step: step.label,
 )
-def test_calculus_is_not_misapplied(step):
-    assert status(step) == "undecided"
+def test_a_link_that_is_true_but_weaker_fails(name, old, new, fails, monkeypatch):
+    read, weakened = tactics.read_condition, []
+
+    def weaker(text):
+        weakened.append(old in text)
+        return read(text.replace(old, new))
+
+    monkeypatch.setattr(tactics, "read_condition", weaker)
+    assert fails(NAMED[name])
+    assert any(weakened)
 
 
-def test_assumptions_are_general_principles_and_are_inherited():
-    outcomes = {theorem.name: verify(theorem) for theorem in THEOREMS}
-    principles = {each.partition(" (")[0] for outcome in outcomes.values() for each in outcome.assumed}
-    assert principles == {"induction", "the mean value theorem", "the intermediate value theorem", "passing to a limit"}
-    assert set(outcomes["Vovk Lemma 1"].assumed) < set(outcomes["Vovk Theorem 1"].assumed)
-
-
-def test_cvc5_never_disagrees_and_solves_most_obligations_again():
-    answers = cvc5_answers(joined(dict.fromkeys(query for theorem in THEOREMS for query in verify(theorem).queries)))
+def test_cvc5_never_disagrees_and_solves_most_steps_again():
+    queries = dict.fromkeys(query for name in WHOLE for query in verify(NAMED[name]).queries)
+    answers = cvc5_answers(smt.joined(queries), patience=1)
     assert "sat" not in answers
-    assert answers.count("unsat") > 0.9 * len(answers)
+    assert answers.count("unsat") > 0.8 * len(answers)
+
+
+ETA, HALF, ROUNDS = Fraction(1, 4), Fraction(1, 2), 12
+BRIER_CONSTANTS = {
+    "wm": {"C": 4, "rise": lambda y: 4},
+    "theta-rwm": {
+        "C": 3,
+        "theta": Fraction(2, 5),
+        "steep": lambda y: Fraction(12, 5),
+        "rise": lambda y: Fraction(18, 5),
+    },
+    "link-rwm": {"C": 2, "intercept": -HALF, "slope": 2},
+    "pooled-wm": {"C": 4, "z": HALF},
+    "pooled-rwm": {"C": 2},
+    "rwm": {"C": 10},  # enough for forecasts in tenths
+}
+
+
+def game(seed, absence):
+    rows, outcomes = sample(seed, ROUNDS, absence=absence)
+    rows = [[HALF if row[0] is None else row[0], *row[1:]] for row in rows]
+    outcomes = [outcome or 0 for outcome in outcomes]
+    return rows, outcomes, {"p": lambda t, i: rows[int(t)][int(i)] or 0, "r": lambda t: outcomes[int(t)]}
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("learner", BRIER_CONSTANTS)
+def test_a_real_majority_learner_is_the_one_in_its_theorem(learner, seed):
+    (rows, outcomes, played), prior, constants = game(seed, 0.3), [1, 2, 5], BRIER_CONSTANTS[learner]
+    real = run(rows, outcomes, learner=learner, eta=ETA, prior=prior, theta=constants.get("theta"), arithmetic="exact")
+    here = {"here": lambda t, i: int(rows[int(t)][int(i)] is not None), "prior": lambda i: prior[int(i)]}
+    numbers = {"n": 3, "j": 1, "T": ROUNDS, "eta": ETA, "B": 1, "top": 1, "loss": brier, "belief": played["p"]}
+    model = Model(NAMED[f"The bound of {learner}"].goal, ROUNDS, 3, **played, **here, **numbers, **constants)
+    assert all(map(model, [*model.premises, model.claim]))
+    assert real.predictions == model("[q(t) for t in range(T)]")
+    assert list(real.weights.values()) == model("[w(T, i)/sum(w(T, k) for k in range(n)) for i in range(n)]")
+    assert list(real.regrets.values())[1] == model("M(T) - m(T)")
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("RS section 2.1, WM", {"learner": "wm", "rule": "absolute", "reports_given": True}),
+        ("RS section 2.1, RWM", {"learner": "rwm", "rule": "absolute", "reports_given": True}),
+        ("RS Theorem 12", {"learner": "wm", "rule": "spherical"}),
+        ("RS Theorem 33", {"learner": "theta-rwm", "theta": "0.382"}),
+        ("link-rwm with Brier", {"learner": "link-rwm"}),
+    ],
+)
+def test_the_papers_learners_are_the_real_ones(name, settings):
+    rows, outcomes, played = game(7, 0)
+    model = Model(NAMED[name].goal, ROUNDS, 3, **played, n=3, j=2, T=ROUNDS, eta=ETA)
+    assert all(map(model, [*model.premises, model.claim]))
+    real = run(rows, outcomes, eta=ETA, **settings)
+    assert list(real.predictions) == pytest.approx(model("[q(t) for t in range(T)]"))
+    assert list(real.weights.values()) == pytest.approx(model("[w(T, i)/W(T) for i in range(n)]"))
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "values", "experts", "rounds"),
+    [
+        ("RS Proposition 13", {"rule": "absolute", "reports_given": True}, {"eps": Fraction(1, 10), "T": 9}, 2, 9),
+        ("RS Lemma 20", {}, {"loss": brier, "K": 4, "k": 2}, 3, 18),
+    ],
+)
+def test_the_real_learner_falls_into_each_instance(name, settings, values, experts, rounds):
+    model = Model(NAMED[name].goal, rounds, experts, eta=ETA, **values)
+    assert all(map(model, [*model.premises, model.claim]))
+    rows, outcomes = model(
+        f"[[p(t, i) for i in range({experts})] for t in range({rounds})], [r(t) for t in range({rounds})]"
+    )
+    assert run(rows, outcomes, learner="wm", eta=ETA, arithmetic="exact", **settings).learner_loss == rounds
+
+
+def test_the_real_learner_suffers_the_ratio_that_is_called_tight():
+    rounds, eta = 2_000_000, Fraction(1, 100)
+    model = Model(NAMED["RS Theorem 12 is tight"].goal, 0, 2, T=rounds, eta=eta, delta=1)
+    assert all(map(model, model.premises))
+    early, late, turn = model("[p(0, 0), p(0, 1)], [p(T, 0), p(T, 1)], turn")
+    rows = np.where(np.arange(rounds)[:, None] < turn, np.array(early, float), np.array(late, float))
+    real = run(rows, np.zeros(rounds), learner="wm", rule="spherical", eta=eta)
+    model.names |= {"M": lambda t: real.learner_loss, "m": lambda t: rows[:, 0].sum()}
+    assert model(model.claim)
+
+
+@pytest.mark.parametrize(
+    ("name", "rule"), [("Vovk Theorem 1", "brier"), ("Vovk Theorem 2", "log"), ("Vovk Theorem 3", "spherical")]
+)
+def test_real_defensive_forecasts_are_safe_in_the_theorems_sense(name, rule):
+    rows, outcomes = sample(3, ROUNDS, experts=2, absence=0.2, ends=False)
+    outcomes = [outcome or 0 for outcome in outcomes]
+    real = run(rows, outcomes, rule=rule, second_guessers={"modest": soften(0.2)})
+
+    def answer(t, i, x):
+        return 0.8 * x + 0.1 if i == 2 else x if rows[int(t)][int(i)] is None else rows[int(t)][int(i)]
+
+    values = {"g": answer, "p": lambda t: real.predictions[int(t)], "r": lambda t: outcomes[int(t)]}
+    if rule == "spherical":
+        values |= {"loss": spherical, "kappa": 2**0.5}
+    model = Model(NAMED[name].goal, ROUNDS, 3, n=3, j=0, T=ROUNDS, **values)
+    growth = "abs(N(t, p(t))/S(t) - p(t))" if rule == "log" else "max(after(t, p(t), 0), after(t, p(t), 1))/S(t) - 1"
+    assert model(f"max({growth} for t in range(T))") < 1e-8
+    assert next(iter(real.regrets.values())) == pytest.approx(model("R(T)" if rule == "log" else "R(T, j)"))

@@ -1,73 +1,119 @@
 """Write an implication as an SMT-LIB query, and have z3 decide it.
 
 A radical or a reciprocal is defined only under the condition that it exists, so no definition can be contradictory.
-Any other function becomes an unknown that lies within its enclosure, which can only make a claim harder to prove.
+A transcendental function becomes an unknown within its enclosure, which can only make a claim harder to prove.
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from flint import fmpq
 
-from ...symbolic.functions import DEFINITIONS
+from ...common.errors import Undecided
+from ...symbolic.functions import DEFINITIONS, TRUE
 from ...symbolic.terms import Term
-from .enclosure import Interval, rational
+from .enclosure import BOTTOM, TOP, Interval, rational
 
-RESOURCE_LIMIT = 150_000  # z3's own step count, which is the same on every machine
-MAX_POWER, MAX_ROOT = 128, 12
+UNSAT, SAT, UNKNOWN = "unsat", "sat", "unknown"
+
+
+class Attempt(NamedTuple):
+    steps: int  # z3's own count, which agrees across machines, though not across its versions
+    seed: int = 0  # shuffles the variables, unless it is 0
+
+
+# The order of variables that suits a query differs between versions of z3. So that any can confirm what another proved,
+# several are tried, and the last has many times the steps that a search allows itself.
+ATTEMPTS = (*[Attempt(1_000_000, seed) for seed in range(5)], Attempt(50_000_000))
+MAX_POWER, MAX_ROOT = 128, 12  # past these, z3's polynomials are hopeless, and the power is left as an unknown
+MAX_NUMERAL_BITS = 4000  # a longer bound on an unknown is left out, which is always safe
+
 _CONDITIONS = {"==": "=", "!=": "distinct"} | {op: op for op in ("<", "<=", ">", ">=", "and", "or", "not")}
+_TRANSCENDENTAL = {"pi", "pow", "exp", "log", "sin", "cos", "asin", "atan", "erf", "gamma", "betalower"}
 
 
-def query(premises: Iterable[Term], claim: Term, enclose: Callable[[Term], Interval]) -> str:
+def query(premises: Iterable[Term], claim: Term, enclose: Callable[[Term], Interval] = lambda _: (BOTTOM, TOP)) -> str:
     """A script that is unsatisfiable only if the premises imply the claim."""
-    lines, names = ["(set-logic QF_NRA)"], dict[Term, str]()
-    unknowns: list[Term] = []
+    script = _Script(enclose)
+    for premise in premises:
+        script.require(script.write(premise))
+    script.require(f"(not {script.write(claim)})")
+    return "\n".join([*script.lines, "(check-sat)\n"])
 
-    def visit(term: Term) -> str:
+
+class _Script:
+    def __init__(self, enclose: Callable[[Term], Interval]) -> None:
+        self.enclose = enclose
+        self.lines = ["(set-logic QF_NRA)"]
+        self.names: dict[Term, str] = {}
+        self.unknowns: list[Term] = []
+
+    def require(self, formula: str) -> None:
+        self.lines.append(f"(assert {formula})")
+
+    def write(self, term: Term) -> str:
         op, args = term.op, term.args
-        if term in names or op == "num":
-            return names.get(term) or _numeral(term.value)
+        if term in self.names:
+            return self.names[term]
+        if op == "num":
+            return _numeral(term.value)
+        if op == "sym":
+            return self._declare(term, variable_name(term.name))
         if op in DEFINITIONS:
-            return visit(DEFINITIONS[op](*args))
+            return self.write(DEFINITIONS[op](*args))
+        if op in _CONDITIONS and not args:
+            return "true" if term is TRUE else "false"
         if op in _CONDITIONS:
-            return f"({_CONDITIONS[op]} {' '.join(map(visit, args))})" if args else "true" if op == "and" else "false"
-        exponent = args[1].value if (is_algebraic := is_small_power(term)) else fmpq(1)
+            return f"({_CONDITIONS[op]} {' '.join(map(self.write, args))})"
         if op in ("add", "mul"):
-            return define(term, f"({'+' if op == 'add' else '*'} {' '.join(map(visit, args))})")
+            return self._define(term, f"({'+' if op == 'add' else '*'} {' '.join(map(self.write, args))})")
         if op == "Max" and len(args) == 2:
-            return define(term, "(ite (>= {0} {1}) {0} {1})".format(*map(visit, args)))
-        if is_algebraic and exponent.q == 1 and exponent > 0:
-            return define(term, _power(visit(args[0]), exponent.p))
-        name = names[term] = variable_name(term.name) if op == "sym" else f"x{len(lines)}"
-        lines.append(f"(declare-const {name} Real)")
-        if is_algebraic:
-            own, raised = _power(name, exponent.q), _power(base := visit(args[0]), abs(exponent.p))
-            equation = f"(= {own} {raised})" if exponent > 0 else f"(= (* {own} {raised}) 1)"
-            root = f"(> {base} 0) (and (> {name} 0) {equation})"
-            lines.append(f"(assert (=> {root if exponent.q > 1 else f'(distinct {base} 0) {equation}'}))")
-        elif op != "sym":
-            constrain(term, name)
+            return self._define(term, "(ite (>= {0} {1}) {0} {1})".format(*map(self.write, args)))
+        if op == "Piecewise" and args[3:] == (TRUE,):
+            return self._define(term, "(ite {1} {0} {2})".format(*map(self.write, args[:3])))
+        if is_small_power(term):
+            return self._algebraic(term, args[0], args[1].value)
+        if op in _TRANSCENDENTAL:
+            return self._unknown(term)
+        raise Undecided(f"{op} cannot be put to z3")
+
+    def _declare(self, term: Term, name: str) -> str:
+        self.names[term] = name
+        self.lines.append(f"(declare-const {name} Real)")
         return name
 
-    def define(term: Term, body: str) -> str:
-        names[term] = f"t{len(lines)}"
-        lines.append(f"(define-fun {names[term]} () Real {body})")
-        return names[term]
+    def _define(self, term: Term, body: str) -> str:
+        self.names[term] = f"t{len(self.lines)}"
+        self.lines.append(f"(define-fun {self.names[term]} () Real {body})")
+        return self.names[term]
 
-    def constrain(term: Term, name: str) -> None:
+    def _algebraic(self, term: Term, base: Term, exponent: fmpq) -> str:
+        if exponent.q == 1 and exponent > 0:
+            return self._define(term, _power(self.write(base), exponent.p))
+        name = self._declare(term, f"x{len(self.lines)}")
+        written = self.write(base)
+        own, raised = _power(name, exponent.q), _power(written, abs(exponent.p))
+        equation = f"(= {own} {raised})" if exponent > 0 else f"(= (* {own} {raised}) 1)"
+        if exponent.q > 1:
+            self.require(f"(=> (> {written} 0) (and (> {name} 0) {equation}))")
+        else:
+            self.require(f"(=> (distinct {written} 0) {equation})")
+        return name
+
+    def _unknown(self, term: Term) -> str:
+        """A smooth term takes fractional powers, and gamma functions, of positive numbers only."""
+        name = self._declare(term, f"x{len(self.lines)}")
         if term.op in ("exp", "gamma") or (term.op == "pow" and not term.args[1].is_integer):
-            lines.append(f"(assert (> {name} 0))")
-        for relation, end in zip((">=", "<="), enclose(term), strict=True):
-            if end.is_finite() and abs(end.man_exp()[1]) < 4000:
-                lines.append(f"(assert ({relation} {name} {_numeral(rational(end))}))")
-        for other in [other for other in unknowns if other.op == term.op and term.op in ("log", "exp")]:
-            lines.append(f"(assert (=> (= {visit(other.args[0])} {visit(term.args[0])}) (= {names[other]} {name})))")
-        unknowns.append(term)
-
-    for premise in premises:
-        lines.append(f"(assert {visit(premise)})")
-    lines.append(f"(assert (not {visit(claim)}))")
-    return "\n".join([*lines, "(check-sat)\n"])
+            self.require(f"(> {name} 0)")
+        for relation, end in zip((">=", "<="), self.enclose(term), strict=True):
+            if end.is_finite() and abs(end.man_exp()[1]) < MAX_NUMERAL_BITS:
+                self.require(f"({relation} {name} {_numeral(rational(end))})")
+        for other in list(self.unknowns):
+            if other.op == term.op and term.op in ("log", "exp"):
+                same = f"(= {self.write(other.args[0])} {self.write(term.args[0])})"
+                self.require(f"(=> {same} (= {self.names[other]} {name}))")
+        self.unknowns.append(term)
+        return name
 
 
 def is_small_power(term: Term) -> bool:
@@ -85,15 +131,22 @@ def variable_name(symbol: str) -> str:
     return f"the_{symbol}" if symbol.isascii() else f"u{symbol.encode().hex()}"
 
 
-def is_unsatisfiable(script: str, limit: int = RESOURCE_LIMIT) -> bool:
-    return str(solver_for(script, limit).check()) == "unsat"
+def answer(script: str, attempts: Iterable[Attempt] = ATTEMPTS) -> str:
+    """UNSAT, SAT, or UNKNOWN if the attempts run out."""
+    for attempt in attempts:
+        if (found := str(solver_for(script, attempt).check())) != UNKNOWN:
+            return found
+    return UNKNOWN
 
 
-def solver_for(script: str, limit: int = RESOURCE_LIMIT) -> Any:
+def solver_for(script: str, attempt: Attempt) -> Any:
     import z3
 
-    solver = z3.Tactic("qfnra-nlsat", z3.Context()).solver()
-    solver.set(rlimit=limit, ctrl_c=False)  # or z3 would turn Ctrl-C into "unknown"
+    tactic = z3.Tactic("qfnra-nlsat", z3.Context())  # a new context, so that no answer depends on earlier ones
+    if attempt.seed:
+        tactic = z3.With(tactic, shuffle_vars=True, seed=attempt.seed)
+    solver = tactic.solver()
+    solver.set(rlimit=attempt.steps, ctrl_c=False)  # or z3 would turn Ctrl-C into "unknown"
     solver.from_string(script)
     return solver
 

@@ -1,13 +1,13 @@
-"""The results that the guarantees rest on, each as a list of obligations that a machine checks."""
+"""The results that the guarantees rest on, each one formal goal with a proof that `logic` checks."""
 
 from collections.abc import Callable
 
-from . import defensive, elementary, errata, incentives, lower_bounds, upper_bounds
-from .logic import Outcome, Theorem, verify
+from . import defensive, elementary, errata, incentives, lower_bounds, mixability, tightness, upper_bounds
+from .theorem import Outcome, Theorem, verify
 
 THEOREMS: tuple[Theorem, ...] = tuple(
     theorem
-    for chapter in (elementary, incentives, upper_bounds, lower_bounds, defensive, errata)
+    for chapter in (elementary, incentives, upper_bounds, tightness, lower_bounds, mixability, defensive, errata)
     for theorem in chapter.THEOREMS
 )
 
@@ -16,7 +16,7 @@ def theorems(progress: Callable[[int, int], None] | None = None) -> list[Outcome
     """Check every theorem and every erratum."""
     outcomes: list[Outcome] = []
     for theorem in THEOREMS:
-        outcomes.append(verify(theorem))
+        outcomes.append(verify(theorem, THEOREMS))
         if progress:
             progress(len(outcomes), len(THEOREMS))
     return outcomes

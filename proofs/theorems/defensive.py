@@ -1,190 +1,204 @@
-"""Defensive forecasting, after Vovk (2007). p is the learner's forecast, and g an expert's."""
+"""Defensive forecasting, after Vovk (2007).
 
-from typing import Any
+In round t the learner forecasts p(t), and expert i answers a forecast x with g(t, i, x). An ordinary expert ignores x,
+and an absent one repeats it. R(t, i) is the regret to her. A forecast is *safe* if S cannot grow under either outcome.
+"""
 
-from .elementary import EXP_CONVEX, EXP_OF_LOG, EXP_RISES, EXP_SUM, LOG_OF_EXP, LOG_RISES
-from .logic import INTERMEDIATE_VALUE, LIMITS, Calculus, Exact, Step, Theorem, Use, induction
+from .elementary import exp_sum, log_of_exp, log_product, log_rises, units
+from .mixability import MIXABLE, PROPER_LOSS, fair, lemma_2, lemma_4
+from .tactics import Known, add_up, continuous, crossing, have, induction, release, suppose
+from .theorem import Context, theorem
 
-_CUMULANT = Calculus(
-    "the cumulant has curvature at most 1/4",
-    "log(1 - p + p*exp(h)) <= h*p + h^2/8",
-    ("0 <= p <= 1",),
-    over="h>-oo",
-    centre={"h": "0"},
-    order=2,
-)
-_BELOW_EXP = Step(
-    "undoing a logarithm",
-    "a*exp(-b) <= exp(c)",
-    ("a > 0", "log(a) <= b + c"),
-    (EXP_OF_LOG(), EXP_SUM(a="log(a)", b="-b"), EXP_RISES(a="log(a) - b", b="c")),
-)
-_HOEFFDING = Step(
-    "the inequality",
-    "p*exp(h*(1 - p)) + (1 - p)*exp(-h*p) <= exp(h^2/8)",
-    ("0 <= p <= 1",),
-    (_CUMULANT(), _BELOW_EXP(a="1 - p + p*exp(h)", b="h*p", c="h^2/8"), EXP_SUM(a="h", b="-h*p")),
-)
+_NEITHER_GROWS = "0 <= x <= 1 and t0(x) <= 0 and t1(x) <= 0"
 
-_FAIR = "p*t1 + (1 - p)*t0 <= 0"
-LEMMA_1 = Theorem(
+
+@theorem(
     "Vovk Lemma 1",
-    "If t₀ and t₁, the changes in a supermartingale, are continuous in the forecast p, some p makes both at most 0.",
-    (
-        Step("forecast 0 if t1 ≤ t0 there", "t0 <= 0 and t1 <= 0", (_FAIR, "p == 0", "t1 <= t0")),
-        Step("forecast 1 if t1 ≥ t0 there", "t0 <= 0 and t1 <= 0", (_FAIR, "p == 1", "t1 >= t0")),
-        Step("otherwise they cross", "t0 <= 0 and t1 <= 0", (_FAIR, "t1 == t0"), assumes=INTERMEDIATE_VALUE),
-    ),
-    ("t1 == t0", "Abs(t1 - t0) <= 0.001"),
+    "If t₀ and t₁, the changes in a supermartingale, are continuous in the forecast, then one makes both at most 0.",
+    given={
+        "smooth": "continuous(x, t0(x)) and continuous(x, t1(x))",
+        "supermartingale": "forall(x, implies(0 <= x <= 1, x*t1(x) + (1 - x)*t0(x) <= 0))",
+    },
+    claim=f"exists(x, {_NEITHER_GROWS})",
 )
+def lemma_1(given: Context) -> Known:
+    never = suppose(f"forall(x, not ({_NEITHER_GROWS}))")
+    ends = have("t1(0) > t0(0) and t1(1) < t0(1)", (never + given.supermartingale).each("x", "0", "1"))
+    apart = have("forall(x, not (0 <= x <= 1 and t1(x) - t0(x) == 0))", never, given.supermartingale)
+    gap = "t1(x) - t0(x)"
+    return release(never, have("0 == 1", ends, apart, crossing(gap), continuous(gap, gap, given.smooth)))
 
-_MIXES = "p*exp(kappa*({0})) + (1 - p)*exp(kappa*({1})) <= 1"
-_QUADRATIC = "(p - 1)^2 - (g - 1)^2", "p^2 - g^2"
-_LOGARITHMIC = "log(g) - log(p)", "log(1 - g) - log(1 - p)"
-_GENERAL = "own1 - l1", "own0 - l0"
 
-_RESCALED = Step(
-    "dividing through",
-    "p*exp(a - c) + (1 - p)*exp(b - c) <= 1",
-    ("p*exp(a) + (1 - p)*exp(b) <= exp(d)", "d <= c"),
-    (EXP_SUM(a="a - c", b="c"), EXP_SUM(a="b - c", b="c"), EXP_RISES(a="d", b="c")),
-)
-_SHIFTED = Step(
-    "Hoeffding's inequality at h = 2κx",
-    "p*exp(2*kappa*x*(1 - p) - kappa*x^2) + (1 - p)*exp(-2*kappa*x*p - kappa*x^2) <= 1",
-    ("0 <= p <= 1", "0 <= kappa <= 2"),
-    (_HOEFFDING(h="2*kappa*x"), _RESCALED(a="2*kappa*x*(1 - p)", b="-2*kappa*x*p", c="kappa*x^2", d="(2*kappa*x)^2/8")),
-)
-_LEMMA_2 = Step("with x = g − p", _MIXES.format(*_QUADRATIC), _SHIFTED.given, (_SHIFTED(x="g - p"),))
+def _game(prior: str) -> tuple[str, ...]:
+    return (
+        "R(0, i) = 0; R(t + 1, i) = R(t, i) + loss(p(t), r(t)) - loss(g(t, i, p(t)), r(t))",
+        f"S(t) = sum({prior}exp(kappa*R(t, i)) for i in range(n))",
+        f"after(t, x, y) = sum({prior}exp(kappa*R(t, i))*exp(kappa*(loss(x, y) - loss(g(t, i, x), y))) "
+        "for i in range(n))",
+    )
 
-_MEANS = Step(
-    "the geometric mean is at most the arithmetic",
-    "p*exp(kappa*(log(g) - log(p))) <= kappa*g + (1 - kappa)*p",
-    ("p > 0", "g > 0", "0 <= kappa <= 1"),
-    (
-        EXP_CONVEX(t="kappa", a="log(g) - log(p)"),
-        Exact("exp of a log ratio", "a*exp(log(b) - log(a)) == b", ("a>0", "b>0"))(a="p", b="g"),
-    ),
-)
-_INTERIOR = "0 < p < 1", "0 < g < 1"
-_LEMMA_3 = Step(
-    "adding both outcomes; the ends are limits",
-    _MIXES.format(*_LOGARITHMIC),
-    (*_INTERIOR, "0 <= kappa <= 1"),
-    (_MEANS(), _MEANS(p="1 - p", g="1 - g")),
-    assumes=LIMITS,
-)
 
-# l0, l1 and the weight w are functions of g. own0 and own1 are the losses at p.
-_MIXABLE = "0 < p < 1", "kappa > 0", "w >= 0", "kappa*g*(1 - g)*w <= 1"
-_ALONG_G: dict[str, Any] = {
-    "over": "0<g<1",
-    "rates": {"l0": "g*w", "l1": "-(1 - g)*w"},
-    "centre": {"g": "p", "l0": "own0", "l1": "own1"},
+def _safe(t: str, x: str) -> str:
+    return f"0 <= {x} <= 1 and after({t}, {x}, 0) <= S({t}) and after({t}, {x}, 1) <= S({t})"
+
+
+_CAN_DEFEND = f"exists(x, {_safe('T', 'x')})"
+_DEFENDED = f"forall(t, implies(t < T, {_safe('t', 'p(t)')}))"
+_EXPERTS = {
+    "expert": "j < n",
+    "outcomes": "forall(t, r(t) == 0 or r(t) == 1)",
+    "answers": "forall(t, i, x, implies(0 <= x <= 1, 0 <= g(t, i, x) <= 1))",
+    "guessers": "forall(t, i, continuous(x, g(t, i, x)))",
 }
-_TILT = "log(p) + log(1 - g) + kappa*(own1 - l1) - log(1 - p) - log(g) - kappa*(own0 - l0)"
-_TILT_FALLS = Calculus("the tilt has the sign of p − g", f"{_TILT} >= 0", _MIXABLE, falls=True, **_ALONG_G)
-_PRODUCT = Exact("exp of a sum of logs", "exp(log(a) + log(b) + c) == a*b*exp(c)", ("a>0", "b>0", "c>-oo"))
-_ORDERED = Step(
-    "the order of two such products",
-    "a*b*exp(c) >= x*y*exp(z)",
-    ("a > 0", "b > 0", "x > 0", "y > 0", "log(a) + log(b) + c >= log(x) + log(y) + z"),
-    (_PRODUCT(), _PRODUCT(a="x", b="y", c="z"), EXP_RISES(a="log(x) + log(y) + z", b="log(a) + log(b) + c")),
-)
-_SIDES = {"a": "p", "b": "1 - g", "c": "kappa*(own1 - l1)"}, {"a": "1 - p", "b": "g", "c": "kappa*(own0 - l0)"}
-_BALANCE = Step(
-    "so has the slope in g",
-    "(p - g)*(p*(1 - g)*exp(kappa*(own1 - l1)) - (1 - p)*g*exp(kappa*(own0 - l0))) >= 0",
-    (*_MIXABLE, "0 < g < 1"),
-    (_TILT_FALLS(), *[_ORDERED(**a, **dict(zip("xyz", b.values(), strict=True))) for a, b in (_SIDES, _SIDES[::-1])]),
-)
-_PEAK = Calculus("the sum peaks at g = p", _MIXES.format(*_GENERAL), _MIXABLE, (_BALANCE(),), **_ALONG_G)
+_SMOOTH = {"smooth": "continuous(x, loss(x, 0)) and continuous(x, loss(x, 1))"}
+_FAIR = f"forall(x, z, implies(0 <= x <= 1 and 0 <= z <= 1, {fair('x', 'z')}))"
+_TERM = "prior(i)*exp(kappa*R({0}, i))"
+_NOW = f"sum({_TERM} for i in range(n))"
+_AFTER = f"sum({_TERM}*exp(kappa*(loss({{1}}, {{2}}) - loss(g({{0}}, i, {{1}}), {{2}}))) for i in range(n))"
+_PRIORS = "sum(prior(i) for i in range(n))"
 
 
-_LEMMA_4 = Step(
-    "inside (0, 1); the ends and any kinks are limits",
-    _PEAK.claim,
-    (*_MIXABLE, "0 < g < 1"),
-    (_PEAK(),),
-    assumes=LIMITS,
-)
-
-
-def _regret(name: str, loss: str, lemma: Step, regrets: tuple[str, str], rate: str, bound: str, near: str) -> Theorem:
-    """S is the sum over n experts of exp(κ·regret). S1 and S0 are its next values under each outcome."""
-    one, zero = (f"exp(kappa*({regret}))" for regret in regrets)
-    steps = (
-        Step(
-            "one term's update",
-            "exp(kappa*(R + x)) == exp(kappa*R)*exp(kappa*x)",
-            (),
-            (EXP_SUM(a="kappa*R", b="kappa*x"),),
-        ),
-        *induction(
-            "over the experts, whose forecasts may depend on p",
-            "p*S1 + (1 - p)*S0 <= S",
-            {"S": "0", "S0": "0", "S1": "0"},
-            {"S": "S + term", "S1": f"S1 + term*{one}", "S0": f"S0 + term*{zero}"},
-            (*lemma.given, f"kappa == {rate}"),
-            ("term > 0",),
-            (Use(lemma, {}),),
-        ),
-        *induction(
-            "over the rounds, forecasting as Lemma 1 says",
-            "S <= n",
-            {"S": "n*exp(0)"},
-            {"S": "S + r*t1 + (1 - r)*t0"},
-            each_time=("r == 0 or r == 1", "t0 <= 0 and t1 <= 0"),
-        ),
-        Step(
-            "one term is at most the sum",
-            f"R <= {bound}",
-            ("kappa > 0", f"kappa == {rate}", "exp(kappa*R) <= S", "S <= n"),
-            (LOG_RISES(a="exp(kappa*R)", b="n"), LOG_OF_EXP(a="kappa*R")),
-        ),
+def _a_safe_forecast_exists(given: Context) -> Known:
+    one, zero = (_AFTER.format("T", "x", y) for y in "10")
+    inside = suppose("0 <= x <= 1")
+    each = have(fair("x", "g(T, i, x)"), given.fair(z="g(T, i, x)"), given.answers(t="T"), inside)
+    total = add_up(f"x*{one} + (1 - x)*{zero} <= {_NOW.format('T')}", each, given.priors)
+    defined = given.after(t="T").each("y", "0", "1") + given.S(t="T")
+    fair_round = have("x*(after(T, x, 1) - S(T)) + (1 - x)*(after(T, x, 0) - S(T)) <= 0", total, defined)
+    parts = given.smooth + given.guessers(t="T") + given.answers(t="T")
+    smooth = [
+        continuous(f"after(T, x, {y}) - S(T)", f"{_AFTER.format('T', 'x', y)} - S(T)", parts, given.after(t="T", y=y))
+        for y in "01"
+    ]
+    changes = {f"t{y}": f"lambda x: after(T, x, {y}) - S(T)" for y in "01"}
+    found = given.use(lemma_1, *smooth, release(inside, fair_round), **changes)
+    return _restated(
+        found, "0 <= x <= 1 and after(T, x, 0) - S(T) <= 0 and after(T, x, 1) - S(T) <= 0", _safe("T", "x")
     )
-    shown = bound.replace("log(n)", "ln(n)").replace("kappa", "κ")
-    statement = (
-        f"Under {loss}, defensive forecasting has regret at most {shown} to n continuous second-guessing experts."
-    )
-    return Theorem(name, statement, steps, (f"R <= {bound}", f"R <= {near}"), (LEMMA_1,))
 
 
-THEOREMS = (
-    Theorem(
-        "Hoeffding's inequality",
-        "p·exp(h(1 − p)) + (1 − p)·exp(−hp) ≤ exp(h²/8) for 0 ≤ p ≤ 1 and every real h.",
-        (_CUMULANT, _BELOW_EXP, _HOEFFDING),
-        ("h^2/8", "h^2/8.01"),
-    ),
-    LEMMA_1,
-    Theorem(
-        "Vovk Lemma 2",
-        "Under quadratic loss, exp(κ·regret) is a supermartingale for 0 ≤ κ ≤ 2.",
-        (_RESCALED, _SHIFTED, _LEMMA_2),
-        ("kappa <= 2", "kappa <= 2.001"),
-    ),
-    Theorem(
-        "Vovk Lemma 3",
-        "Under log loss, exp(κ·regret) is a supermartingale for 0 ≤ κ ≤ 1.",
-        (_MEANS, _LEMMA_3),
-        ("kappa <= 1", "kappa <= 1.001"),
-    ),
-    Theorem(
-        "Vovk Lemma 4",
-        "Under a proper loss with weight w and no jump, exp(κ·regret) is a supermartingale if κ·p(1 − p)·w ≤ 1.",
-        (_TILT_FALLS, _PRODUCT, _ORDERED, _BALANCE, _PEAK, _LEMMA_4),
-        ("*w <= 1", "*w <= 1.001"),
-    ),
-    _regret("Vovk Theorem 1", "quadratic loss", _LEMMA_2, _QUADRATIC, "2", "log(n)/2", "log(n)/2.001"),
-    _regret("Vovk Theorem 2", "log loss", _LEMMA_3, _LOGARITHMIC, "1", "log(n)", "0.999*log(n)"),
-    _regret(
-        "Vovk Theorem 3",
-        "a loss in standard form with κ ≤ κ*",
-        _LEMMA_4,
-        _GENERAL,
-        "kappa",
-        "log(n)/kappa",
-        "0.999*log(n)/kappa",
-    ),
+def _restated(found: Known, condition: str, consequence: str, *because: Known) -> Known:
+    """From exists(x, condition), exists(x, consequence)."""
+    never = suppose(f"forall(x, not ({consequence}))")
+    contradiction = release(never, have(f"forall(x, not ({condition}))", never, *because))
+    return have(f"exists(x, {consequence})", found, contradiction)
+
+
+@theorem(
+    "Defensive forecasting",
+    "Let exp(κ·regret) be a supermartingale under a continuous loss. Against continuous second-guessing experts there "
+    "is a safe forecast in every round, and safe forecasts keep the regret to each within ln(1/her prior share)/κ.",
+    given=_EXPERTS | _SMOOTH | {"priors": "forall(i, prior(i) > 0)", "rate": "kappa > 0", "fair": _FAIR},
+    define=_game("prior(i)*"),
+    claim=f"{_CAN_DEFEND} and implies({_DEFENDED}, R(T, j) <= log({_PRIORS}/prior(j))/kappa)",
 )
+def general(given: Context) -> Known:
+    defended = suppose(_DEFENDED)
+    step = exp_sum(a="kappa*R(t, i)", b="kappa*(loss(p(t), r(t)) - loss(g(t, i, p(t)), r(t)))", c="kappa*R(t + 1, i)")
+    moved = add_up(f"{_NOW.format('t + 1')} == {_AFTER.format('t', 'p(t)', 'r(t)')}", step, given.R.step)
+    moved = have("S(t + 1) == after(t, p(t), r(t))", moved, given.S(t="t + 1"), given.after(x="p(t)", y="r(t)"))
+    start = add_up(f"{_NOW.format(0)} == {_PRIORS}", given.R.base, units()) + given.S(t="0")
+    capped = induction("t", f"implies(t <= T, S(t) <= {_PRIORS})", start, moved, defended, given.outcomes)
+    hers = "prior(j)*exp(kappa*R(T, j))"
+    one_term = add_up(f"{_NOW.format('T')} >= 0 and (j >= n or {hers} <= {_NOW.format('T')})", given.priors)
+    below = have(
+        f"exp(kappa*R(T, j)) <= {_PRIORS}/prior(j)",
+        one_term + capped(t="T") + given.S(t="T") + given.expert + given.priors(i="j"),
+    )
+    logs = log_rises(a="exp(kappa*R(T, j))", b=f"{_PRIORS}/prior(j)") + log_of_exp(a="kappa*R(T, j)")
+    bound = have(f"R(T, j) <= log({_PRIORS}/prior(j))/kappa", below, logs, given.rate)
+    return _a_safe_forecast_exists(given) + have(
+        f"implies({_DEFENDED}, R(T, j) <= log({_PRIORS}/prior(j))/kappa)", release(defended, bound)
+    )
+
+
+def _with_equal_priors(given: Context, *because: Known) -> Known:
+    return given.use(general, *because, prior="lambda i: 1") + add_up("sum(1 for i in range(n)) == n")
+
+
+@theorem(
+    "Vovk Theorem 1",
+    "Under quadratic loss there is always a safe forecast, and safe forecasts have regret at most ln(n)/2 to each of "
+    "n continuous second-guessing experts.",
+    given=_EXPERTS,
+    define=("loss(x, y) = (x - y)^2", "kappa = 2", *_game("")),
+    claim=f"{_CAN_DEFEND} and implies({_DEFENDED}, R(T, j) <= log(n)/2)",
+)
+def theorem_1(given: Context) -> Known:
+    inside = suppose("0 <= x <= 1 and 0 <= z <= 1")
+    supermartingale = release(inside, given.use(lemma_2, given.kappa, inside))
+    smooth = [continuous(f"loss(x, {y})", f"(x - {y})^2", given.loss(y=y)) for y in "01"]
+    return _with_equal_priors(given, supermartingale, *smooth, given.kappa) + given.kappa
+
+
+_HIT = "({0} if r(t) == 1 else 1 - {0})"
+_BALANCED = "0 <= {1} <= 1 and {1}*S({0}) == N({0}, {1})"
+_KEPT_BALANCED = f"forall(t, implies(t < T, {_BALANCED.format('t', 'p(t)')}))"
+_LIKELIHOODS, _MIXED = "sum(G({}, i) for i in range(n))", "sum(G({0}, i)*g({0}, i, {1}) for i in range(n))"
+
+
+@theorem(
+    "Vovk Theorem 2",
+    "Under log loss there is always a forecast that is the likelihood-weighted mean of the experts' answers to it. "
+    "Such forecasts have regret at most ln(n) to each of n continuous second-guessing experts whose loss is finite. "
+    "P and G are the learner's and an expert's likelihoods, so a likelihood of 0 is an infinite loss.",
+    given=_EXPERTS,
+    define=(
+        f"P(0) = 1; P(t + 1) = P(t)*{_HIT.format('p(t)')}",
+        f"G(0, i) = 1; G(t + 1, i) = G(t, i)*{_HIT.format('g(t, i, p(t))')}",
+        f"S(t) = {_LIKELIHOODS.format('t')}",
+        f"N(t, x) = {_MIXED.format('t', 'x')}",
+        f"R(0) = 0; R(t + 1) = R(t) - log{_HIT.format('p(t)')} + log{_HIT.format('g(t, j, p(t))')}",
+    ),
+    claim=f"implies({_KEPT_BALANCED}, exists(x, {_BALANCED.format('T', 'x')}) "
+    "and implies(G(T, j) > 0, P(T) > 0 and R(T) <= log(n)))",
+)
+def theorem_2(given: Context) -> Known:
+    """The likelihoods always sum to n times the learner's."""
+    balanced = suppose(_KEPT_BALANCED)
+    answers = given.answers(x="p(t)")
+    signs = induction("t", "implies(t <= T, G(t, i) >= 0 and P(t) >= 0)", given.G, given.P, balanced, answers)
+    mixed, total = _MIXED.format("t", "p(t)"), _LIKELIHOODS.format("t")
+    moved = add_up(f"{_LIKELIHOODS.format('t + 1')} == ({mixed} if r(t) == 1 else {total} - {mixed})", given.G.step)
+    start = add_up(f"{_LIKELIHOODS.format(0)} == n", given.G.base) + given.S(t="0")
+    sums = given.S + given.S(t="t + 1") + given.N(x="p(t)")
+    summed = induction("t", "implies(t <= T, S(t) == n*P(t))", start, moved, sums, balanced, given.P)
+    last = _LIKELIHOODS.format("T")
+    one_term = add_up(f"{last} >= 0 and (j >= n or G(T, j) <= {last})", signs(t="T"))
+    close = have("G(T, j) <= n*P(T)", one_term, summed(t="T"), given.S(t="T"), given.expert)
+
+    logs = log_product(a="P(t)", b=_HIT.format("p(t)"), c="P(t + 1)")
+    logs += log_product(a="G(t, j)", b=_HIT.format("g(t, j, p(t))"), c="G(t + 1, j)")
+    regret = induction(
+        "t",
+        "implies(t <= T and P(t) > 0 and G(t, j) > 0, R(t) == log(G(t, j)) - log(P(t)))",
+        logs + signs(i="j") + given.G(i="j") + given.P + given.R,
+    )
+    bound = have(
+        "implies(G(T, j) > 0, P(T) > 0 and R(T) <= log(n))",
+        close + regret(t="T") + log_rises(a="G(T, j)", b="n*P(T)") + log_product(a="n", b="P(T)", c="n*P(T)"),
+    )
+
+    mixed, inside = _MIXED.format("T", "x"), suppose("0 <= x <= 1")
+    within = add_up(f"0 <= {mixed} <= {last}", signs(t="T"), given.answers(t="T"), inside)
+    within = release(inside, have("0 <= N(T, x) <= S(T)", within, given.N(t="T"), given.S(t="T")))
+    gap = "N(T, x) - x*S(T)"
+    smooth = continuous(gap, f"{mixed} - x*S(T)", given.N(t="T"), given.guessers(t="T"))
+    root = have(f"exists(x, 0 <= x <= 1 and {gap} == 0)", crossing(gap), smooth, within.each("x", "0", "1"))
+    exists = _restated(root, f"0 <= x <= 1 and {gap} == 0", _BALANCED.format("T", "x"))
+    return release(balanced, exists, bound)
+
+
+@theorem(
+    "Vovk Theorem 3",
+    "Under a κ-mixable loss in standard form, which is proper and continuous, there is always a safe forecast, and "
+    "safe forecasts have regret at most ln(n)/κ to each of n continuous second-guessing experts.",
+    given=_EXPERTS | _SMOOTH | {"rate": "kappa > 0", "proper": PROPER_LOSS, "mixable": MIXABLE},
+    define=_game(""),
+    claim=f"{_CAN_DEFEND} and implies({_DEFENDED}, R(T, j) <= log(n)/kappa)",
+)
+def theorem_3(given: Context) -> Known:
+    return _with_equal_priors(given, given.use(lemma_4))
+
+
+THEOREMS = (lemma_1, general, theorem_1, theorem_2, theorem_3)

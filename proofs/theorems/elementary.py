@@ -1,61 +1,98 @@
 """Facts about log and exp that the other proofs use."""
 
-from .logic import Calculus, Exact, Step, Theorem
+from .tactics import Known, have, identity, rising
+from .theorem import Context, lemma, theorem
 
-LOG_PRODUCT = Exact("log of a product", "log(a*b) == log(a) + log(b)", ("a>0", "b>0"))
-EXP_SUM = Exact("exp of a sum", "exp(a + b) == exp(a)*exp(b)", ("a>-oo", "b>-oo"))
-EXP_OF_LOG = Exact("exp undoes log", "exp(log(a)) == a", ("a>0",))
-LOG_OF_EXP = Exact("log undoes exp", "log(exp(a)) == a", ("a>-oo",))
 
-LOG_UPPER = Calculus("log lies below its tangent", "log(x) <= x - 1", over="x>0", centre={"x": "1"})
-LOG_LOWER = Calculus("log lies above 1 − 1/x", "log(x) >= 1 - 1/x", over="x>0", centre={"x": "1"})
-LOG_QUADRATIC = Calculus("the quadratic bound", "log(1 - x) >= -x - x^2", over="0<=x<=1/2", centre={"x": "0"})
-EXP_TANGENT = Calculus("exp lies above its tangent", "exp(x) >= 1 + x", over="x>-oo", centre={"x": "0"}, order=2)
-LOG_RISES = Step(
-    "log rises",
-    "(a > b or log(a) <= log(b)) and (a >= b or log(a) < log(b))",
-    ("a > 0", "b > 0"),
-    (LOG_PRODUCT(a="a/b", b="b"), LOG_UPPER(x="a/b")),
-)
-EXP_RISES = Step("exp rises", "exp(a) <= exp(b)", ("a <= b",), (EXP_SUM(b="b - a"), EXP_TANGENT(x="b - a")))
-_TANGENT_AT = Step(
-    "any tangent", "exp(a) >= exp(c)*(1 + a - c)", (), (EXP_SUM(a="c", b="a - c"), EXP_TANGENT(x="a - c"))
-)
-EXP_CONVEX = Step(
-    "exp is convex",
-    "exp(t*a) <= t*exp(a) + 1 - t",
-    ("0 <= t <= 1",),
-    (_TANGENT_AT(c="t*a"), _TANGENT_AT(a="0", c="t*a")),
-)
-_POWER = Step(
-    "(1 − η)^x lies below its chord",
-    "exp(x*log(1 - eta)) <= 1 - eta*x",
-    ("0 <= x <= 1", "0 < eta < 1"),
-    (EXP_CONVEX(t="x", a="log(1 - eta)"), EXP_OF_LOG(a="1 - eta")),
-)
-LOG_CONCAVE = Step(
-    "log is concave",
-    "t*log(1 + x) <= log(1 + t*x)",
-    ("0 <= t <= 1", "x > 0"),
-    (
-        EXP_CONVEX(a="log(1 + x)"),
-        EXP_OF_LOG(a="1 + x"),
-        LOG_RISES(a="exp(t*log(1 + x))", b="1 + t*x"),
-        LOG_OF_EXP(a="t*log(1 + x)"),
-    ),
-)
+@lemma("log(1) == 0 and exp(0) == 1")
+def units(given: Context) -> Known:
+    return identity("log(1) == 0") + identity("exp(0) == 1")
 
-THEOREMS = (
-    Theorem(
-        "Logarithm bounds",
-        "1 − 1/x ≤ ln x ≤ x − 1 for x > 0, and ln(1 − x) ≥ −x − x² for 0 ≤ x ≤ 1/2.",
-        (LOG_UPPER, LOG_LOWER, LOG_QUADRATIC, LOG_PRODUCT, LOG_RISES),
-        ("-x - x^2", "-x - 0.77*x^2"),
-    ),
-    Theorem(
-        "Exponential bounds",
-        "exp is convex and log is concave, so (1 − η)^x ≤ 1 − ηx for 0 ≤ x ≤ 1.",
-        (EXP_SUM, EXP_OF_LOG, LOG_OF_EXP, EXP_TANGENT, EXP_RISES, _TANGENT_AT, EXP_CONVEX, _POWER, LOG_CONCAVE),
-        ("<= 1 - eta*x", "<= 1 - 1.001*eta*x"),
-    ),
+
+@lemma("log(c) == log(a) + log(b)", given="a > 0 and b > 0 and c == a*b")
+def log_product(given: Context) -> Known:
+    return given.premise + identity("log(a*b) == log(a) + log(b)", "a", "b")
+
+
+@lemma("exp(c) == exp(a)*exp(b)", given="c == a + b")
+def exp_sum(given: Context) -> Known:
+    return given.premise + identity("exp(a + b) == exp(a)*exp(b)")
+
+
+@lemma("log(exp(a)) == a")
+def log_of_exp(given: Context) -> Known:
+    return identity("log(exp(a)) == a")
+
+
+@lemma("exp(log(a)) == a", given="a > 0")
+def exp_of_log(given: Context) -> Known:
+    return given.premise + identity("exp(log(a)) == a", "a")
+
+
+@theorem(
+    "Tangents to log",
+    "The logarithm lies below each of its tangents.",
+    given={"positive": "a > 0 and b > 0"},
+    claim="log(a) <= log(b) + (a - b)/b",
 )
+def log_tangent(given: Context) -> Known:
+    return given.positive + rising("x/b - log(x)", "b", "a", given.positive)
+
+
+@theorem("Tangents to exp", "The exponential lies above each of its tangents.", claim="exp(a) >= exp(b)*(1 + a - b)")
+def exp_tangent(given: Context) -> Known:
+    return log_tangent(a="exp(a)", b="exp(b)") + log_of_exp() + log_of_exp(a="b")
+
+
+@lemma("log(a) <= log(b)", given="0 < a <= b")
+def log_rises(given: Context) -> Known:
+    return given.premise + log_tangent()
+
+
+@lemma("exp(a) <= exp(b)", given="a <= b")
+def exp_rises(given: Context) -> Known:
+    return given.premise + exp_tangent(a="b", b="a")
+
+
+@theorem(
+    "One multiplicative update",
+    "Multiplying a weight by 1 − z, where z ≤ 1/2, lowers its logarithm by between z and z + z².",
+    given={"update": "old > 0 and z <= 1/2 and new == old*(1 - z)"},
+    claim="new > 0 and log(old) - z - z^2 <= log(new) <= log(old) - z",
+)
+def shrinks(given: Context) -> Known:
+    below = rising("log(1 - x) + x + x^2", "0", "z", given.update)
+    above = rising("-x - log(1 - x)", "0", "z", given.update)
+    return given.update + below + above + units() + log_product(a="old", b="1 - z", c="new")
+
+
+@theorem(
+    "Hoeffding's inequality",
+    "An outcome with mean q has a moment generating function of at most exp(h²/8) about that mean.",
+    given={"chance": "0 <= q <= 1"},
+    claim="q*exp(h*(1 - q)) + (1 - q)*exp(-h*q) <= exp(h^2/8)",
+)
+def hoeffding(given: Context) -> Known:
+    mean = "(1 - q + q*exp(h))"
+    slope = rising("a*(x/4 - q*exp(x)/(1 - q + q*exp(x)))", "0", "a", given.chance)
+    slope = have("a*(q + a/4 - q*exp(a)/(1 - q + q*exp(a))) >= 0", slope, units())
+    cumulant = rising("x*q + x^2/8 - log(1 - q + q*exp(x))", "0", "h", given.chance, slope(a="x"), units())
+    cumulant = have(f"log{mean} <= h*q + h^2/8", cumulant, units())
+    undone = have(
+        f"{mean} <= exp(h*q + h^2/8)",
+        given.chance + cumulant + exp_of_log(a=mean) + exp_rises(a=f"log{mean}", b="h*q + h^2/8"),
+    )
+    return undone + exp_sum(a="h", b="-h*q", c="h*(1 - q)") + exp_sum(a="h*q + h^2/8", b="-h*q", c="h^2/8")
+
+
+@lemma("a <= 0", given="implies(0 < a/(1 + a + abs(c)) <= 1, a + a/(1 + a + abs(c))*c <= 0)")
+def _small_enough(given: Context) -> Known:
+    return given.premise
+
+
+def in_the_limit(for_every_u: Known, a: str, c: str) -> Known:
+    """If a + u·c ≤ 0 for every u in (0, 1], then a ≤ 0: were it not, this u would be small enough to show it."""
+    return for_every_u(u=f"({a})/(1 + ({a}) + abs({c}))") + _small_enough(a=a, c=c)
+
+
+THEOREMS = (log_tangent, exp_tangent, shrinks, hoeffding)

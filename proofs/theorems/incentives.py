@@ -1,153 +1,205 @@
 """Which updates make honesty best. RS is Roughgarden and Schrijvers (2017).
 
-Where f is a score, f00 is f(0, 0), f01 is f(0, 1) and so on, with the report first. f0 and f1 are its values at 1/2.
+f(x, y) is the factor, or the score, that the report x earns on the outcome y. An expert's belief is b.
 """
 
-from .logic import Audited, Exact, Step, Theorem, induction
+from .tactics import Known, add_up, have, release, suppose
+from .theorem import Context, lemma, theorem
 
-_RATE = "0 < eta < 1"
-_EXPECTED_WEIGHT = "b*(1 - eta*(1 - {0})) + (1 - b)*(1 - eta*{0})"
-ROUNDING_PAYS = Step(
-    "the best report is the likelier outcome",
-    f"(b >= 1/2 or {_EXPECTED_WEIGHT.format(0)} > {_EXPECTED_WEIGHT.format('p')}) and "
-    f"(b <= 1/2 or {_EXPECTED_WEIGHT.format(1)} > {_EXPECTED_WEIGHT.format('(1 - p)')})",
-    (_RATE, "0 < p <= 1"),
+EXPECTED = "E(b, x) = (1 - b)*f(x, 0) + b*f(x, 1)"
+_BOTH = "0 <= b <= 1 and 0 <= x <= 1"
+PROPER = f"forall(b, x, implies({_BOTH}, E(b, b) >= E(b, x)))"
+STRICTLY_PROPER = f"forall(b, x, implies({_BOTH} and x != b, E(b, b) > E(b, x)))"
+STANDARD = "f(x, y) = 1 - eta*abs(x - y)"
+
+
+def written_out(given: Context, belief: str = "b", report: str = "x") -> Known:
+    """What honesty and this report are expected to earn."""
+    return given.E(b=belief, x=belief) + given.E(b=belief, x=report)
+
+
+def _scores(given: Context, *reports: str) -> Known:
+    return given.f.each("x", *reports).each("y", "0", "1")
+
+
+@theorem(
+    "RS Example 1",
+    "Under the standard update an expert does best to round her belief to 0 or 1.",
+    given={"rate": "0 < eta < 1", "report": "0 <= x <= 1"},
+    define=(STANDARD, EXPECTED),
+    claim="implies(b < 1/2 and x != 0, E(b, 0) > E(b, x)) and implies(b > 1/2 and x != 1, E(b, 1) > E(b, x))",
 )
+def rounding_pays(given: Context) -> Known:
+    return given.rate + given.report + given.E.each("x", "0", "1", "x") + _scores(given, "0", "1", "x")
 
-PROPOSITION_8 = Theorem(
+
+_BEST = f"forall(w, b, x, implies(w > 0 and {_BOTH}, G(w, b, b) >= G(w, b, x)))"
+_ONLY_BEST = f"forall(w, b, x, implies(w > 0 and {_BOTH} and x != b, G(w, b, b) > G(w, b, x)))"
+
+
+@theorem(
     "RS Proposition 8",
-    "A weight update is (strictly) incentive compatible exactly when it is a (strictly) proper scoring rule.",
-    tuple(
-        Step(
-            f"expected weight and expected score order reports alike, by {relation}",
-            f"not (b*w*h1 + (1 - b)*w*h0 {relation} b*w*x1 + (1 - b)*w*x0) and not ({scores}) or "
-            f"(b*w*h1 + (1 - b)*w*h0 {relation} b*w*x1 + (1 - b)*w*x0) and ({scores})",
-            ("w > 0",),
-        )
-        for relation in (">=", ">")
-        for scores in [f"b*h1 + (1 - b)*h0 {relation} b*x1 + (1 - b)*x0"]
+    "Honesty is a best report for the expected weight G exactly when the update is a proper scoring rule, and the "
+    "only best one exactly when it is strictly proper.",
+    define=(EXPECTED, "G(w, b, x) = (1 - b)*(w*f(x, 0)) + b*(w*f(x, 1))"),
+    claim=f"iff({_BEST}, {PROPER}) and iff({_ONLY_BEST}, {STRICTLY_PROPER})",
+)
+def proposition_8(given: Context) -> Known:
+    scaled = have("G(w, b, b) - G(w, b, x) == w*(E(b, b) - E(b, x))", written_out(given), given.G(x="b"), given.G)
+    found = Known.of()
+    for for_weights, for_scores in ((_BEST, PROPER), (_ONLY_BEST, STRICTLY_PROPER)):
+        weights, scores = suppose(for_weights), suppose(for_scores)
+        found += release(weights, have(for_scores, (weights + scaled)(w="1")))
+        found += release(scores, have(for_weights, scores, scaled))
+    return found
+
+
+_HONEST = "sum(w(i)*E(belief(i), belief(i)) for i in range(n))"
+_REPORTED = "sum(w(i)*E(belief(i), p(i)) for i in range(n))"
+
+
+@theorem(
+    "RS Proposition 9, for proper rules",
+    "With a proper rule, honesty maximises a group's total expected weight, each member's under her own belief. "
+    "With a strictly proper one, any member's lie lowers it. The converse is Proposition 8, for a group of one.",
+    given={"group": "forall(i, w(i) > 0 and 0 <= belief(i) <= 1 and 0 <= p(i) <= 1)", "proper": PROPER},
+    define=(EXPECTED,),
+    claim=f"{_HONEST} >= {_REPORTED} "
+    f"and implies({STRICTLY_PROPER} and j < n and p(j) != belief(j), {_HONEST} > {_REPORTED})",
+)
+def proposition_9(given: Context) -> Known:
+    strictly = suppose(STRICTLY_PROPER)
+    liar = release(
+        strictly,
+        have(
+            "p(j) == belief(j) or E(belief(j), belief(j)) > E(belief(j), p(j))",
+            strictly(b="belief(j)", x="p(j)"),
+            given.group(i="j"),
+        ),
+    )
+    gain = "w({0})*(E(belief({0}), belief({0})) - E(belief({0}), p({0})))"
+    each = have(f"{gain.format('i')} >= 0", given.proper(b="belief(i)", x="p(i)"), given.group)
+    total = add_up(f"{_HONEST} >= {_REPORTED} and (j >= n or {_HONEST} - {_REPORTED} >= {gain.format('j')})", each)
+    return total + liar + given.group(i="j")
+
+
+@theorem(
+    "RS Corollary 10",
+    "The update 1 − η(p − r)² is strictly proper.",
+    given={"rate": "eta > 0"},
+    define=("f(x, y) = 1 - eta*(x - y)^2", EXPECTED),
+    claim=STRICTLY_PROPER,
+)
+def corollary_10(given: Context) -> Known:
+    return given.rate + have("E(b, b) - E(b, x) == eta*(b - x)^2", written_out(given), _scores(given, "b", "x"))
+
+
+@lemma(
+    "u > ((1 - b)*(1 - x) + b*x)/v",
+    given="x != b and u > 0 and v > 0 and u^2 == b^2 + (1 - b)^2 and v^2 == x^2 + (1 - x)^2",
+)
+def _cauchy_schwarz(given: Context) -> Known:
+    return given.premise + have("(u*v)^2 - ((1 - b)*(1 - x) + b*x)^2 == (b - x)^2", given.premise)
+
+
+@theorem(
+    "RS Proposition 11",
+    "The spherical update is strictly proper.",
+    given={"rate": "eta > 0"},
+    define=("norm(x) = sqrt(x^2 + (1 - x)^2)", "f(x, y) = 1 - eta*(1 - (1 - abs(x - y))/norm(x))", EXPECTED),
+    claim=STRICTLY_PROPER,
+)
+def proposition_11(given: Context) -> Known:
+    norm = have("norm(x) > 0 and norm(x)^2 == x^2 + (1 - x)^2", given.norm)
+    cosine = "((1 - b)*(1 - x) + b*x)/norm(x)"
+    earned = have(f"implies(0 <= x <= 1, E(b, x) == 1 - eta*(1 - {cosine}))", given.E, _scores(given, "x"), norm)
+    honest = have("implies(0 <= b <= 1, E(b, b) == 1 - eta*(1 - norm(b)))", (earned + norm)(x="b"))
+    smaller = have(f"x == b or norm(b) > {cosine}", _cauchy_schwarz(u="norm(b)", v="norm(x)"), norm, norm(x="b"))
+    return earned + honest + smaller + given.rate
+
+
+@theorem(
+    "RS Proposition 14",
+    "A strictly proper rule with finite scores is a positive affine image of one, g, whose worst score at the ends "
+    "is 0 and whose best is 1.",
+    given={"strict": STRICTLY_PROPER},
+    define=(
+        EXPECTED,
+        "worst = min(f(0, 1), f(1, 0))",
+        "scale = max(f(0, 0), f(1, 1)) - worst",
+        "g(x, y) = (f(x, y) - worst)/scale",
     ),
-    ("w > 0", "w >= 0"),
+    claim="scale > 0 and min(g(0, 1), g(1, 0)) == 0 and max(g(0, 0), g(1, 1)) == 1 and forall(b, x, "
+    f"implies({_BOTH} and x != b, (1 - b)*g(b, 0) + b*g(b, 1) > (1 - b)*g(x, 0) + b*g(x, 1)))",
 )
+def proposition_14(given: Context) -> Known:
+    positive = have("scale > 0", given.strict(b="0", x="1"), written_out(given, "0", "1"), given.worst, given.scale)
+    corners = given.g.each("x", "0", "1").each("y", "0", "1")
+    ends = have(
+        "min(g(0, 1), g(1, 0)) == 0 and max(g(0, 0), g(1, 1)) == 1", corners, positive, given.worst, given.scale
+    )
+    affine = have(
+        "scale*((1 - b)*g(x, 0) + b*g(x, 1)) == E(b, x) - worst", given.g.each("y", "0", "1"), given.E, positive
+    )
+    strict = have(
+        f"forall(b, x, implies({_BOTH} and x != b, (1 - b)*g(b, 0) + b*g(b, 1) > (1 - b)*g(x, 0) + b*g(x, 1)))",
+        affine + affine(x="b") + positive + given.strict,
+    )
+    return positive + ends + strict
 
-EQUATION_3_STEP = Step(
-    "two rounds at 1/2",
-    "(1 + eta*(f0 - 1))*(1 + eta*(f1 - 1)) >= 1 - eta + 2*mu*eta",
-    (_RATE, "0 <= f0 <= 1", "0 <= f1 <= 1", "f0 + f1 == 1 + 2*mu"),
+
+@theorem(
+    "RS Proposition 19",
+    "A normalised strictly proper rule that is symmetric has a positive gap γ.",
+    given={
+        "strict": STRICTLY_PROPER,
+        "symmetric": "forall(x, f(x, 0) == f(1 - x, 1))",
+        "normalised": "f(1, 1) == 1 and f(0, 1) == 0",
+    },
+    define=(EXPECTED, "gamma = f(1/2, 1) - 1/2"),
+    claim="gamma > 0",
 )
+def proposition_19(given: Context) -> Known:
+    honesty_wins = given.strict(b="1/2", x="1") + written_out(given, "1/2", "1")
+    return honesty_wins + given.symmetric.each("x", "1/2", "1") + given.normalised + given.gamma
 
-_NORMALISED = "({} - Min(f01, f10))/(Max(f00, f11) - Min(f01, f10))"
-_NEXT_SHARE = "share*(1 - eta*({0} - (share*{0} + {1})))"
-_EXPECTED_SHARE = "(1 - b)*" + _NEXT_SHARE.format("{0}0", "others0") + " + b*" + _NEXT_SHARE.format("{0}1", "others1")
+
+@theorem(
+    "RS equation (3)",
+    "Reporting 1/2 on a 0 and on a 1, for the scores f0 and f1, multiplies a weight by at least 1 − η + 2μη.",
+    given={"scores": "f0 <= 1 and f1 <= 1 and f0 + f1 == 1 + 2*mu"},
+    claim="(1 + eta*(f0 - 1))*(1 + eta*(f1 - 1)) >= 1 - eta + 2*mu*eta",
+)
+def equation_3(given: Context) -> Known:
+    return given.scores
+
+
+@theorem(
+    "wsu is truthful for shares",
+    "With a proper loss, honesty maximises an expert's expected share under the weighted-score update. "
+    "others(y) is what the rest add to the mean loss on the outcome y, whatever they report.",
+    given={"proper": PROPER, "state": "eta > 0 and 0 <= share <= 1", "beliefs": _BOTH},
+    define=(
+        "f(x, y) = -loss(x, y)",
+        EXPECTED,
+        "after(x, y) = share*(1 - eta*(loss(x, y) - (share*loss(x, y) + others(y))))",
+    ),
+    claim="(1 - b)*after(b, 0) + b*after(b, 1) >= (1 - b)*after(x, 0) + b*after(x, 1)",
+)
+def wsu_is_truthful(given: Context) -> Known:
+    each = have(
+        "after(b, y) - after(x, y) == eta*share*(1 - share)*(f(b, y) - f(x, y))",
+        (given.after + given.f).each("x", "b", "x"),
+    )
+    gain = have(
+        "(1 - b)*(after(b, 0) - after(x, 0)) + b*(after(b, 1) - after(x, 1)) "
+        "== eta*share*(1 - share)*(E(b, b) - E(b, x))",
+        each.each("y", "0", "1") + written_out(given),
+    )
+    return gain + have("eta*share*(1 - share)*(E(b, b) - E(b, x)) >= 0", given.proper, given.beliefs, given.state)
+
 
 THEOREMS = (
-    Theorem(
-        "RS Example 1",
-        "Under the standard update experts round their beliefs, so beliefs of 0.49 and 1 reach the learner as a tie.",
-        (
-            ROUNDING_PAYS,
-            Step(
-                "the first expert reports 0",
-                f"{_EXPECTED_WEIGHT.format(0)} > {_EXPECTED_WEIGHT.format('p')}",
-                (_RATE, "0 < p <= 1", "b == 0.49"),
-                (ROUNDING_PAYS(),),
-            ),
-            Exact("the beliefs favour 1, and the reports tie", "(0.49 + 1)/2 > 1/2 and (0 + 1)/2 == 1/2"),
-        ),
-        ("0.49", "0.51"),
-    ),
-    PROPOSITION_8,
-    Theorem(
-        "RS Proposition 9",
-        "With a proper rule, honesty maximises a group's total expected weight, each member's under her own belief. "
-        "The converse is Proposition 8, for a group of one.",
-        induction(
-            "over the members",
-            "honest >= lying and (liars == 0 or honest > lying)",
-            {"honest": "0", "lying": "0", "liars": "0"},
-            {"honest": "honest + w*own", "lying": "lying + w*other", "liars": "liars + lies"},
-            each_time=("w > 0", "own >= other", "lies == 0 or own > other"),
-        ),
-        ("own >= other", "own >= other - 0.001"),
-        (PROPOSITION_8,),
-    ),
-    Theorem(
-        "RS Corollary 10",
-        "The update 1 − η(p − r)² is strictly incentive compatible.",
-        (Audited("properness", "strict == 1", rule="1 - eta*(p - r)^2", kind="score", parameters=("0<eta<1",)),),
-        ("(p - r)^2", "Abs(p - r)^2.001"),
-        (PROPOSITION_8,),
-    ),
-    Theorem(
-        "RS Proposition 11",
-        "The spherical update is a strictly proper scoring rule.",
-        (
-            Audited(
-                "properness",
-                "strict == 1",
-                rule="1 - eta*(1 - (1 - Abs(p - r))/sqrt(p^2 + (1 - p)^2))",
-                kind="score",
-                parameters=("0<eta<1",),
-            ),
-        ),
-        ("(1 - p)^2)", "(1 - p)^2 + 0.001)"),
-    ),
-    Theorem(
-        "RS Proposition 14",
-        "A bounded strictly proper rule is a positive affine image of one whose scores run from 0 to 1.",
-        (
-            Step(
-                "the ends are 0 and 1",
-                f"Min({_NORMALISED.format('f01')}, {_NORMALISED.format('f10')}) == 0 and "
-                f"Max({_NORMALISED.format('f00')}, {_NORMALISED.format('f11')}) == 1",
-                ("f00 > f10", "f11 > f01"),
-            ),
-            Step("the scale is positive", "Max(f00, f11) - Min(f01, f10) > 0", ("f00 > f10", "f11 > f01")),
-            Step(
-                "strict properness carries over",
-                "b*(h1 - a)/s + (1 - b)*(h0 - a)/s > b*(x1 - a)/s + (1 - b)*(x0 - a)/s",
-                ("s > 0", "b*h1 + (1 - b)*h0 > b*x1 + (1 - b)*x0"),
-            ),
-        ),
-        ("s > 0", "s != 0"),
-    ),
-    Theorem(
-        "RS Proposition 19",
-        "A symmetric strictly proper rule has a positive gap γ.",
-        (
-            Step(
-                "believing 1/2, honesty beats reporting 1",
-                "f0 - 1/2 > 0",
-                ("f0 == f1", "f11 == 1", "f10 == 0", "f0/2 + f1/2 > f10/2 + f11/2"),
-            ),
-        ),
-        ("- 1/2 > 0", "- 1/2 > 0.001"),
-    ),
-    Theorem(
-        "RS equation (3)",
-        "Reporting 1/2 on a 0 and on a 1 multiplies a weight by at least 1 − η + 2μη.",
-        (EQUATION_3_STEP,),
-        ("2*mu*eta", "2.001*mu*eta"),
-    ),
-    Theorem(
-        "wsu is truthful for shares",
-        "With any bounded proper loss, honesty maximises an expert's expected share under the weighted-score update, "
-        "whatever the others report. With the loss scaled to [0, 1] and η < 1, the shares stay positive and sum to 1.",
-        (
-            Step(
-                "honest losses h against any other report's x",
-                f"{_EXPECTED_SHARE.format('h')} >= {_EXPECTED_SHARE.format('x')}",
-                (_RATE, "0 <= share <= 1", "(1 - b)*h0 + b*h1 <= (1 - b)*x0 + b*x1"),
-            ),
-            Step("positivity", "share*(1 - eta*(loss - mean)) > 0", (_RATE, "share > 0", "loss <= 1", "mean >= 0")),
-            *induction(
-                "over the experts",
-                "new == old - eta*(charged - old*mean)",
-                {"new": "0", "old": "0", "charged": "0"},
-                {"new": "new + share*(1 - eta*(loss - mean))", "old": "old + share", "charged": "charged + share*loss"},
-            ),
-            Step("the sum", "new == 1", ("new == old - eta*(charged - old*mean)", "old == 1", "charged == mean")),
-        ),
-        ("0 <= share <= 1", "0 <= share <= 1.001"),
-    ),
+    *(rounding_pays, proposition_8, proposition_9, corollary_10, proposition_11),
+    *(proposition_14, proposition_19, equation_3, wsu_is_truthful),
 )

@@ -1,347 +1,342 @@
-"""What adversaries can force. M is the learner's absolute loss, and m the best expert's."""
+"""The lower bounds of Roughgarden and Schrijvers (2017), against Weighted Majority with ties going to 1.
 
-from .elementary import LOG_CONCAVE, LOG_LOWER, LOG_PRODUCT, LOG_QUADRATIC, LOG_RISES, LOG_UPPER
-from .incentives import EQUATION_3_STEP, ROUNDING_PAYS
-from .logic import INTERMEDIATE_VALUE, LIMITS, Audited, Step, Theorem, induction
+Each instance is spelled out in its goal, and each outcome is the opposite of the learner's prediction.
+"""
 
-_RATE = "0 < eta < 1/2"
+from .elementary import log_product, log_tangent, shrinks
+from .incentives import EXPECTED, STANDARD, rounding_pays
+from .tactics import Known, have, induction, release, suppose
+from .theorem import Context, lemma, part_of, theorem
+from .upper_bounds import PREDICTIONS, SPHERICAL, loss_of, weights
+
+CONTRARY = PREDICTIONS["wm"], "r(t) = 1 - q(t)"
+_ANY_UPDATE = "f(p(t, i), r(t))"
+_POSITIVE_UPDATE = {"update": "forall(x, y, f(x, y) > 0)"}
+_TRUE_LOSS = "m(0, i) = 0; m(t + 1, i) = m(t, i) + abs(belief(t, i) - r(t))"
+_SELFISH = "p(t, i) = rho(belief(t, i))"
+_BEST = "min(m(T, 0), m(T, 1))"
 
 
-def _gap_instance(name: str, statement: str, scores: tuple[str, ...]) -> Theorem:
-    """Experts report 1/2, 0 and 1 for K·k pairs of rounds, and then 1, 0 and 1/2 for k rounds with outcome 0.
+def _always_wrong(given: Context) -> Known:
+    return induction("t", "M(t) == t", given.M, given.q, given.r)
 
-    u is the first one's weight, w that of the other two, and `lead` is log(u/w).
-    """
-    gain = Step(
-        "a pair of rounds raises u/w",
-        "(1 + eta*(f0 - 1))*(1 + eta*(f1 - 1))/(1 - eta) >= 1 + 2*gap*eta and gap <= 1",
-        (_RATE, "gap > 0", "0 <= f0 <= 1", "0 <= f1 <= 1", *scores),
-        (EQUATION_3_STEP(mu="gap"),),
+
+def _positive(given: Context) -> Known:
+    return induction("t", "w(t, i) > 0", given.w, given.update(x="p(t, i)", y="r(t)"))
+
+
+def _joint_loss(given: Context, each_round: str, *because: Known) -> Known:
+    """What the two experts lose together."""
+    invariant = f"m(t, 0) + m(t, 1) == ({each_round})*t"
+    return induction("t", invariant, given.m.each("i", "0", "1"), given.belief.each("i", "0", "1"), *because)(t="T")
+
+
+_BEST_REPORTS = (
+    "forall(t, i, x, implies((i == 0 or i == 1) and 0 <= x <= 1 and x != p(t, i), "
+    "E(belief(t, i), p(t, i)) > E(belief(t, i), x)))"
+)
+
+
+@theorem(
+    "RS Proposition 13",
+    "Against WM with the standard update, two selfish experts, each making her one best report, force M = T and "
+    "M ≥ 4m − 2εT, for any ε in (0, 1/2).",
+    given={"rate": "0 < eta < 1", "margin": "0 < eps < 1/2"},
+    define=(
+        *(STANDARD, EXPECTED, "p(t, i) = i", *weights("2", _ANY_UPDATE), *CONTRARY),
+        "belief(t, i) = r(t)*(1/2 - eps) if i == 0 else 1 - (1 - r(t))*(1/2 - eps)",
+        _TRUE_LOSS,
+    ),
+    claim=f"{_BEST_REPORTS} and M(T) == T and M(T) >= 4*{_BEST} - 2*eps*T",
+)
+def proposition_13(given: Context) -> Known:
+    binary = have("r(t) == 0 or r(t) == 1", given.q, given.r)
+    sides = have(
+        "implies(i == 0, belief(t, i) < 1/2) and implies(i == 1, belief(t, i) > 1/2)",
+        given.belief,
+        binary,
+        given.margin,
     )
-    steps = (
-        Step(
-            "level experts tie, and whichever is then wrong is outvoted next, so a pair has both outcomes",
-            "u/2 + w == (u + 2*w)/2 and v/2 + w > (v + w + w*(1 - eta))/2 > v/2 + w*(1 - eta)",
-            (_RATE, "w > 0"),
-        ),
-        gain,
-        *induction(
-            "over the pairs",
-            "lead >= pairs*gap*log(1 + 2*eta) and M == 2*pairs and m == pairs",
-            {"lead": "0", "pairs": "0", "M": "0", "m": "0"},
-            {"lead": "lead + log(factor)", "pairs": "pairs + 1", "M": "M + 2", "m": "m + 1"},
-            (_RATE, "0 < gap <= 1"),
-            ("factor >= 1 + 2*gap*eta",),
-            (LOG_CONCAVE(t="gap", x="2*eta"), LOG_RISES(a="1 + 2*gap*eta", b="factor")),
-        ),
-        losing := Step(
-            "one wrong report costs less than 1/gap pairs earn",
-            "log(1 + 2*eta) + log(1 - eta) > 0 and log(1 - eta) < 0",
-            (_RATE,),
-            (LOG_PRODUCT(a="1 + 2*eta", b="1 - eta"), LOG_LOWER(x="(1 + 2*eta)*(1 - eta)"), LOG_UPPER(x="1 - eta")),
-        ),
-        Step(
-            "the first expert leads throughout the second phase",
-            "lead + i*log(1 - eta) > 0",
-            (_RATE, "k > 0", "0 <= i <= k", "K*gap >= 1", "lead >= K*k*gap*log(1 + 2*eta)"),
-            (losing(),),
-        ),
-        Step("the ratio", "M + k >= (2 + 1/K)*m", ("K >= 1", "k > 0", "pairs == K*k", "M == 2*pairs", "m == pairs")),
+    inside = suppose("0 <= x <= 1")
+    rounds = release(inside, given.use(rounding_pays, inside, b="belief(t, i)"))
+    best = have(_BEST_REPORTS, rounds, sides, given.p)
+    return best + _always_wrong(given)(t="T") + _joint_loss(given, "1/2 + eps", binary, given.margin)
+
+
+def gap_instance(pairs: str) -> tuple[str, ...]:
+    """Three experts report 1/2, 0 and 1 for that many pairs of rounds, and then 1, 0 and 1/2."""
+    reports = f"(1/2 if i == 0 else i - 1) if t < 2*({pairs}) else (1 if i == 0 else (i - 1)/2)"
+    return (f"p(t, i) = {reports}", *weights("3"), *CONTRARY, loss_of("1"))
+
+
+_RATE = {"rate": "0 < eta <= 1/2"}
+_ENDS = {
+    "ends": "loss(0, 0) == 0 and loss(1, 1) == 0 and loss(1, 0) == 1 and loss(0, 1) == 1",
+    "middle": "0 <= loss(1/2, 0) <= 1 and 0 <= loss(1/2, 1) <= 1",
+}
+_MU = "mu = (1 - loss(1/2, 0) - loss(1/2, 1))/2"
+_LEAD = "log(w({0}, 0)) - log(w({0}, 1))"
+
+
+@lemma(
+    "log(u2) - log(v2) >= log(u) - log(v) + 2*mu*eta",
+    given="u > 0 and v > 0 and 0 < eta <= 1/2 and 0 <= mu <= 1/2 and c >= 1 - eta + 2*mu*eta "
+    "and u2 == u*c and v2 == v*(1 - eta)",
+)
+def _gains(given: Context) -> Known:
+    factors = have("log(c) - log(1 - eta) >= 2*mu*eta", log_tangent(a="1 - eta", b="c"), given.premise)
+    return given.premise + factors + log_product(a="u", b="c", c="u2") + log_product(a="v", b="1 - eta", c="v2")
+
+
+@theorem(
+    "The gap instance",
+    "An expert who reports 1/2 for K pairs of rounds gains enough weight to mislead WM for k more, if 2μK ≥ (1 + η)·k.",
+    given=_RATE | _ENDS | {"gap": "mu >= 0", "lengths": "2*mu*K >= (1 + eta)*k"},
+    define=(_MU, *gap_instance("K")),
+    claim="M(2*K + k) == 2*K + k and m(2*K + k) == K",
+)
+def gap(given: Context) -> Known:
+    experts = "0", "1", "2"
+    binary = have("r(t) == 0 or r(t) == 1", given.q, given.r)
+    middle = "(loss(1/2, 0) if r(t) == 0 else loss(1/2, 1))"
+    early = middle, "r(t)", "(1 - r(t))"
+    late = "(1 - r(t))", "r(t)", middle
+    moves = Known.of()
+    for i, first, second in zip(experts, early, late, strict=True):
+        factor = f"(1 - eta*({first} if t < 2*K else {second}))"
+        moves += have(f"w(t + 1, {i}) == w(t, {i})*{factor}", (given.w.step + given.p)(i=i), binary, given.ends)
+    positive, starts = Known.of(), given.w.base.each("i", *experts)
+    for i, move in zip(experts, moves.facts, strict=True):
+        positive += induction("t", f"w(t, {i}) > 0", starts, Known.of(move), binary, given.middle, given.rate)
+    outcome = have(
+        "r(t) == (0 if (w(t, 2) if t < 2*K else w(t, 0)) >= w(t, 1) else 1)",
+        given.r + given.q + given.b + given.W + given.p.each("i", *experts) + positive,
     )
-    return Theorem(name, statement, steps, ("K*gap >= 1", "K*gap >= 0.99"))
+    charged = have("m(t + 1) == m(t) + r(t)", given.m, given.p(i="1"), binary)
+
+    level = "t + 2 <= 2*K and w(t, 1) == w(t, 2)"
+    pair = have(
+        f"implies({level}, r(t) == 0 and r(t + 1) == 1)", outcome, outcome(t="t + 1"), moves, positive, given.rate
+    )
+    factor = "(1 - eta*loss(1/2, 0))*(1 - eta*loss(1/2, 1))"
+    after = have(
+        f"implies({level}, w(t + 1 + 1, 1) == w(t + 1 + 1, 2) == w(t, 1)*(1 - eta) "
+        f"and w(t + 1 + 1, 0) == w(t, 0)*({factor}) and m(t + 1 + 1) == m(t) + 1)",
+        pair + (moves + charged).each("t", "t", "t + 1"),
+    )
+    gains = _gains(u="w(t, 0)", v="w(t, 1)", u2="w(t + 1 + 1, 0)", v2="w(t + 1 + 1, 1)", c=factor)
+    equation_3 = have(f"{factor} >= 1 - eta + 2*mu*eta and mu <= 1/2", given.mu, given.middle)
+    two_rounds = have(
+        f"implies({level}, w(t + 1 + 1, 1) == w(t + 1 + 1, 2) and m(t + 1 + 1) == m(t) + 1 "
+        f"and {_LEAD.format('t + 1 + 1')} >= {_LEAD.format('t')} + 2*mu*eta)",
+        after + gains + equation_3 + positive + given.rate + given.gap,
+    )
+    first_phase = induction(
+        "j",
+        f"implies(j <= K, w(2*j, 1) == w(2*j, 2) and m(2*j) == j and {_LEAD.format('2*j')} >= 2*mu*eta*j)",
+        two_rounds(t="2*j") + starts + given.m.base,
+    )
+
+    leads = have(
+        f"implies(t >= 2*K and {_LEAD.format('t')} >= 0, r(t) == 0)",
+        outcome,
+        positive,
+        log_tangent(a="w(t, 0)", b="w(t, 1)"),
+    )
+    one_round = have(
+        f"implies(t >= 2*K and {_LEAD.format('t')} >= 0, "
+        f"m(t + 1) == m(t) and {_LEAD.format('t + 1')} >= {_LEAD.format('t')} - eta*(1 + eta))",
+        leads + moves + charged + positive + shrinks(old="w(t, 0)", new="w(t + 1, 0)", z="eta") + given.rate,
+    )
+    enough = have(
+        f"m(2*K) == K and {_LEAD.format('2*K')} >= eta*(1 + eta)*k", first_phase(j="K"), given.lengths, given.rate
+    )
+    second_phase = induction(
+        "j",
+        f"implies(j <= k, m(2*K + j) == K and {_LEAD.format('2*K + j')} >= eta*(1 + eta)*(k - j))",
+        one_round(t="2*K + j") + enough + given.rate,
+    )
+    return second_phase(j="k") + _always_wrong(given)(t="2*K + k")
 
 
-LEMMA_20 = _gap_instance(
+_ROUNDS = "2*(K*k) + k"
+_GAP_BOUND = f"M({_ROUNDS}) == {_ROUNDS} and M({_ROUNDS}) >= (2 + 1/K)*m({_ROUNDS})"
+
+
+@theorem(
+    "RS Lemma 23",
+    "Against WM with a normalised semi-symmetric rule, M ≥ (2 + 1/K)·m can be forced for any K ≥ 1/μ.",
+    given=_RATE | _ENDS | {"ceiling": "K*mu >= 1"},
+    define=(_MU, *gap_instance("K*k")),
+    claim=_GAP_BOUND,
+)
+def lemma_23(given: Context) -> Known:
+    return given.use(gap, given.ceiling, given.rate, K="K*k") + given.ceiling
+
+
+@theorem(
     "RS Lemma 20",
-    "Against WM with a symmetric strictly proper rule, M ≥ (2 + 1/K)·m can be forced, where K = ⌈1/γ⌉.",
-    ("f0 == 1/2 + gap", "f1 == f0"),
+    "Against WM with a normalised symmetric rule, M ≥ (2 + 1/K)·m can be forced for any K ≥ 1/γ.",
+    given=_RATE
+    | {
+        "symmetric": "forall(x, loss(x, 0) == loss(1 - x, 1))",
+        "normalised": "loss(0, 0) == 0 and loss(1, 0) == 1 and 0 <= loss(1/2, 0) <= 1",
+        "ceiling": "K*gamma >= 1",
+    },
+    define=("gamma = 1/2 - loss(1/2, 0)", *gap_instance("K*k")),
+    claim=_GAP_BOUND,
 )
+def lemma_20(given: Context) -> Known:
+    mirrored = given.symmetric.each("x", "0", "1/2", "1")
+    return given.use(lemma_23, mirrored, given.normalised, given.gamma, mu="gamma")
 
-LEMMA_28 = Theorem(
+
+def corners(given: Context) -> Known:
+    """A defined loss, at the reports that the gap instance uses."""
+    return given.loss.each("x", "0", "1/2", "1").each("y", "0", "1")
+
+
+@theorem(
+    "RS Corollary 21",
+    "Against WM with the spherical rule, M ≥ (2 + 1/5)·m can be forced.",
+    given=_RATE,
+    define=(SPHERICAL, *gap_instance("5*k")),
+    claim="M(11*k) == 11*k and M(11*k) >= (2 + 1/5)*m(11*k)",
+)
+def corollary_21(given: Context) -> Known:
+    return given.use(lemma_23, corners(given), K="5", mu="sqrt(2)/2 - 1/2")
+
+
+@theorem(
     "RS Lemma 28",
-    "If b₁ < b₂ and ρ(b₁) ≥ ρ(b₂), then M ≥ (2 + b₂ − b₁)·m can be forced on WM.",
-    (
-        Step(
-            "the adversary can always pair belief b1 with the prediction 1, or belief b2 with the prediction 0",
-            "w0*rho0 + w1*rho1 >= (w0 + w1)/2 or w0*rho0 + w1*rho2 < (w0 + w1)/2",
-            ("w0 > 0", "w1 > 0", "rho1 >= rho2"),
-        ),
-        *induction(
-            "over the rounds",
-            "m0 + m1 == M*(1 - (b2 - b1)/2)",
-            {"m0": "0", "m1": "0", "M": "0"},
-            {"m0": "m0 + Abs(1 - (b1 + b2)/2 - r)", "m1": "m1 + Abs(b - r)", "M": "M + 1"},
-            ("0 <= b1 < b2 <= 1",),
-            ("r == 0 and b == b1 or r == 1 and b == b2",),
-        ),
-        Step(
-            "the ratio",
-            "M >= (2 + b2 - b1)*Min(m0, m1)",
-            ("0 <= b1 < b2 <= 1", "M >= 0", "m0 + m1 == M*(1 - (b2 - b1)/2)"),
-        ),
+    "If b₁ < b₂ and the best response has ρ(b₁) ≥ ρ(b₂), then M = T and M ≥ (2 + b₂ − b₁)·m can be forced on WM.",
+    given=_POSITIVE_UPDATE | {"beliefs": "0 <= b1 < b2 <= 1", "falls": "rho(b1) >= rho(b2)"},
+    define=(
+        "b0 = 1 - (b1 + b2)/2",
+        "belief(t, i) = b0 if i == 0 else b1 if w(t, 0)*rho(b0) + w(t, 1)*rho(b2) >= W(t)/2 else b2",
+        *(_SELFISH, *weights("2", _ANY_UPDATE), *CONTRARY, _TRUE_LOSS),
     ),
-    ("(2 + b2 - b1)", "(2.001 + b2 - b1)"),
+    claim=f"M(T) == T and M(T) >= (2 + b2 - b1)*{_BEST}",
 )
+def lemma_28(given: Context) -> Known:
+    both = (given.belief + given.p + _positive(given)).each("i", "0", "1")
+    paired = have(
+        "r(t) == 0 and belief(t, 1) == b1 or r(t) == 1 and belief(t, 1) == b2",
+        both + given.falls + given.W + given.b + given.q + given.r,
+    )
+    joint = _joint_loss(given, "1 - (b2 - b1)/2", paired, given.b0, given.beliefs)
+    return joint + _always_wrong(given)(t="T") + given.beliefs
 
-PROPOSITION_29 = Theorem(
-    "RS Proposition 29",
-    "For continuous strictly increasing ρ, WM's ratio is unbounded unless ρ(0) < 1/2 < ρ(1), "
-    "and is at least 2 + |b − 1/2| where ρ(b) = 1/2.",
-    (
-        Step(
-            "otherwise the believers in 0 and in 1 always vote alike, and one of them never loses",
-            "(rho0 < 1/2 or w0*rho0 + w1*rho1 > (w0 + w1)/2) and (rho1 > 1/2 or w0*rho0 + w1*rho1 < (w0 + w1)/2)",
-            ("w0 > 0", "w1 > 0", "rho0 < rho1"),
-        ),
-        Step(
-            "halfway from b to 1/2, an expert votes against the outcome that she favours",
-            "(b < 1/2 and belief > b and belief < 1/2) or (b > 1/2 and belief < b and belief > 1/2)",
-            ("0 < b < 1", "b != 1/2", "belief == (b + 1/2)/2"),
-            assumes=INTERMEDIATE_VALUE,
-        ),
-        *induction(
-            "over the rounds",
-            "M >= (2 + Abs(b - 1/2))*m",
-            {"M": "0", "m": "0"},
-            {"M": "M + 1", "m": "m + Min(belief, 1 - belief)"},
-            ("0 < b < 1", "belief == (b + 1/2)/2"),
-        ),
-    ),
-    ("(2 + Abs", "(2.001 + Abs"),
-)
 
-TIGHTNESS = Theorem(
-    "General lower bound",
-    "Let one report have ℓ = B·s, and let a mixture of two reports, with mean loss A, cost the learner C·A. "
-    "Then M/m comes as near B·C as one likes, with enough experts and η = Θ(1/√T).",
-    (
-        *induction(
-            "first she makes that report while the decoys are right",
-            "own <= -eta*B*m",
-            {"own": "0", "m": "0"},
-            {"own": "own + log(1 - eta*B*s)", "m": "m + s"},
-            (_RATE,),
-            ("0 <= B*s <= 1",),
-            (LOG_UPPER(x="1 - eta*B*s"),),
-        ),
-        *induction(
-            "then she is right, while n decoys take the mixture's places in turn",
-            "decoy >= -eta*(1 + eta)*charged",
-            {"decoy": "0", "charged": "0"},
-            {"decoy": "decoy + log(1 - eta*l)", "charged": "charged + l"},
-            (_RATE,),
-            ("0 <= l <= 1",),
-            (LOG_QUADRATIC(x="eta*l"),),
-        ),
-        *induction(
-            "the decoys are level after each turn of n rounds, and nearly so within one",
-            "1 - i*eta <= kept <= 1 and kept >= 0",
-            {"kept": "1", "i": "0"},
-            {"kept": "kept*(1 - eta*l)", "i": "i + 1"},
-            (_RATE,),
-            ("0 <= l <= 1",),
-        ),
-        Step(
-            "her weight stays below a fraction δ of a decoy's",
-            "own <= decoy + log(delta)",
-            (
-                *(_RATE, "own <= -eta*B*m", "decoy >= -eta*(1 + eta)*charged", "charged <= A*t + n"),
-                "(1 + eta)*(A*t + n) <= B*m + log(delta)/eta",
-            ),
-        ),
-        Step(
-            "so the weighted mean of any loss is within 2δ of the mixture's",
-            "mixture - 2*delta <= (decoys + her)/total <= mixture + 2*delta",
-            (
-                *("0 < delta <= 1/4", "0 <= mixture <= 1", "0 <= her <= weight <= delta", "total == level + weight"),
-                *("(1 - delta)*mixture <= decoys <= mixture", "1 - delta <= level <= 1"),
-                "(1 - delta)*(1 - mixture) <= level - decoys <= 1 - mixture",
-            ),
-        ),
-        Step(
-            "the second phase can last t rounds, once η ≤ δ and the start-up cost is a fraction δ of B·m",
-            "C*A*t >= (1 - 2*delta)*B*C*m",
-            ("0 < eta <= delta", "C > 0", "B*m > 0", "0 <= cost <= delta*B*m", "(1 + eta)*A*t >= B*m - cost"),
-            assumes=LIMITS,
-        ),
-    ),
-    ("(1 - 2*delta)*B*C*m", "(1 - 1.9*delta)*B*C*m"),
+@theorem(
+    "RS Proposition 29, part 1",
+    "If ρ(0) < ρ(1) do not lie on either side of 1/2, WM errs in every round while one expert never does.",
+    given=_POSITIVE_UPDATE | {"rises": "rho(0) < rho(1)", "lopsided": "not rho(0) < 1/2 < rho(1)"},
+    define=("belief(t, i) = i", _SELFISH, *weights("2", _ANY_UPDATE), *CONTRARY, _TRUE_LOSS),
+    claim=f"M(T) == T and {_BEST} == 0",
 )
+def proposition_29_unbounded(given: Context) -> Known:
+    both = (given.belief + given.p + _positive(given)).each("i", "0", "1")
+    always = "(0 if rho(0) >= 1/2 else 1)"
+    outcome = have(f"r(t) == {always}", both, given.rises, given.lopsided, given.W, given.b, given.q, given.r)
+    losses = induction(
+        "t",
+        f"m(t, 0) == {always}*t and m(t, 1) == (1 - {always})*t",
+        (given.m + given.belief).each("i", "0", "1"),
+        outcome,
+    )
+    return (losses + _always_wrong(given))(t="T")
 
-_RISK = "L <= -(1 + epsilon)*B*b*log(b)"
-_STEP_DOWN = Step(
-    "believing y, honesty beats reporting b",
-    "next/y <= L/b + B*(b - y)/y",
-    ("0 < y < b", "L == (1 - b)*l0 + b*l1", "l0 <= B*b", "next <= (1 - y)*l0 + y*l1"),
-)
-_LOG_STEP = Step(
-    "a short step in log b",
-    "(b - y)/y <= (1 + epsilon)*(log(b) - log(y))",
-    ("0 < y < b <= (1 + epsilon)*y",),
-    (LOG_LOWER(x="b/y"), LOG_PRODUCT(a="b/y", b="y")),
-)
-RISK_BARRIER = Theorem(
-    "Limit on the Bayes risk",
-    "A bounded proper rule has L(b) ≤ −B·b·ln b, and likewise in 1 − b. So no rule gives pooled-rwm a ratio below "
-    "1/ln 2, or wm or pooled-wm one below 2/ln 2.",
-    (
-        _STEP_DOWN,
-        _LOG_STEP,
-        *induction(
-            "from b = 1 down in short steps",
-            "risk_over_b <= -(1 + epsilon)*B*log(b)",
-            {"risk_over_b": "0", "b": "1"},
-            {"risk_over_b": "risk_over_b + B*rise", "b": "y"},
-            ("epsilon > 0", "B > 0"),
-            ("rise <= (1 + epsilon)*(log(b) - log(y))",),
-        ),
-        Step(
-            "the highest Bayes risk",
-            "L <= (1 + epsilon)*B*log(2)/2",
-            ("epsilon > 0", "B > 0", "1/2 <= b <= 1", _RISK),
-            (LOG_LOWER(x="2*b"), LOG_PRODUCT(a="2", b="b")),
-            assumes=LIMITS,
-        ),
-    ),
-    ("B*log(2)/2", "B*0.693/2"),
-)
 
-# Decoys near 1/2 cost WM a whole mistake for the smaller of l0 and l1 there, so B·C is at least this.
-_AT_ONE_HALF = "B > 0", "l0 > 0", "l1 > 0", "(l0 + l1)/2 <= 1.01*B*log(2)/2", "ratio >= B/Min(l0, l1)"
-_TIPPED = Step(
-    "a few decoys who are wholly wrong tip a tie, at little cost",
-    "(1 - few)/2 + few > 1/2 and (1 - few)*l + few*worst <= l + few",
-    ("0 < few < 1", "0 <= l", "worst <= 1"),
-    assumes=LIMITS,
+@theorem(
+    "RS Proposition 29, part 2",
+    "If ρ is strictly increasing and ρ(z) = 1/2 at some z ≠ 1/2, then M = T and M ≥ (2 + |z − 1/2|)·m can be forced.",
+    given=_POSITIVE_UPDATE
+    | {
+        "rises": "forall(x, y, implies(0 <= x < y <= 1, rho(x) < rho(y)))",
+        "crossing": "0 <= z <= 1 and z != 1/2 and rho(z) == 1/2",
+    },
+    define=("belief(t, i) = (z + 1/2)/2", _SELFISH, *weights("1", _ANY_UPDATE), *CONTRARY, _TRUE_LOSS),
+    claim="M(T) == T and M(T) >= (2 + abs(z - 1/2))*m(T, 0)",
 )
-_ABOVE_TWO = Step("the ratio", "ratio >= 2.8", _AT_ONE_HALF)
-THEOREM_17 = Theorem(
-    "RS Theorem 17",
-    "No bounded strictly proper rule gives WM no 2-regret at a rate η = Θ(1/√T): its ratio is at least 2.8.",
-    (_TIPPED, _ABOVE_TWO),
-    (">= 2.8", ">= 2.9"),
-    (TIGHTNESS, RISK_BARRIER),
+def proposition_29_shifted(given: Context) -> Known:
+    hers = (given.belief + given.p + _positive(given))(i="0")
+    sides = given.rises(x="z", y="(z + 1/2)/2") + given.rises(x="(z + 1/2)/2", y="z") + given.crossing
+    outcome = have("r(t) == (0 if z < 1/2 else 1)", hers, sides, given.W, given.b, given.q, given.r)
+    losses = induction(
+        "t", "m(t, 0) == (1 - abs(z - 1/2))/2*t", (given.m + given.belief)(i="0"), outcome, given.crossing
+    )
+    return (losses + _always_wrong(given))(t="T") + given.crossing
+
+
+@theorem(
+    "RS Lemma 25, for c > d",
+    "With an asymmetric strictly proper rule and c > d, WM's ratio is at least 2 + max((1 − c)/2c, d/4(1 − d)).",
+    given={
+        "asymmetry": "0 <= d < c <= 1 and (top0 == 1 and top1 == c - d or top0 == 1 - d and top1 == c)",
+        "half": "l0 > 0 and l1 > 0 and l0 + l1 <= min(top0, top1)",
+        "forced": "ratio >= 2.8 and ratio >= max(top0, top1)/min(l0, l1)",
+    },
+    claim="ratio >= 2 + max((1 - c)/(2*c), d/(4*(1 - d)))",
+    missing="that the two ratios in its last premise can be forced, which is the general lower bound. The goal is "
+    "only the arithmetic that follows, from the largest offset-free losses and those of the report 1/2",
 )
-THEOREM_30 = Theorem(
+def lemma_25(given: Context) -> Known:
+    lopsided = have("ratio*min(top0, top1) >= 2*max(top0, top1) and ratio >= 2.8", given.half, given.forced)
+    return lopsided + given.asymmetry
+
+
+@theorem(
     "RS Theorem 30",
-    "If ρ is continuous and strictly increasing with ρ(1/2) = 1/2, WM's ratio at a rate η = Θ(1/√T) is at least 2.8.",
-    (
-        Step(
-            "the rule composed with ρ is proper, since ρ(b) beats every report, and so beats ρ(y)",
-            "(1 - b)*own0 + b*own1 <= (1 - b)*other0 + b*other1",
-            ("(1 - b)*own0 + b*own1 == least", "least <= (1 - b)*other0 + b*other1"),
-        ),
-        Step(
-            "decoys who believe 1/2 report 1/2, and a few who believe 1 or 0 tip the tie",
-            "(1 - few)*middle + few*high > 1/2 and (1 - few)*middle + few*low < 1/2",
-            ("0 < few < 1", "low < middle < high", "middle == 1/2"),
-            assumes=LIMITS,
-        ),
-        _ABOVE_TWO,
-    ),
-    ("middle == 1/2", "middle == 0.499"),
-    (TIGHTNESS, RISK_BARRIER),
+    "If ρ is continuous and strictly increasing with ρ(1/2) = 1/2, WM does not have no 2-regret.",
+    given={"best": "forall(b, x, E(b, rho(b)) >= E(b, x))"},
+    define=(EXPECTED, "g(x, y) = f(rho(x), y)"),
+    claim="(1 - b)*g(b, 0) + b*g(b, 1) >= (1 - b)*g(x, 0) + b*g(x, 1)",
+    missing="the instance. The goal is only that the rule composed with ρ is proper",
 )
-THEOREM_27 = Theorem(
-    "RS Theorem 27",
-    "If ρ is continuous, or is not strictly increasing, WM at a rate η = Θ(1/√T) does not have no 2-regret.",
-    (
-        Step(
-            "Lemma 28, Proposition 29 and Theorem 30 cover every case",
-            "ratio > 2",
-            (
-                "tie <= 0 or ratio >= 2 + tie",
-                "tie > 0 or rho0 < 1/2 < rho1 or ratio >= 3",
-                "tie > 0 or not rho0 < 1/2 < rho1 or b == 1/2 or ratio >= 2 + Abs(b - 1/2)",
-                "tie > 0 or not rho0 < 1/2 < rho1 or b != 1/2 or ratio >= 2.8",
-            ),
-        ),
-    ),
-    ("ratio > 2", "ratio > 2.001"),
-    (LEMMA_28, PROPOSITION_29, THEOREM_30),
+def theorem_30(given: Context) -> Known:
+    return (
+        given.best(x="rho(x)") + given.E.each("x", "rho(b)", "rho(x)") + given.g.each("x", "b", "x").each("y", "0", "1")
+    )
+
+
+@theorem(
+    "RS Corollary 31",
+    "Under the conditions of Theorem 17 or Theorem 27, no randomized weight-update learner has no 1-regret.",
+    given={"means": "forall(t, 0 <= b(t) <= 1)"},
+    define=(*CONTRARY, "M(0) = 0; M(t + 1) = M(t) + abs(b(t) - r(t))"),
+    claim="M(T) >= T/2",
+    missing="Theorems 17 and 27, and learners other than rwm. The goal is only that rwm loses at least half as much "
+    "as WM on each instance here",
 )
+def corollary_31(given: Context) -> Known:
+    return induction("t", "M(t) >= t/2", given.M, given.q, given.r)(t="T")
+
 
 THEOREMS = (
-    Theorem(
-        "RS Proposition 13",
-        "Against WM with the standard update, selfish experts can force M ≥ 4m − 2εT, for any ε > 0.",
-        (
-            ROUNDING_PAYS,
-            *induction(
-                "one expert votes 0 and one votes 1, and the wrong one believed 1/2 ± ε",
-                "m0 + m1 == M*(1/2 + epsilon)",
-                {"m0": "0", "m1": "0", "M": "0"},
-                {"m0": "m0 + Abs(b0 - r)", "m1": "m1 + Abs(b1 - r)", "M": "M + 1"},
-                ("0 < epsilon < 1/2",),
-                ("r == 1 and b0 == 1/2 - epsilon and b1 == 1 or r == 0 and b0 == 0 and b1 == 1/2 + epsilon",),
-            ),
-            Step("the ratio", "M >= 4*Min(m0, m1) - 2*epsilon*M", ("m0 + m1 == M*(1/2 + epsilon)",)),
-        ),
-        ("4*Min", "4.001*Min"),
+    *(
+        proposition_13,
+        gap,
+        lemma_23,
+        lemma_20,
+        corollary_21,
+        lemma_28,
+        proposition_29_unbounded,
+        proposition_29_shifted,
     ),
-    LEMMA_20,
-    Theorem(
-        "RS Corollary 21",
-        "Against WM with the spherical rule, M ≥ (2 + 1/5)·m can be forced.",
-        (Audited("the gap", "strict == 1 and gamma == sqrt(2)/2 - 1/2 and 5*gamma >= 1", rule="spherical"),),
-        ("5*gamma", "4*gamma"),
-        (LEMMA_20,),
+    part_of(
+        "RS Theorem 17",
+        "No strictly proper rule gives WM no 2-regret.",
+        lemma_23,
+        "asymmetric rules, rates that fall over time, and other ways of breaking ties",
     ),
-    _gap_instance(
-        "RS Lemma 23",
-        "Against WM with a semi-symmetric strictly proper rule, M ≥ (2 + 1/K)·m can be forced, where K = ⌈1/μ⌉.",
-        ("f0 + f1 == 1 + 2*gap",),
+    lemma_25,
+    part_of(
+        "RS Theorem 27",
+        "If ρ is continuous, or is not strictly increasing, WM does not have no 2-regret.",
+        lemma_28,
+        "the case of Theorem 30. The goal is that of Lemma 28, and Proposition 29 has the other cases",
     ),
-    LEMMA_28,
-    PROPOSITION_29,
-    TIGHTNESS,
-    RISK_BARRIER,
-    THEOREM_17,
-    Theorem(
-        "RS Lemma 25, for c > d",
-        "With an asymmetric strictly proper rule and c > d, WM's ratio at a rate η = Θ(1/√T) is at least "
-        "2 + max((1 − c)/2c, d/4(1 − d)).",
-        (
-            Step(
-                "offsets change the rate by a factor that tends to 1",
-                "1 - eta*(l + offset) == (1 - eta*offset)*(1 - rate*l) and eta <= rate <= eta*(1 + 2*eta)",
-                (_RATE, "0 <= offset <= 1", "rate*(1 - eta*offset) == eta"),
-                assumes=LIMITS,
-            ),
-            lopsided := Step(
-                "believing 1/2, honesty beats both certain reports, whose losses are W0 and W1",
-                "ratio*Min(W0, W1) >= 2*Max(W0, W1)",
-                ("l0 > 0", "l1 > 0", "l0 + l1 <= Min(W0, W1)", "B >= Max(W0, W1)", "ratio >= B/Min(l0, l1)"),
-            ),
-            Step(
-                "both ways in which c and d can fall on the outcomes",
-                "ratio >= 2 + Max((1 - c)/(2*c), d/(4*(1 - d)))",
-                (
-                    *("0 <= d < c <= 1", "W0 == 1 and W1 == c - d or W0 == 1 - d and W1 == c"),
-                    *("ratio >= 2.8", lopsided.claim),
-                ),
-            ),
-        ),
-        ("0 <= d < c <= 1", "0 <= d < c + 0.3 and d < 1 and 0 < c <= 1"),
-        (THEOREM_17,),
-    ),
-    THEOREM_30,
-    THEOREM_27,
-    Theorem(
-        "RS Corollary 31",
-        "A randomized learner that loses at least 1/2 whenever the weighted majority is wrong does not have "
-        "no 1-regret, under the conditions of Theorem 17 or Theorem 27.",
-        (
-            *induction(
-                "over the rounds of the same instance",
-                "randomized >= M/2",
-                {"randomized": "0", "M": "0"},
-                {"randomized": "randomized + q", "M": "M + x"},
-                each_time=("x == 1 and q >= 1/2 or x == 0 and q >= 0",),
-            ),
-            Step("the ratio", "randomized >= (1 + excess/2)*m", ("randomized >= M/2", "M >= (2 + excess)*m")),
-        ),
-        ("q >= 1/2", "q >= 0.499"),
-        (THEOREM_17, THEOREM_27),
-    ),
+    theorem_30,
+    corollary_31,
 )

@@ -1,0 +1,96 @@
+"""The statements from real analysis that the logic takes as known. `rules` turns them into facts."""
+
+from collections.abc import Mapping
+
+from ....symbolic.functions import TRUE, minus, over
+from ....symbolic.terms import ONE, ZERO, Term, node, symbol
+from .syntax import IllFormed, between, bind, exists, forall, free, implies, is_natural, make, replace
+
+
+def archimedes() -> Term:
+    return exists(symbol("k"), node(">=", symbol("k"), symbol("x")))
+
+
+def mean_value(x: Term, f: Term, a: Term, b: Term, slopes: Mapping[Term, Term]) -> Term:
+    """f(a) ≤ f(b) if, all the way from a to b, f is differentiable and does not slope down in that direction.
+
+    `slopes` gives the derivative, for 0 < x < 1, of each function that f calls.
+    """
+    _require_real(x)
+    if x.name in free(a) | free(b):
+        raise IllFormed(f"the ends of an interval cannot depend on {x.name}")
+    conditions: list[Term] = []
+    slope = _differentiate(x, f, slopes, conditions)
+    rises = node("and", *conditions, node(">=", make("mul", minus(b, a), slope), ZERO))
+    on_the_way = node("or", between(a, x, b), between(b, x, a))
+    return implies(forall(x, implies(on_the_way, rises)), node("<=", replace(f, {x.name: a}), replace(f, {x.name: b})))
+
+
+def _differentiate(x: Term, f: Term, slopes: Mapping[Term, Term], conditions: list[Term]) -> Term:
+    """f′, adding to `conditions` whatever must hold for it to exist. Nothing is cancelled, since b/b may be 0/0."""
+    if x.name not in free(f):
+        return ZERO
+    if f is x:
+        return ONE
+    if f in slopes:
+        conditions.append(between(ZERO, x, ONE, "<"))
+        return slopes[f]
+    if f.op not in ("add", "mul", "exp", "log", "pow") or (f.op == "pow" and not f.args[1].is_integer):
+        raise IllFormed(f"no derivative is known for {f.op}")
+    u, du = f.args[0], _differentiate(x, f.args[0], slopes, conditions)
+    if f.op == "exp":
+        return make("mul", f, du)
+    if f.op == "log":
+        conditions.append(node(">", u, ZERO))
+        return over(du, u)
+    if f.op == "pow":
+        count = f.args[1]
+        if count.value < 0:
+            conditions.append(node("!=", u, ZERO))
+        return node("mul", count, node("pow", u, count - 1), du)
+    _, v = f.args
+    dv = _differentiate(x, v, slopes, conditions)
+    return make("add", du, dv) if f.op == "add" else make("add", make("mul", du, v), make("mul", u, dv))
+
+
+def intermediate_value(x: Term, f: Term) -> Term:
+    """A continuous function that is at least 0 at 0, and at most 0 at 1, has a root between."""
+    _require_real(x)
+    start, end = (replace(f, {x.name: point}) for point in (ZERO, ONE))
+    crosses = node("and", _continuous(x, f), node(">=", start, ZERO), node("<=", end, ZERO))
+    return implies(crosses, exists(x, node("and", between(ZERO, x, ONE), node("==", f, ZERO))))
+
+
+def continuity(x: Term, f: Term, formula: Term) -> Term:
+    """f is continuous if it equals a formula whose parts are."""
+    _require_real(x)
+    return implies(node("and", forall(x, node("==", f, formula)), _parts_continuous(x, formula)), _continuous(x, f))
+
+
+def _parts_continuous(x: Term, f: Term) -> Term:
+    if f is x or x.name not in free(f):
+        return TRUE
+    if f.op in ("add", "mul", "exp") or (f.op == "pow" and is_natural(f.args[1])):
+        return node("and", *[_parts_continuous(x, arg) for arg in f.args])
+    if f.op == "sum":
+        index, summand = f.args[0].args
+        return forall(index, _parts_continuous(x, summand))
+    varying = [arg for arg in f.args if x.name in free(arg)]
+    if f.op != "call" or len(varying) > 1 or varying[0] is x:
+        return _continuous(x, f)
+    [inner] = varying
+    outer = node("call", *[x if arg is inner else arg for arg in f.args])
+    return node("and", _continuous(x, outer), _parts_continuous(x, inner), stays_in_unit(x, inner))
+
+
+def stays_in_unit(x: Term, f: Term) -> Term:
+    return forall(x, implies(between(ZERO, x, ONE), between(ZERO, f, ONE)))
+
+
+def _continuous(x: Term, f: Term) -> Term:
+    return node("continuous", bind(x, f))
+
+
+def _require_real(x: Term) -> None:
+    if x.op != "sym" or is_natural(x):
+        raise IllFormed("calculus needs a real variable")

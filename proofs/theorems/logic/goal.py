@@ -1,0 +1,135 @@
+"""What a theorem states: definitions, premises and one claim, for all values of every other name.
+
+A definition is `f(x, y) = value`, or the recursion `f(0, y) = value; f(t + 1, y) = value`. Only well-founded ones
+are accepted, so whatever the free names are, some functions satisfy them all, and no contradiction can come of them.
+"""
+
+from collections.abc import Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
+
+from ....symbolic.terms import ONE, ZERO, Term, node, subterms
+from .rules import Fact
+from .syntax import NATURALS, IllFormed, forall, free, is_natural, read_condition, read_value, uses_of_names
+
+EXPLICIT, BASE, STEP = "explicit", "base", "step"
+
+
+class _Clause(NamedTuple):
+    name: str
+    kind: str
+    parameters: tuple[Term, ...]  # a step's first is the t of t + 1, and a base has none for its 0
+    left: Term
+    value: Term
+
+    @property
+    def equation(self) -> Term:
+        equation = node("==", self.left, self.value)
+        for parameter in reversed(self.parameters):
+            equation = forall(parameter, equation)
+        return equation
+
+    @property
+    def mentions(self) -> frozenset[str]:
+        return free(self.value) - {parameter.name for parameter in self.parameters}
+
+
+class Goal:
+    """
+    >>> print(Goal({"rate": "0 < eta < 1"}, ["w(0) = 1; w(t + 1) = w(t)*(1 - eta)"], "w(T) > 0"))
+    for all naturals T; reals eta
+    where w(0) = 1; w(t + 1) = w(t)*(1 - eta)
+    given 0 < eta < 1
+    then  w(T) > 0
+    """
+
+    def __init__(self, given: Mapping[str, str], define: Sequence[str], claim: str) -> None:
+        self.given, self.define, self.claim_text = dict(given), tuple(define), claim
+        self.claim = read_condition(claim)
+        definitions = list(map(_definition, define))
+        _require_well_founded(definitions)
+        self.defined = {clauses[0].name for clauses in definitions}
+        if clash := self.defined & given.keys():
+            raise IllFormed(f"{min(clash)} names both a premise and a definition")
+        self.hypotheses = {name: [read_condition(text)] for name, text in given.items()}
+        self.hypotheses |= {clauses[0].name: [clause.equation for clause in clauses] for clauses in definitions}
+        self.formulas = {formula for formulas in self.hypotheses.values() for formula in formulas}
+        self.arities = _arities([self.claim, *self.formulas])
+
+    def is_met_by(self, fact: Fact) -> bool:
+        return type(fact) is Fact and fact.claim is self.claim and fact.hypotheses <= self.formulas
+
+    def __str__(self) -> str:
+        names = sorted(self.arities.keys() - self.defined)
+        sorts = {
+            "naturals": [name for name in names if name in NATURALS],
+            "reals": [name for name in names if name not in NATURALS and not self.arities[name]],
+            "functions": [name for name in names if self.arities[name]],
+        }
+        declared = "; ".join(f"{sort} {', '.join(members)}" for sort, members in sorts.items() if members)
+        lines = [f"for all {declared}"] if declared else []
+        lines += [f"where {definition}" for definition in self.define]
+        lines += [f"given {premise}" for premise in self.given.values()]
+        return "\n".join([*lines, f"then  {self.claim_text}"])
+
+
+def _definition(text: str) -> list[_Clause]:
+    clauses = list(map(_clause, text.split(";")))
+    heads = {(clause.name, len(clause.left.args)) for clause in clauses}
+    if [clause.kind for clause in clauses] not in ([EXPLICIT], [BASE, STEP]) or len(heads) > 1:
+        raise IllFormed(f"{text} is neither one equation, nor a base and a step of one function")
+    return clauses
+
+
+def _clause(text: str) -> _Clause:
+    written_left, _, written_value = text.partition(" = ")
+    left, value = read_value(written_left), read_value(written_value)
+    head, *parameters = left.args if left.op == "call" else [left]
+    kind = EXPLICIT
+    if parameters and parameters[0] is ZERO:
+        kind, parameters = BASE, parameters[1:]
+    elif parameters and parameters[0].op == "add" and parameters[0].args[1] is ONE and is_natural(parameters[0]):
+        kind, parameters = STEP, [parameters[0].args[0], *parameters[1:]]
+    names = [head, *parameters]
+    rebound = {part.args[0] for part in subterms(value) if part.op == "lambda"}
+    if any(name.op != "sym" for name in names) or len(set(names)) < len(names) or rebound & set(names):
+        raise IllFormed(f"{text} must have distinct names on its left, which no sum on its right binds again")
+    if is_natural(head) or value.op == "lambda":
+        raise IllFormed(f"{text} must define a real number")
+    return _Clause(head.name, kind, tuple(parameters), left, value)
+
+
+def _require_well_founded(definitions: list[list[_Clause]]) -> None:
+    """Functions that depend on each other may do so only at the round t, and every circle must pass a step."""
+    uses = {clauses[0].name: {name for clause in clauses for name in clause.mentions} for clauses in definitions}
+    if len(uses) < len(definitions):
+        raise IllFormed("a name is defined twice")
+    within_a_round: dict[str, set[str]] = {}
+    for clause in (clause for clauses in definitions for clause in clauses):
+        circular = {name for name in clause.mentions if clause.name in _reach(name, uses)}
+        rounds = {x.args[1] for x in subterms(clause.value) if x.op == "call" and x.args[0].name in circular}
+        if circular and (clause.kind == BASE or not clause.parameters or rounds != {clause.parameters[0]}):
+            raise IllFormed(f"{clause.name} is not defined from earlier rounds")
+        if clause.kind == EXPLICIT:
+            within_a_round[clause.name] = circular
+    try:
+        TopologicalSorter(within_a_round).prepare()
+    except CycleError as cycle:
+        raise IllFormed(f"{cycle.args[1][0]} is defined by itself") from None
+
+
+def _reach(start: str, uses: Mapping[str, set[str]]) -> list[str]:
+    """The name, and all that its definition depends on."""
+    reached = [start]
+    for name in reached:
+        reached += uses.get(name, set()) - set(reached)
+    return reached
+
+
+def _arities(formulas: list[Term]) -> dict[str, int]:
+    """The number of arguments of each free name. Each name must have one meaning throughout."""
+    found: dict[str, int] = {}
+    for name, count in (use for formula in formulas for use in uses_of_names(formula)):
+        if found.setdefault(name, count) != count:
+            raise IllFormed(f"{name} is used with different numbers of arguments")
+    return found

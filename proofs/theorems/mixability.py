@@ -1,0 +1,149 @@
+"""When exp(κ·regret) is a supermartingale: Lemmas 2 to 4 of Vovk (2007). x is the forecast, and z an expert's."""
+
+from .elementary import exp_of_log, exp_rises, exp_sum, exp_tangent, hoeffding, in_the_limit, units
+from .tactics import Known, have, release, rising, suppose
+from .theorem import Context, lemma, theorem
+
+
+def fair(x: str, z: str) -> str:
+    """That one round, under the chance x, is not expected to raise exp(κ·regret) against the forecast z."""
+    one, zero = (f"exp(kappa*(loss({x}, {y}) - loss({z}, {y})))" for y in "10")
+    return f"{x}*{one} + (1 - {x})*{zero} <= 1"
+
+
+_UNIT = "0 <= x <= 1 and 0 <= z <= 1"
+_INSIDE = "0 < x < 1 and 0 < z < 1"
+_REGRET = "kappa*(loss(x, {0}) - loss(z, {0}))"
+
+
+@lemma("x*exp(a) + (1 - x)*exp(b) <= 1", given="0 <= x <= 1 and a == h*(1 - x) - c and b == -h*x - c and h^2/8 <= c")
+def _hoeffding_shifted(given: Context) -> Known:
+    split = exp_sum(a="a", b="c", c="h*(1 - x)") + exp_sum(a="b", b="c", c="-h*x")
+    return given.premise + hoeffding(q="x") + split + exp_rises(a="h^2/8", b="c")
+
+
+@theorem(
+    "Vovk Lemma 2",
+    "Under quadratic loss, exp(κ·regret) is a supermartingale for 0 ≤ κ ≤ 2.",
+    given={"rate": "0 <= kappa <= 2", "forecasts": _UNIT},
+    define=("loss(x, y) = (x - y)^2",),
+    claim=fair("x", "z"),
+)
+def lemma_2(given: Context) -> Known:
+    h, c = "(2*kappa*(z - x))", "kappa*(z - x)^2"
+    losses = given.loss.each("x", "x", "z").each("y", "0", "1")
+    exponents = have(f"{_REGRET.format(1)} == {h}*(1 - x) - {c} and {_REGRET.format(0)} == -{h}*x - {c}", losses)
+    shifted = _hoeffding_shifted(a=_REGRET.format(1), b=_REGRET.format(0), h=h, c=c)
+    return shifted + exponents + have(f"{h}^2/8 <= {c}", given.rate) + given.forecasts
+
+
+@lemma(
+    "u*exp(c) <= kappa*v + (1 - kappa)*u",
+    given="u > 0 and v > 0 and 0 <= kappa <= 1 and c == kappa*(log(v) - log(u))",
+)
+def _geometric_mean(given: Context) -> Known:
+    gap = "(log(v) - log(u))"
+    ratio = have(
+        f"u*exp{gap} == v", exp_sum(a=gap, b="log(u)", c="log(v)"), exp_of_log(a="u"), exp_of_log(a="v"), given.premise
+    )
+    tangents = exp_tangent(a=gap, b="c") + exp_tangent(a="0", b="c") + units()
+    return ratio + have(f"exp(c) <= kappa*exp{gap} + 1 - kappa", tangents, given.premise) + given.premise
+
+
+@theorem(
+    "Vovk Lemma 3",
+    "Under log loss, exp(κ·regret) is a supermartingale for 0 ≤ κ ≤ 1.",
+    given={"rate": "0 <= kappa <= 1", "forecasts": _INSIDE},
+    define=("loss(x, y) = -log(x) if y == 1 else -log(1 - x)",),
+    claim=fair("x", "z"),
+    missing="forecasts of exactly 0 or 1, whose loss may be infinite. Theorem 2 covers them without this lemma",
+)
+def lemma_3(given: Context) -> Known:
+    found = Known.of()
+    for y, u, v in (("1", "x", "z"), ("0", "(1 - x)", "(1 - z)")):
+        found += have(
+            f"{u}*exp({_REGRET.format(y)}) <= kappa*{v} + (1 - kappa)*{u}",
+            _geometric_mean(u=u, v=v, c=_REGRET.format(y)),
+            given.loss(y=y).each("x", "x", "z") + given.rate + given.forecasts,
+        )
+    return found
+
+
+PROPER_LOSS = (
+    "forall(x, v, implies(0 <= x <= 1 and 0 <= v <= 1, "
+    "(1 - x)*loss(x, 0) + x*loss(x, 1) <= (1 - x)*loss(v, 0) + x*loss(v, 1)))"
+)
+_MIXES = "exp(-kappa*loss(v, {0})) >= (1 - u)*exp(-kappa*loss(x, {0})) + u*exp(-kappa*loss(z, {0}))"
+_MIXTURE = f"0 <= v <= 1 and {_MIXES.format(0)} and {_MIXES.format(1)}"
+MIXABLE = f"forall(x, z, u, implies({_UNIT} and 0 <= u <= 1, exists(v, {_MIXTURE})))"
+
+
+@lemma("c >= u*(e - 1)/(1 + u*(e - 1))", given="0 <= u <= 1 and e > 0 and exp(c) >= 1 - u + u*e")
+def _log_of_a_mixture(given: Context) -> Known:
+    return given.premise + exp_tangent(a="0", b="c") + units()
+
+
+@lemma(
+    "(1 - x)*(e0 - 1) + x*(e1 - 1) + u*(e0 - 1)*(e1 - 1) <= 0",
+    given="0 < u <= 1 and 0 <= x <= 1 and e0 > 0 and e1 > 0 and (1 - x)*c0 + x*c1 <= 0 "
+    "and exp(c0) >= 1 - u + u*e0 and exp(c1) >= 1 - u + u*e1",
+)
+def _first_order(given: Context) -> Known:
+    logs = _log_of_a_mixture(c="c0", e="e0") + _log_of_a_mixture(c="c1", e="e1")
+    mean = "(1 - x)*(u*(e0 - 1)/(1 + u*(e0 - 1))) + x*(u*(e1 - 1)/(1 + u*(e1 - 1))) <= 0"
+    signs = have("0 < u <= 1 and e0 > 0 and e1 > 0", given.premise)
+    return have(mean, logs, given.premise) + signs
+
+
+@theorem(
+    "Vovk Lemma 4",
+    "Under a proper loss that is κ-mixable, exp(κ·regret) is a supermartingale.",
+    given={"rate": "kappa > 0", "proper": PROPER_LOSS, "mixable": MIXABLE},
+    claim=f"implies({_UNIT}, {fair('x', 'z')})",
+)
+def lemma_4(given: Context) -> Known:
+    """Some v does as well as x mixed with a share u of z, yet no better than x. Then let u be small."""
+    e0, e1 = (f"exp({_REGRET.format(y)})" for y in "01")
+    c0, c1 = (f"kappa*(loss(x, {y}) - loss(v, {y}))" for y in "01")
+    relative = Known.of()
+    for y, c, e in (("0", c0, e0), ("1", c1, e1)):
+        own = f"-kappa*loss(x, {y})"
+        relative += have(
+            f"implies({_MIXES.format(y)}, exp({c}) >= 1 - u + u*{e})",
+            exp_sum(a=c, b=own, c=f"-kappa*loss(v, {y})"),
+            exp_sum(a=_REGRET.format(y), b=own, c=f"-kappa*loss(z, {y})"),
+        )
+    no_better = have(f"implies(0 <= x <= 1 and 0 <= v <= 1, (1 - x)*{c0} + x*{c1} <= 0)", given.proper, given.rate)
+    excess, cross = f"((1 - x)*({e0} - 1) + x*({e1} - 1))", f"(({e0} - 1)*({e1} - 1))"
+    fails = suppose(f"{_UNIT} and 0 < u <= 1 and {excess} + u*{cross} > 0")
+    first_order = _first_order(c0=c0, c1=c1, e0=e0, e1=e1)
+    no_mixture = have(f"forall(v, not ({_MIXTURE}))", fails, relative, no_better, first_order)
+    every_u = release(fails, have("0 == 1", no_mixture, given.mixable, fails))
+    return in_the_limit(every_u, excess, cross)
+
+
+@theorem(
+    "The mixability constant",
+    "Under a differentiable loss with weight w ≥ 0, exp(κ·regret) is a supermartingale if κ·p(1 − p)·w ≤ 1.",
+    given={
+        "zero": "derivative(x, loss(x, 0), x*w(x))",
+        "one": "derivative(x, loss(x, 1), -(1 - x)*w(x))",
+        "weight": "forall(x, implies(0 < x < 1, w(x) >= 0 and kappa*x*(1 - x)*w(x) <= 1))",
+        "rate": "kappa > 0",
+        "forecasts": "0 < q < 1 and 0 < g < 1",
+    },
+    claim=fair("q", "g"),
+    missing="losses with kinks, and forecasts of exactly 0 or 1, which the audit's κ* also covers",
+)
+def mixability_constant(given: Context) -> Known:
+    """As the expert's forecast x moves away from q, a tilt takes the sign that makes the sum fall."""
+    one, zero = (f"exp(kappa*(loss(q, {y}) - loss(x, {y})))" for y in "10")
+    slopes = given.zero + given.one + given.weight + given.rate + given.forecasts
+    inside = suppose("0 < a < 1")
+    tilt = rising(f"(q - a)*(1 - x)/x*{one}/{zero}", "q", "a", slopes, inside)
+    at_a = [each.replace("(x,", "(a,") for each in (one, zero)]
+    sign = have(f"(q - a)*(q*(1 - a)*{at_a[0]} - (1 - q)*a*{at_a[1]}) >= 0", tilt, inside, given.forecasts, units())
+    return rising(f"-q*{one} - (1 - q)*{zero}", "q", "g", slopes, release(inside, sign)(a="x"), units()) + units()
+
+
+THEOREMS = (lemma_2, lemma_3, lemma_4, mixability_constant)

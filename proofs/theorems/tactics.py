@@ -1,0 +1,154 @@
+"""Ways to take several steps of a proof at once. A fault here can fail a proof, but cannot make a false fact."""
+
+from dataclasses import dataclass
+
+from ...symbolic.terms import ONE, ZERO, Term, node, symbol
+from ..search.advisor import Search
+from .logic import rules
+from .logic.rules import Fact
+from .logic.syntax import free, implies, make, outside_binders, read_condition, read_value, replace
+
+
+@dataclass(frozen=True)
+class Known:
+    """Some facts, as a proof handles them. Calling it gives their instances, as in `weights(t="t + 1")`."""
+
+    facts: tuple[Fact, ...]
+
+    @classmethod
+    def of(cls, *facts: Fact) -> "Known":
+        return cls(facts)
+
+    def __call__(self, **values: str) -> "Known":
+        read = {name: read_value(value) for name, value in values.items()}
+        return Known(tuple(rules.instantiate(opened(fact), read) for fact in self.facts))
+
+    def __add__(self, other: "Known") -> "Known":
+        return Known(self.facts + other.facts)
+
+    @property
+    def base(self) -> "Known":
+        """Of a definition by recursion."""
+        return Known(self.facts[:1])
+
+    @property
+    def step(self) -> "Known":
+        return Known(self.facts[1:])
+
+    def each(self, name: str, *values: str) -> "Known":
+        return Known(tuple(fact for value in values for fact in self(**{name: value}).facts))
+
+
+def have(claim: str, *because: Known) -> Known:
+    """A claim that follows from these facts by arithmetic."""
+    return Known.of(prove(read_condition(claim), *because, label=claim))
+
+
+def suppose(condition: str) -> Known:
+    return Known.of(rules.assume(read_condition(condition)))
+
+
+def release(supposed: Known, *found: Known) -> Known:
+    """What was found under a supposition, as implications that no longer depend on it."""
+    [assumption] = supposed.facts
+    return Known(tuple(rules.discharge(assumption.claim, fact) for each in found for fact in each.facts))
+
+
+def induction(variable: str, invariant: str, *because: Known) -> Known:
+    return Known.of(_induction(variable, read_condition(invariant), because, invariant))
+
+
+def add_up(claim: str, *because: Known) -> Known:
+    """A claim about sums over the n experts, from what is known of each expert i: an induction on their number."""
+    i, n, whole = symbol("i"), symbol("n"), read_condition(claim)
+    so_far = implies(node("<=", i, n), replace(whole, {"n": i}))
+    at_n = rules.instantiate(_induction("i", so_far, because, claim), {"i": n})
+    return Known.of(rules.conclude(whole, [at_n]))
+
+
+def witness(claim: str, value: str, *because: Known) -> Known:
+    """The claim exists(x, c), since c holds at this value."""
+    wanted = read_condition(claim)
+    never = wanted.args[0]
+    variable = never.args[0].args[0].name
+    instance = rules.instantiate(rules.specialise(rules.assume(never)), {variable: read_value(value)})
+    return Known.of(prove(wanted, Known.of(rules.discharge(never, instance)), *because, label=claim))
+
+
+def rising(function: str, start: str, end: str, *because: Known) -> Known:
+    """That a function of x is no lower at `end` than at `start`, since it never slopes down on the way."""
+    slopes = [fact for each in because for fact in each.facts if fact.claim.op == "derivative"]
+    theorem = rules.mean_value(symbol("x"), read_value(function), read_value(start), read_value(end), slopes)
+    slopes_up = prove(theorem.claim.args[0].args[0], *because, label=f"{function} rises from x = {start} to {end}")
+    return Known.of(rules.conclude(theorem.claim.args[1], [theorem, slopes_up]))
+
+
+def continuous(function: str, formula: str, *because: Known) -> Known:
+    """That a function of x is continuous, since it equals this formula."""
+    theorem = rules.continuity(symbol("x"), read_value(function), read_value(formula))
+    parts = prove(theorem.claim.args[0].args[0], *because, label=f"{function} is continuous in x")
+    return Known.of(rules.conclude(theorem.claim.args[1], [theorem, parts]))
+
+
+def crossing(function: str) -> Known:
+    """The intermediate value theorem, for a function of x."""
+    return Known.of(rules.intermediate_value(symbol("x"), read_value(function)))
+
+
+def some_natural_above(value: str) -> Known:
+    return Known.of(rules.instantiate(rules.archimedes(), {"x": read_value(value)}))
+
+
+def identity(equation: str, *positive: str) -> Known:
+    return Known.of(rules.identity(read_condition(equation), positive, Search()))
+
+
+def prove(claim: Term, *because: Known, label: str = "") -> Fact:
+    facts = [fact for each in because for fact in each.facts]
+    if same := [fact for fact in facts if fact.claim is claim]:
+        return same[0]
+    if claim.op == "forall" and not any(claim in outside_binders(fact.claim) for fact in facts):
+        variable, body = claim.args[0].args
+        return rules.generalise(variable.name, prove(body, *because, label=label))
+    if claim.op == "and" and any(part.op == "forall" for part in outside_binders(claim)):
+        return rules.conclude(claim, [prove(part, *because, label=label) for part in claim.args])
+    facts += [opened(fact) for fact in facts if fact.claim.op == "forall"]
+    return rules.conclude(claim, [*facts, *_unfoldings([claim, *[fact.claim for fact in facts]])], label)
+
+
+def opened(fact: Fact) -> Fact:
+    """The fact without its leading quantifiers."""
+    while fact.claim.op == "forall":
+        fact = rules.specialise(fact)
+    return fact
+
+
+def closed(fact: Fact) -> Fact:
+    """The fact with its hypotheses as conditions of its claim, so that it holds anywhere."""
+    for hypothesis in sorted(fact.hypotheses, key=lambda each: each.digest):
+        fact = rules.discharge(hypothesis, fact)
+    return fact
+
+
+def _induction(variable: str, invariant: Term, because: tuple[Known, ...], label: str) -> Fact:
+    def at(value: Term) -> Term:
+        return replace(invariant, {variable: value})
+
+    # The base sees only facts that do not speak of the variable, which keeps its query small.
+    at_start = [fact for each in because for fact in each.facts if variable not in free(opened(fact).claim)]
+    base = prove(at(ZERO), Known.of(*at_start), label=f"{label}, at {variable} = 0")
+    following = at(make("add", symbol(variable), ONE))
+    step = prove(implies(invariant, following), *because, label=f"{label}, from {variable} to {variable} + 1")
+    return rules.induct(variable, invariant, base, rules.generalise(variable, step))
+
+
+def _unfoldings(formulas: list[Term]) -> list[Fact]:
+    """The definition of each sum whose count is a numeral, or one more than something."""
+    sums = dict.fromkeys(part for formula in formulas for part in outside_binders(formula) if part.op == "sum")
+    found = []
+    for summand, count in (each.args for each in sums):
+        if count.op == "add" and count.args[1] is ONE:
+            found.append(rules.unfold(summand, count.args[0]))
+        elif count.op == "num":
+            found += [rules.unfold(summand, ZERO + k) for k in range(max(int(count.value), 1))]
+    return found
