@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from .proofs.audit import audit as audit
     from .proofs.certificates import check as check
     from .proofs.constant import Constant as Constant
-    from .proofs.core.certificate import Rejected as Rejected
+    from .proofs.core.fields import Rejected as Rejected
     from .proofs.response import standard_form as standard_form
     from .proofs.table import bounds as bounds
     from .proofs.theorems import theorems as theorems
@@ -49,7 +49,7 @@ _HOMES = {
     "design": "numeric.experiments.design",
     "simulate": "numeric.experiments.simulation",
     "plot_simulation": "reports.experiment_plots",
-    "Rejected": "proofs.core.certificate",
+    "Rejected": "proofs.core.fields",
     "Undecided": "common.errors",
     "run": "numeric.batch",
     "soften": "numeric.guessers",

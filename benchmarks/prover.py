@@ -18,7 +18,6 @@ import sympy as sp
 import z3
 from propriety import audit
 from propriety.proofs.core import smt
-from propriety.proofs.core.enclosure import BOTTOM, TOP
 from propriety.symbolic.bridge import from_sympy
 from propriety.symbolic.parser import CONDITIONS, parse_expression
 from propriety.symbolic.terms import subterms
@@ -67,7 +66,7 @@ def z3_alone(case: dict[str, Any]) -> bool | None:
     if not all(part.op in ALGEBRAIC or smt.is_small_power(part) for part in subterms(claim)):
         return None
     inside = [from_sympy(test) for x in (p, b) for test in (x > 0, x < 1)]
-    answer = smt.solver_for(smt.query(inside, claim, lambda term: (BOTTOM, TOP)), 10**9).check()
+    answer = smt.solver_for(smt.query(inside, claim), smt.Attempt(10**9)).check()
     return None if answer == z3.unknown else bool(answer == z3.unsat)
 
 

@@ -60,7 +60,7 @@ def audit(
 
             files[html].write_text(audit_page(audits), "utf-8")
     if as_json:
-        if audits[0].is_kind_inferred:
+        if audits[0].is_kind_inferred or audits[0].rule.original:
             print(reading(audits[0]), file=sys.stderr)
         print(json.dumps(audit_json(audits[0], verdict_only), indent=2))
     else:
@@ -81,20 +81,16 @@ def _read(texts: list[str], kind: str | None, params: list[str], source: str | N
     lower, dots, upper = source.partition("..")
     if not dots:
         raise InputError(f"--decisions takes a range such as -oo..oo or 0..10, not {source!r}")
-    forms = [standard_form(text, lower, upper, kind or "loss", params) for text in texts]
-    for form in forms:
-        best = ", then ".join(map(str, form.decision.formulas))
-        print(f"The best decision on the belief p is {best}. Its loss is the standard form.", file=sys.stderr)
-    return [form.rule for form in forms]
+    return [standard_form(text, lower, upper, kind or "loss", params).rule for text in texts]
 
 
 def check(
     file: Annotated[Path, typer.Argument(help="A certificate from `audit --certificate`.")],
     smtlib: Smtlib = None,
 ) -> None:
-    """Verify a certificate without any search. Exits 1 if it does not hold."""
+    """Verify a certificate without any search. Exits 1 if it is wrong, and 3 if the budget runs out."""
     from ..proofs.certificates import check as check_certificate
-    from ..proofs.core.certificate import Rejected
+    from ..proofs.core.fields import Rejected
     from ..reports.audit_text import checked_text, printable
 
     try:

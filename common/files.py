@@ -61,9 +61,16 @@ def read_json(path: Path, what: str, most_bytes: int) -> Any:
     if max(size, len(content)) > most_bytes:
         raise InputError(f"{path} is past the limit of {most_bytes // 2**20} MiB for a {what}")
     try:
-        return json.loads(content)
+        return json.loads(content, object_pairs_hook=_distinct)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a saved {what}, because it is not JSON: {error}") from error
+
+
+def _distinct(fields: list[tuple[str, object]]) -> dict[str, object]:
+    """A person would read the first of two fields with one name, and a program the last."""
+    if len(found := dict(fields)) < len(fields):
+        raise ValueError("a field is given twice")
+    return found
 
 
 def same_file(first: Path, second: Path) -> bool:

@@ -4,7 +4,7 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -14,18 +14,19 @@ from ..symbolic.printer import text
 from ..symbolic.rule import Rule
 from ..symbolic.terms import Term, node, number
 from .constant import ABOUT, Constant, certify
+from .core import written
+from .core.algebra import proves
 from .core.bounds import Bounds, either, larger
 from .core.branches import Undefined
 from .core.certificate import case_label
-from .core.facts import GAPS, Facts
+from .core.facts import FACTORS, GAPS, SOURCES, Facts
 from .core.ratios import LEARNERS
-from .core.shape import IMPROPER, PROPER, STRICTLY_PROPER, UNDECIDED, is_continuous
+from .core.shape import PROPER, STRICTLY_PROPER, is_continuous, point_masses
 from .direction import infer_kind
-from .family import Family, members
 from .gaming import Gaming, Selfish, derive_gaming
 from .pieces import column, loss_columns
 from .search.forms import closed_form
-from .witness import Witness, refute
+from .verdict import verdict_on
 
 if TYPE_CHECKING:
     import sympy as sp
@@ -33,7 +34,6 @@ if TYPE_CHECKING:
     from ..symbolic.piecewise import Pieces
 
 CONSTANTS = (*GAPS, "paper_lower_bound", "mixability", "worst_shift", "B", "v0", "v1", "theta")
-FACTORS = tuple(f"C {learner}" for learner in LEARNERS)
 
 
 def audit(rule: "Audit | Rule | str | sp.Expr", kind: str | None = None, parameters: ParameterSpec = None) -> "Audit":
@@ -64,26 +64,16 @@ class MajorityBound:
     link: "tuple[sp.Expr, sp.Expr] | None" = None  # the prediction is clip(intercept + slope·b, 0, 1)
 
 
-class _Refuted(Exception):
-    pass
-
-
 class Audit:
     """Made by `audit`. Properness is decided at once, and everything else on demand."""
 
     def __init__(self, rule: Rule) -> None:
-        self.rule, self.is_kind_inferred = rule, False
-        self.family = Family(self.rule)
-        self.witness: Witness | None = None
-        self.obligation: str | None = None  # what could not be proved, if the verdict is "undecided"
+        self.is_kind_inferred = rule.kind is None
+        self.rule = replace(rule, kind=infer_kind(rule)) if rule.kind is None else rule
+        found = verdict_on(self.rule)  # an audit that inferred the kind shares its proofs with one that was told it
+        self.family, self.properness, self.witness = found.family, found.properness, found.witness
+        self.obligation = found.obligation  # what could not be proved, if the verdict is "undecided"
         self._constants: dict[str, Constant | Undecided | None] = {}
-        try:
-            found = {verdict for _, verdict in self.family.over_cases("properness", self._prove, self._seek_witness)}
-            self.properness = PROPER if PROPER in found else STRICTLY_PROPER
-        except _Refuted:
-            self.properness = IMPROPER
-        except Undecided as remaining:
-            self.properness, self.obligation = UNDECIDED, str(remaining)
 
     @property
     def is_proper(self) -> bool:
@@ -182,13 +172,27 @@ class Audit:
         """The "weight" or the "bayes_risk" on each piece, with the piece in words. A family's cases follow in turn."""
 
         def simplified(facts: Facts) -> list[tuple[str, Term]]:
-            case, shape = f", {case_label(facts.case)}" * self.rule.is_family, facts.shape
-            return [
-                (f"{span}{case}", closed_form(facts.kernel, getattr(row, function), span))
-                for span, row in zip(shape.spans, shape.pieces, strict=True)
-            ]
+            found = []
+            for span, row in zip(facts.shape.spans, facts.shape.pieces, strict=True):
+                term = {"weight": row.weight, "bayes_risk": row.bayes_risk}[function]
+                short = closed_form(facts.kernel, term, span)
+                is_same = short is term or proves(partial(written.require_equal, facts, text(short), term, span))
+                found.append((self._in_case(str(span), facts), short if is_same else term))
+            return found
 
         return [piece for _, pieces in self.family.over_cases(function, simplified) for piece in pieces]
+
+    def point_masses(self) -> list[tuple[str, Term]]:
+        """The weight that is concentrated at each breakpoint where the loss jumps, with the place in words."""
+
+        def masses(facts: Facts) -> list[tuple[str, Term]]:
+            found = point_masses(facts.kernel, facts.shape)
+            return [(self._in_case(f"p = {text(cut)}", facts), closed_form(facts.kernel, mass)) for cut, mass in found]
+
+        return [each for _, found in self.family.over_cases("weight", masses) for each in found]
+
+    def _in_case(self, place: str, facts: Facts) -> str:
+        return f"{place}, {case_label(facts.case)}" if self.rule.is_family else place
 
     @property
     def normalised(self) -> Rule | None:
@@ -218,7 +222,7 @@ class Audit:
                 link = intercept, rise
             if ratios and learner == "theta-rwm" and theta is not None:
                 worse = either(facts.kernel, larger, *ratios.theta_terms(number(theta.numerator, theta.denominator)))
-                factor = certify(facts, worse.times(Bounds.exactly(ratios.largest)), "C")
+                factor = certify(facts, worse.times(facts.kernel, Bounds.exactly(ratios.largest)), "C")
         return MajorityBound(Fraction(slope.upper), factor.upper if factor else math.inf, theta, link)
 
     def certificate(self) -> dict[str, Any]:
@@ -239,41 +243,36 @@ class Audit:
     def __reduce__(self) -> tuple[Any, ...]:
         return audit, (self.rule,)
 
-    def _prove(self, facts: Facts) -> str:
-        try:
-            return facts.prove()
-        except Undefined as reason:
-            raise Undefined(f"with {case_label(facts.case)}, {reason}" if facts.case else reason) from None
-
-    def _seek_witness(self, failed: Facts, failure: Undecided) -> None:
-        for case in members(failed, failure):
-            facts = self.family.facts(case)
-            with suppress(Undecided), facts.working():
-                if facts is not failed and self._prove(facts):
-                    continue
-            if found := refute(facts, str(self.rule.kind)):
-                self.witness = found
-                raise _Refuted
-
     def _certified(self, name: str) -> Constant | None:
         with suppress(Undecided):
             return self.constant(name)
         return None
 
     def _derive(self, name: str) -> Constant | None:
-        title, source, method = ABOUT[name]
+        title, method = ABOUT[name]
         if self.obligation:
             raise Undecided(self.obligation)
         if self.rule.is_family:
-            applies = name in GAPS and self.is_proper and (name != "gamma" or self.symmetry == "symmetric")
-            formula = self.family.formula(name) if applies else None
-            return Constant(title, formula, None, source, method) if formula else None
+            formula = self._family_formula(name)
+            return Constant(title, formula, None, SOURCES[name], method) if formula else None
         with (facts := self.facts).working():
             if (bounds := facts.bounds(name)) is None:
                 return None
-            if name == "paper_lower_bound" and facts.paper_bound:
-                source += f", {facts.paper_bound.source}"
-            return certify(facts, bounds, title, source, method)
+            return certify(facts, bounds, title, facts.source(name), method)
+
+    def _family_formula(self, name: str) -> str | None:
+        """None only where some member is proved to lack the constant."""
+        if name in (*GAPS, "mixability") and not self.is_proper:
+            return None
+        if name in GAPS:
+            return self.family.formula(name)
+        if self.is_proper and name == "worst_shift":
+            return None
+        if self.is_proper and name != "mixability":  # the rest need a bounded rule
+            cases = self.family.over_cases("properness", lambda facts: facts.shape.is_bounded)
+            if not all(is_bounded for _, is_bounded in cases):
+                return None
+        raise Undecided("its value for a whole family. Give each parameter one value")
 
     def _in_sympy(self, function: str) -> "tuple[sp.Expr, ...]":
         from ..symbolic.bridge import to_sympy
@@ -281,10 +280,4 @@ class Audit:
         return tuple(to_sympy(term) for _, term in self.pieces(function))
 
 
-@lru_cache(maxsize=64)
-def _audit(rule: Rule) -> Audit:
-    if rule.kind:
-        return Audit(rule)
-    found = object.__new__(Audit)  # it shares its proofs with the audit that was told the kind
-    vars(found).update(vars(_audit(replace(rule, kind=infer_kind(rule)))), is_kind_inferred=True)
-    return found
+_audit = lru_cache(maxsize=64)(Audit)

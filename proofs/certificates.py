@@ -6,7 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from ..common.errors import Undecided
 from ..common.files import read_json
-from .core.certificate import FORMAT, VERSION, Checked, Rejected, case_label, check_certificate
+from ..symbolic.rule import Original, Rule
+from .core import written
+from .core.certificate import DECISIONS, FORMAT, VERSION, Checked, case_label, check_certificate, needed_evidence
+from .core.facts import Facts
+from .core.fields import Rejected
+from .search.advisor import Search
 
 if TYPE_CHECKING:
     from .audit import Audit
@@ -16,6 +21,7 @@ TRUSTED = (
     "Propriety's parser and core checker",
     "FLINT's exact polynomials and Arb's ball arithmetic",
     "Schervish's conditions for properness, the mean value theorem and l'Hôpital's rule",
+    "the formulas that define the constants, whose meaning `propriety theorems` proves or partly checks",
 )
 
 
@@ -26,7 +32,8 @@ def certificate_of(audit: "Audit") -> dict[str, Any]:
     for group, found in (("constants", audit.constants() | audit.factors()), ("ratios", audit.ratios())):
         claims[group] = {name: each.to_json() for name, each in found.items() if each}
     if gaming := audit.gaming:
-        claims |= {"best_response": audit.facts.kernel.evidence["response"]} if gaming.best_response else {}
+        if response := audit.facts.kernel.evidence.get("response"):
+            claims["best_response"] = response
         claims |= {"gaming": gaming.style} if gaming.style else {}
         claims["responses"] = {str(belief): each.to_json() for belief, each in gaming.responses.items()}
     splits = {
@@ -35,19 +42,29 @@ def certificate_of(audit: "Audit") -> dict[str, Any]:
         if by_name
     }
     evidence = {case_label(facts.case): facts.kernel.evidence for facts in audit.family.made}
+    if original := audit.rule.original:
+        claims["standard_form_of"] = {"rule": original.rule.to_json(), "lower": original.lower, "upper": original.upper}
+        evidence[DECISIONS] = _standard_form_evidence(audit.rule, original)
     draft = {"format": FORMAT, "version": VERSION, "rule": audit.rule.to_json(), "claims": claims, "splits": splits}
     # Checking it now leaves out the evidence for searches that led nowhere.
     try:
-        needed = check_certificate(draft | {"evidence": evidence}).evidence
-    except Rejected as reason:
+        needed = needed_evidence(draft | {"evidence": evidence})
+    except (Rejected, Undecided) as reason:
         raise Undecided(f"no certificate could be made within the checker's limits: {reason}") from None
     return dict(json.loads(json.dumps(draft | {"evidence": needed})))
+
+
+def _standard_form_evidence(form: Rule, original: Original) -> dict[str, Any]:
+    laid_out = written.laid_out(original.rule, written.layout(original.lower, original.upper, Search()))
+    with (facts := Facts(laid_out, laid_out.parameters, Search())).working():
+        written.require_repair(facts, form.formula, "loss", facts.standard_form())
+    return facts.kernel.evidence
 
 
 def check(certificate: dict[str, Any] | str | Path) -> Checked:
     """Verify a certificate, or the file that holds one, without any search.
 
-    Raises `Rejected` unless every claim follows from its evidence.
+    Raises `Rejected` unless every claim follows from its evidence, or `Undecided` if the budget runs out first.
 
     >>> from propriety import audit
     >>> check(audit("log").certificate()).established

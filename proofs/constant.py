@@ -8,7 +8,6 @@ from fractions import Fraction
 from functools import cache, reduce
 from typing import TYPE_CHECKING, Any
 
-import mpmath
 from flint import fmpq
 
 from ..common.errors import Undecided
@@ -20,38 +19,38 @@ from .core.certificate import check_number
 from .core.enclosure import evaluate, precision, rational
 from .core.facts import Facts
 from .core.kernel import Kernel
+from .core.ratios import LEARNERS
 from .search.forms import closed_form
+from .search.numerics import own_mpmath
 
 if TYPE_CHECKING:
     import sympy as sp
 
 DIGITS, WIDEST, LONGEST_FORMULA = 16, Fraction(1, 10**9), 1500
 
-_RS, _HERE = "Roughgarden and Schrijvers", "derived here"
 _ALGEBRA, _EXTREMUM = "exact values of the rule", "a point that attains it, and an inequality over [0, 1]"
 _ENVELOPE = "a chord above the convex envelope, and a supporting line below it"
-_RATIO = f"exact worst-case ratio B·C, {_HERE}"
-# For each constant: what it is, the result it comes from, and how its value is proved.
+# For each constant that the core knows: what it is called, and how its value is proved.
 ABOUT = {
-    "gamma": ("scoring rule gap γ", f"{_RS}, Definition 18", _ALGEBRA),
-    "mu": ("semi-symmetric gap μ", f"{_RS}, Definition 22", _ALGEBRA),
-    "c": ("asymmetry c", f"{_RS}, Definition 24", _ALGEBRA),
-    "d": ("asymmetry d", f"{_RS}, Definition 24", _ALGEBRA),
-    "paper_lower_bound": ("lower bound on WM", _RS, _ALGEBRA),
-    "mixability": ("mixability κ*", "Vovk, Lemma 4 and Theorem 3", _EXTREMUM),
-    "worst_shift": ("largest shift |ρ(b) − b|", f"{_RS}, Definition 26", _EXTREMUM),
-    "B": ("loss per unit of error B", _HERE, _EXTREMUM),
-    "v0": ("envelope v₀(½)", _HERE, _ENVELOPE),
-    "v1": ("envelope v₁(½)", _HERE, _ENVELOPE),
-    "theta": ("best θ", _HERE, _ENVELOPE),
-    "wm": ("wm", _RATIO, _ENVELOPE),
-    "rwm": ("rwm", _RATIO, _EXTREMUM),
-    "theta-rwm": ("theta-rwm", _RATIO, _ENVELOPE),
-    "link-rwm": ("link-rwm", _RATIO, _ENVELOPE),
-    "pooled-wm": ("pooled-wm", _RATIO, "the Bayes risk where the two losses cross"),
-    "pooled-rwm": ("pooled-rwm", _RATIO, "the Bayes risk at 1/2"),
+    "gamma": ("scoring rule gap γ", _ALGEBRA),
+    "mu": ("semi-symmetric gap μ", _ALGEBRA),
+    "c": ("asymmetry c", _ALGEBRA),
+    "d": ("asymmetry d", _ALGEBRA),
+    "paper_lower_bound": ("lower bound on WM", _ALGEBRA),
+    "mixability": ("mixability κ*", _EXTREMUM),
+    "worst_shift": ("largest shift |ρ(b) − b|", _EXTREMUM),
+    "B": ("loss per unit of error B", _EXTREMUM),
+    "v0": ("envelope v₀(½)", _ENVELOPE),
+    "v1": ("envelope v₁(½)", _ENVELOPE),
+    "theta": ("best θ", _ENVELOPE),
+    "wm": ("wm", _ENVELOPE),
+    "rwm": ("rwm", _EXTREMUM),
+    "theta-rwm": ("theta-rwm", _ENVELOPE),
+    "link-rwm": ("link-rwm", _ENVELOPE),
+    "pooled-wm": ("pooled-wm", "the Bayes risk where the two losses cross"),
+    "pooled-rwm": ("pooled-rwm", "the Bayes risk at 1/2"),
 }
-ABOUT |= {f"C {name}": (f"C for {name}", _HERE, about[2]) for name, about in ABOUT.items() if about[1] == _RATIO}
+ABOUT |= {f"C {name}": (f"C for {name}", ABOUT[name][1]) for name in LEARNERS}
 
 
 @dataclass(frozen=True)
@@ -107,12 +106,12 @@ def certify(
 ) -> Constant:
     """Round proved bounds outward, look for a short closed form, and pass the result through the checker."""
     kernel = facts.kernel
-    is_exact = bounds.lower is bounds.upper or (INFINITY not in bounds and kernel.is_zero(bounds.upper - bounds.lower))
-    closed = closed_form(kernel, bounds.lower) if is_exact else None
+    lower, upper = bounds.lower, bounds.upper
+    is_exact = lower is upper or (upper is not INFINITY and kernel.is_zero(upper - lower))
+    closed = closed_form(kernel, lower) if is_exact else None
     decimals = None
     if not kernel.ranges:
-        lower, upper = (closed, closed) if closed else bounds
-        decimals = _decimal(kernel, lower, ROUND_FLOOR), _decimal(kernel, upper, ROUND_CEILING)
+        decimals = _decimal(kernel, closed or lower, ROUND_FLOOR), _decimal(kernel, closed or upper, ROUND_CEILING)
     formula = text(closed) if closed and len(text(closed)) <= LONGEST_FORMULA else None
     constant = Constant(title, formula, decimals, source, method)
     check_number(facts, bounds, constant.to_json())
@@ -152,17 +151,19 @@ def _decimal(kernel: Kernel, term: Term, rounding: str) -> str:
 def _confirm(kernel: Kernel, term: Term, constant: Constant) -> None:
     """Evaluate the constant again with mpmath, which shares no code with Arb. This can only withdraw a result."""
 
+    context = own_mpmath()
+
     @cache
     def value(part: Term) -> Any:
         args = list(map(value, part.args))
         if not args:
-            return mpmath.pi if part.op == "pi" else mpmath.mpf(int(part.value.p)) / int(part.value.q)
+            return context.pi if part.op == "pi" else context.mpf(int(part.value.p)) / int(part.value.q)
         if part.op in ("add", "mul", "pow"):
             return reduce(getattr(operator, part.op), args)
-        return mpmath.betainc(*args[:2], 0, args[2]) if part.op == "betalower" else getattr(mpmath, part.op)(*args)
+        return context.betainc(*args[:2], 0, args[2]) if part.op == "betalower" else getattr(context, part.op)(*args)
 
-    with mpmath.workprec(kernel.bits + 64):
-        low, high = map(mpmath.mpf, constant.decimals or ())
-        slack = (1 + abs(high)) * mpmath.mpf(10) ** -30
+    with context.workprec(kernel.bits + 64):
+        low, high = map(context.mpf, constant.decimals or ())
+        slack = (1 + abs(high)) * context.mpf(10) ** -30
         if not low - slack <= value(term) <= high + slack:
             raise Undecided(f"mpmath and Arb disagree about {constant.title}")

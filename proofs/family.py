@@ -14,18 +14,19 @@ from ..symbolic.parser import parse
 from ..symbolic.printer import text
 from ..symbolic.rule import Rule
 from ..symbolic.terms import P, Term, build, derivative, node, substitute, subterms, symbol
-from .constant import certify
+from .constant import Constant, certify
 from .core import smt
 from .core.algebra import Unproved
 from .core.branches import limit
-from .core.certificate import MAX_CASES, check_number
+from .core.certificate import MAX_CASES, case_label, check_number
 from .core.facts import Case, Facts, cases
 from .core.kernel import Goal
 from .search.advisor import Search
+from .search.lemmas import GLANCE
 from .search.numerics import simplest_between
 
 T = TypeVar("T")
-_MAX_REFINEMENTS, _MAX_MEMBERS = 6, 30
+_MAX_REFINEMENTS, _MAX_MEMBERS, _FEW_MEMBERS = 6, 30, 3
 
 
 class Family:
@@ -65,10 +66,14 @@ class Family:
         raise AssertionError("the last attempt returns or raises")
 
     def formula(self, name: str) -> str | None:
-        """A constant in terms of the parameters: one formula if it serves every case, and otherwise a Piecewise."""
+        """A constant in terms of the parameters: one formula if it serves every case, and otherwise a Piecewise.
 
-        def in_one_case(facts: Facts) -> str | None:
-            return (bounds := facts.bounds(name)) and certify(facts, bounds, name).formula
+        None if some member lacks it.
+        """
+
+        def in_one_case(facts: Facts) -> Constant | None:
+            bounds = facts.bounds(name)
+            return certify(facts, bounds, name) if bounds else None
 
         def serves(candidate: str, facts: Facts) -> bool:
             with suppress(Undecided, InputError), facts.working():
@@ -76,16 +81,30 @@ class Family:
                 return True
             return False
 
-        branches = []
-        for facts, found in (results := self.over_cases(name, in_one_case)):
+        try:
+            results, branches = self.over_cases(name, in_one_case), []
+        except Undecided:
+            if self._some_member_lacks(name):
+                return None
+            raise
+        for facts, found in results:
             if found is None:
                 return None
+            if found.formula is None:
+                raise Undecided(f"a formula for {name} with {case_label(facts.case)}")
             tests = [each.condition for each in facts.case]
-            branches += [parse(found), tests[0] if len(tests) == 1 else node("and", *tests)]
-        for candidate in (str(results[0][1]), text(node("Piecewise", *branches))):
+            branches += [parse(found.formula), tests[0] if len(tests) == 1 else node("and", *tests)]
+        for candidate in map(text, (branches[0], node("Piecewise", *branches))):
             if all(serves(candidate, facts) for facts, _ in results):
                 return candidate
         raise Undecided(f"one formula for {name} over the family")
+
+    def _some_member_lacks(self, name: str) -> bool:
+        for case in islice(product(*map(_simple_values, self.rule.parameters)), _FEW_MEMBERS):
+            with suppress(Undecided), (member := self.facts(case)).working():
+                if member.bounds(name) is None:
+                    return True
+        return False
 
 
 def _goal(failure: Undecided) -> Goal | None:
@@ -120,7 +139,7 @@ def members(facts: Facts, failure: Undecided) -> Iterator[Case]:
         import z3
 
         with facts.working():
-            solver = smt.solver_for(facts.kernel.smt_query(goal))
+            solver = smt.solver_for(facts.kernel.smt_query(goal), GLANCE)
         if solver.check() == z3.sat:
             found = [
                 solver.model().eval(z3.Real(smt.variable_name(each.name), solver.ctx), True) for each in facts.case

@@ -1,11 +1,10 @@
 """How forecasters game an improper rule, and the repair."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
-from itertools import pairwise
 from typing import TYPE_CHECKING, TypeVar
 
 from flint import fmpq
@@ -13,17 +12,15 @@ from flint import fmpq
 from ..common.errors import InputError, Undecided
 from ..symbolic.printer import text
 from ..symbolic.rule import Rule
-from ..symbolic.terms import ZERO, P, R, Term, build, substitute
+from ..symbolic.terms import R, number
 from .constant import Constant, certify, fraction
-from .core.enclosure import evaluate, rational
-from .core.facts import STYLES, Facts
-from .core.kernel import Kernel, Span
-from .core.shape import Row
+from .core import styles, written
+from .core.facts import Facts
+from .core.kernel import UNIT
+from .core.shape import Shape
 from .pieces import piecewise_text
-from .search.advisor import Search
 from .search.forms import closed_form
-from .search.numerics import simplest_between
-from .search.response import trace_response
+from .search.response import beliefs_that_lie
 
 if TYPE_CHECKING:
     from ..symbolic.piecewise import Pieces
@@ -42,14 +39,21 @@ class Selfish:
 
 @dataclass(frozen=True)
 class Gaming:
-    """What is proved about the best response ρ. A field is None where nothing is."""
+    """What is proved about the best response ρ. A field is None or empty where nothing is."""
 
-    style: str | None  # "extremise", "hedge", "lean high" or "lean low", at every belief
-    best_response: str | None  # ρ as a formula in the belief p
-    revealed_belief: str | None  # otherwise, the inverse of ρ as a formula in the report p
-    responses: dict[Fraction, Constant]  # otherwise, every best report to each of a few beliefs
-    repair: Rule | None  # the rule composed with ρ or, without `best_response`, with a close approximation
-    repair_properness: str | None
+    style: str | None = None  # "extremise", "hedge", "reverse", "lean high" or "lean low", at every belief
+    best_response: str | None = None  # ρ as a formula in the belief p
+    revealed_belief: str | None = None  # otherwise, the inverse of ρ as a formula in the report p
+    responses: dict[Fraction, Constant] = field(default_factory=dict)  # every best report to each of a few beliefs
+    style_seen: str | None = None  # the style of every one of those that is in `lies`
+    repair: Rule | None = None  # the rule composed with ρ or, without `best_response`, with a response near it
+    repair_properness: str | None = None
+    repair_gap: Fraction | None = None  # at any belief, the most by which gaming beats honesty under the repair
+
+    @property
+    def lies(self) -> list[Fraction]:
+        """The beliefs in `responses` on which honesty is proved not to be best."""
+        return [belief for belief, report in self.responses.items() if not report.lower <= belief <= report.upper]
 
     @property
     def shift_seen(self) -> Fraction:
@@ -57,71 +61,69 @@ class Gaming:
         shifts = [max(Fraction(c.lower) - b, b - Fraction(c.upper)) for b, c in self.responses.items()]
         return max([*shifts, Fraction(0)])
 
-    @property
-    def style_seen(self) -> str | None:
-        """The style that the enclosed responses show, which says nothing of other beliefs."""
-        moves = {(b > Fraction(1, 2), c.lower > b) for b, c in self.responses.items() if not c.lower <= b <= c.upper}
-        styles = {
-            "extremise": {(False, False), (True, True)},
-            "hedge": {(False, True), (True, False)},
-            "lean high": {(False, True), (True, True)},
-            "lean low": {(False, False), (True, False)},
-        }
-        return next((style for style, allowed in styles.items() if moves and moves <= allowed), None)
-
 
 def derive_gaming(facts: Facts, kind: str, witness_belief: Fraction) -> Gaming:
-    def attempt(derive: Callable[[], T]) -> T | None:
-        with suppress(Undecided, InputError), facts.working():
-            return derive()
-        return None
-
-    kernel, beliefs = facts.kernel, {fmpq(witness_belief.numerator, witness_belief.denominator)}
-    formula = revealed = repair = properness = None
-    if selfish := attempt(lambda: facts.selfish):
+    if selfish := _attempt(facts, lambda: facts.selfish):
         shape, properness = selfish
-        formula = piecewise_text(shape.cuts, [row.report for row in shape.pieces])
-        repair = attempt(lambda: repaired(kernel, shape.cuts, shape.pieces, kind))
-    elif near := attempt(lambda: _near_repair(facts, kind)):
-        repair, properness, lying = near
-        beliefs |= lying
-    else:
-        beliefs |= _BELIEFS
-    if not selfish:
-        revealed = attempt(lambda: text(closed_form(kernel, facts.responses.pieces[0].belief)))
-    styles = (style for style in STYLES if attempt(partial(facts.gamed_by, style)))
-    responses = {}
-    with facts.working():
-        for belief in () if selfish else sorted(beliefs):
-            with suppress(Undecided, InputError):
-                responses[fraction(belief)] = certify(facts, facts.response_to(belief), f"ρ({belief})", widest=1)
-    return Gaming(next(styles, None) if formula or revealed else None, formula, revealed, responses, repair, properness)
+        repair = _attempt(facts, lambda: repaired(facts, shape, kind))
+        formula = _attempt(facts, lambda: _best_response(facts, shape))
+        if repair is None:
+            return Gaming(_style(facts), formula)
+        return Gaming(_style(facts), formula, repair=repair, repair_properness=properness, repair_gap=Fraction(0))
+    beliefs, repair, verdict, gap = _BELIEFS, None, None, None
+    near = _attempt(facts, facts.nearly_selfish)
+    if near and (repair := _attempt(facts, lambda: repaired(facts, near[0], kind))):
+        verdict, gap = near[1], fraction(near[2].value)
+        beliefs = _attempt(facts, lambda: beliefs_that_lie(near[0], len(_BELIEFS))) or set()
+    revealed = _attempt(facts, lambda: _revealed_belief(facts))
+    responses, seen = _responses(facts, beliefs | {fmpq(witness_belief.numerator, witness_belief.denominator)})
+    return Gaming(_style(facts) if revealed else None, None, revealed, responses, seen, repair, verdict, gap)
 
 
-def repaired(kernel: Kernel, cuts: tuple[Term, ...], rows: Sequence[Row], kind: str) -> Rule:
-    """The rule that pays, for each belief, what these rows do."""
+def repaired(facts: Facts, proper: Shape, kind: str) -> Rule:
+    """The rule that pays, for each belief, what this shape does."""
     formulas = []
-    for span, row in zip(pairwise(cuts), rows, strict=True):
-        zero, one = (closed_form(kernel, loss if kind == "loss" else -loss, Span(*span)) for loss in row[2:])
+    for span, row in zip(proper.spans, proper.pieces, strict=True):
+        zero, one = (closed_form(facts.kernel, loss if kind == "loss" else -loss, span) for loss in row[2:])
         formulas.append((1 - R) * zero + R * one)
-    return Rule(piecewise_text(cuts, formulas), kind)
+    rule = Rule(piecewise_text(proper.cuts, formulas), kind)
+    written.require_repair(facts, rule.formula, kind, proper)
+    return rule
 
 
-def _near_repair(facts: Facts, kind: str) -> tuple[Rule, str, set[fmpq]] | None:
-    """A rule, proved proper, that pays what an almost best report does. With it, some beliefs on which that is a lie.
+def _attempt(facts: Facts, derive: Callable[[], T]) -> T | None:
+    with suppress(Undecided, InputError), facts.working():
+        return derive()
+    return None
 
-    It serves where a switch between reports has no closed form, or the best report is approached but never reached.
-    """
-    scan = Search().scan(facts.kernel, facts.shape)
-    if not (stretches := trace_response(scan, exactly=False)):
-        return None
-    rows, lying = [], set()
-    for beliefs, report, home in stretches:
-        row = scan.row(home)
-        rows.append(Row(*[substitute(x, {P: report}, build) if report.symbols else scan.exact(x, home) for x in row]))
-        low, high = (rational(evaluate(end).mid()) for end in beliefs)
-        if report is not P and high - low > min(low, 1 - high) / 10**4:
-            lying |= {simplest_between(low + (high - low) * a / 10, low + (high - low) * (a + 2) / 10) for a in (2, 7)}
-    rule = repaired(facts.kernel, (ZERO, *[each.beliefs.upper for each in stretches]), rows, kind)
-    with (proof := Facts(rule, (), Search())).working():
-        return rule, proof.prove(), set(sorted(lying, key=lambda belief: belief.q)[: len(_BELIEFS)])
+
+def _style(facts: Facts) -> str | None:
+    return next((style for style in styles.MARGINS if _attempt(facts, partial(facts.gamed_by, style))), None)
+
+
+def _best_response(facts: Facts, response: Shape) -> str:
+    formula = piecewise_text(response.cuts, [row.report for row in response.pieces])
+    written.require_response(facts, formula, response)
+    return formula
+
+
+def _revealed_belief(facts: Facts) -> str:
+    belief = facts.responses.pieces[0].belief
+    formula = text(closed_form(facts.kernel, belief))
+    written.require_equal(facts, formula, belief, UNIT)
+    return formula
+
+
+def _responses(facts: Facts, beliefs: set[fmpq]) -> tuple[dict[Fraction, Constant], str | None]:
+    """The best reports on some beliefs, and a style that all the lies among them share."""
+    responses, shared = {}, list(styles.MARGINS)
+    with facts.working():
+        for belief in sorted(beliefs):
+            with suppress(Undecided, InputError):
+                bounds = facts.response_to(belief)
+                report = certify(facts, bounds, f"ρ({belief})", widest=1)
+                if not report.lower <= fraction(belief) <= report.upper:
+                    shared = [each for each in shared if styles.has_style(facts.kernel, number(belief), bounds, each)]
+                responses[fraction(belief)] = report
+    is_told = len(shared) < len(styles.MARGINS)
+    return responses, shared[0] if shared and is_told else None

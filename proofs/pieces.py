@@ -29,11 +29,15 @@ def loss_columns(shape: Shape) -> "tuple[Pieces, Pieces]":
     return column(shape, lambda row: row.loss0), column(shape, lambda row: row.loss1)
 
 
-def piecewise_text(cuts: tuple[Term, ...], formulas: list[Term]) -> str:
+def piecewise(cuts: tuple[Term, ...], formulas: list[Term]) -> Term:
     """One formula for several pieces, each of which includes its left end."""
     tests = [*[node("<", P, cut) for cut in cuts[1:-1]], node("and")]
     branches = [part for pair in zip(formulas, tests, strict=True) for part in pair]
-    return text(node("Piecewise", *branches) if len(formulas) > 1 else formulas[0])
+    return node("Piecewise", *branches) if len(formulas) > 1 else formulas[0]
+
+
+def piecewise_text(cuts: tuple[Term, ...], formulas: list[Term]) -> str:
+    return text(piecewise(cuts, formulas))
 
 
 def pieces_of(formula: "str | sp.Expr") -> "Pieces":

@@ -1,22 +1,20 @@
 """Vovk's standard form: replace a loss over any interval of decisions by the loss of the best decision for each p."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from ..common.errors import InputError, Undecided
-from ..symbolic.functions import minus, over
+from ..common.errors import Undecided
 from ..symbolic.parameters import ParameterSpec
-from ..symbolic.parser import parse
-from ..symbolic.printer import text
-from ..symbolic.rule import Rule
-from ..symbolic.terms import ONE, P, Term, build, node, substitute
+from ..symbolic.parser import parse_expression
+from ..symbolic.rule import Original, Rule
+from ..symbolic.terms import P, Term, build, substitute
 from .audit import audit
-from .core.branches import difference, limit, resolve, side_of_infinity, signed
-from .core.facts import Facts
+from .core import written
+from .core.branches import limit, resolve
 from .core.kernel import UNIT
 from .core.shape import Shape
 from .gaming import repaired
-from .pieces import column
+from .pieces import column, piecewise_text
 from .search.advisor import Search
 from .search.forms import closed_form
 
@@ -52,19 +50,13 @@ def standard_form(
     >>> standard_form("log(1 + exp(-(2*r - 1)*p))").decision.formulas
     (log(p/(1 - p)),)
     """
-    from ..symbolic.bridge import to_sympy
-
-    given = Rule.of(loss, kind, parameters)
-    with (scratch := Facts(Rule("p", "loss"), (), Search())).working():
-        low, high = (resolve(scratch.kernel, parse(str(end), []), UNIT) for end in (lower, upper))
-        if signed(scratch.kernel, difference(high, low), UNIT) <= 0:
-            raise InputError(f"no decision lies between {lower} and {upper}")
-    layout = _layout(low, high)
-    laid_out = audit(Rule(text(substitute(given.term, {P: layout})), kind, given.parameters))
+    given, ends = Rule.of(loss, kind, parameters), (str(lower).strip(), str(upper).strip())
+    layout = written.layout(*ends, Search())
+    laid_out = audit(written.laid_out(given, layout))
     if laid_out.obligation:
         raise Undecided(laid_out.obligation)
     with (facts := laid_out.facts).working():
-        kernel, shape = facts.kernel, facts.selfish[0]
+        kernel, shape = facts.kernel, facts.standard_form()
         smooth = resolve(kernel, layout, UNIT)
 
         def decision(report: Term) -> Term:
@@ -76,14 +68,7 @@ def standard_form(
         ]
         points = [row._replace(report=closed_form(kernel, decision(row.report))) for row in shape.points]
         decisions = column(Shape(shape.cuts, tuple(pieces), tuple(points)), lambda row: row.report)
-        rule = repaired(kernel, shape.cuts, shape.pieces, "loss")
+        best = piecewise_text(shape.cuts, [row.report for row in pieces])
+        rule = replace(repaired(facts, shape, "loss"), original=Original(given, *ends, best))
     original = given.expression if kind == "loss" else -given.expression
-    return StandardForm(rule, decisions, original, to_sympy(low), to_sympy(high))
-
-
-def _layout(low: Term, high: Term) -> Term:
-    """A rising map from (0, 1) onto the decisions."""
-    odds = over(P, minus(ONE, P))
-    if side_of_infinity(low):
-        return node("log", odds) if side_of_infinity(high) else minus(high, over(minus(ONE, P), P))
-    return node("add", low, odds if side_of_infinity(high) else (high - low) * P)
+    return StandardForm(rule, decisions, original, *[parse_expression(end, []) for end in ends])

@@ -1,7 +1,7 @@
 """Certified constants over several rules and parameter values."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Context, Decimal
 from typing import TYPE_CHECKING
 
@@ -9,8 +9,9 @@ from ..common.errors import InputError, Undecided
 from ..symbolic.parser import parse
 from ..symbolic.printer import text
 from ..symbolic.rule import Rule, rule_sweep
-from .audit import CONSTANTS, FACTORS, Audit, audit
+from .audit import CONSTANTS, Audit, audit
 from .constant import Constant
+from .core.facts import FACTORS, GAPS
 from .core.ratios import LEARNERS
 
 if TYPE_CHECKING:
@@ -59,8 +60,14 @@ def bounds(
         rows.append(row)
         if progress:
             progress(len(rows), len(wanted))
-    used = [name for name in COLUMNS if any(row.constants.get(name) or name in row.undecided for row in rows)]
-    return Table(tuple(columns or used), tuple(rows))
+    shown = tuple(columns or [name for name in COLUMNS if any(_offers(row, name) for row in rows)])
+    return Table(shown, tuple(replace(row, undecided=tuple(x for x in row.undecided if x in shown)) for row in rows))
+
+
+def _offers(row: Row, name: str) -> bool:
+    """A family has formulas for its gaps only, so its other columns are shown only on request."""
+    is_derived = not row.rule.is_family or name in (*GAPS, "2+gamma")
+    return row.constants.get(name) is not None or (is_derived and name in row.undecided)
 
 
 def _row(rule: Rule, columns: Sequence[str]) -> Row:

@@ -61,6 +61,5 @@ def _apart(lie: arb, honesty: arb) -> tuple[str, str]:
     places = 2 if not gap.is_finite() or gap > 0.05 else 1 - int(float(gap.mid().log_base(10)) // 1)
     if not gap.is_finite() or (places <= 8 and abs(honesty) < 1e7):
         return written(lie), written(honesty)
-    return f"{gap.mid().str(2, radius=False)} {'less' if lie < honesty else 'more'},", honesty.mid().str(
-        6, radius=False
-    )
+    direction = "less" if lie < honesty else "more"
+    return f"{gap.mid().str(2, radius=False)} {direction},", honesty.mid().str(6, radius=False)

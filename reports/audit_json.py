@@ -5,11 +5,12 @@ from typing import Any
 from ..proofs.audit import Audit
 from ..proofs.constant import Constant
 from ..proofs.gaming import Gaming
-from .audit_text import horizon_bound
+from ..symbolic.rule import Rule
+from .audit_text import CAVEAT, horizon_bound
 
 
 def audit_json(audit: Audit, verdict_only: bool = False) -> dict[str, Any]:
-    data: dict[str, Any] = {"kind": audit.rule.kind, "rule": audit.rule.to_json(), "properness": audit.properness}
+    data: dict[str, Any] = {"kind": audit.rule.kind, **rule_json(audit.rule), "properness": audit.properness}
     data |= {"witness": audit.witness.to_json()} if audit.witness else {}
     data |= {"obligation": audit.obligation} if audit.obligation else {}
     if verdict_only:
@@ -24,6 +25,14 @@ def audit_json(audit: Audit, verdict_only: bool = False) -> dict[str, Any]:
     return data | ({"gaming": _gaming(audit.gaming)} if audit.gaming else {})
 
 
+def rule_json(rule: Rule) -> dict[str, object]:
+    """The rule that a verdict is about and, if it is a standard form, the one that it is not about."""
+    if (original := rule.original) is None:
+        return {"rule": rule.to_json()}
+    typed = {"rule": original.rule.to_json(), "lower": original.lower, "upper": original.upper}
+    return {"rule": rule.to_json(), "standard_form_of": typed | {"best_decision": original.decision}, "note": CAVEAT}
+
+
 def numbers(constants: dict[str, Constant | None]) -> dict[str, Any]:
     return {name: constant and constant.to_json() for name, constant in constants.items()}
 
@@ -35,4 +44,5 @@ def _gaming(gaming: Gaming) -> dict[str, Any]:
         "revealed_belief": gaming.revealed_belief,
         "responses": numbers({str(belief): report for belief, report in gaming.responses.items()}),
         "repair": gaming.repair and gaming.repair.formula,
+        "repair_gap": None if gaming.repair_gap is None else str(gaming.repair_gap),
     }

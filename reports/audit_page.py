@@ -9,10 +9,12 @@ from markupsafe import Markup
 from ..common.errors import InputError, Undecided
 from ..proofs.audit import Audit
 from ..proofs.constant import ABOUT, Constant
+from ..proofs.core.facts import SOURCES
 from ..symbolic.bridge import to_sympy
 from ..symbolic.parser import parse
 from .audit_text import (
     MOST_PIECES,
+    TIGHTNESS,
     best_learner,
     function_pieces,
     gaming_lines,
@@ -39,8 +41,9 @@ def audit_page(audits: Sequence[Audit]) -> str:
 def audit_values(audits: Sequence[Audit]) -> dict[str, Any]:
     return {
         "rules": list(map(_rule, audits, rule_titles(audits, LONGEST_TITLE))),
-        "constants": _rows([each.constants() for each in audits]),
-        "ratios": _rows([each.ratios() for each in audits]),
+        "constants": _rows(audits, [each.constants() for each in audits]),
+        "ratios": _rows(audits, [each.ratios() for each in audits]),
+        "tightness": TIGHTNESS,
     }
 
 
@@ -56,7 +59,7 @@ def _rule(audit: Audit, title: str) -> dict[str, Any]:
         "typed": printable(rule.formula),
         "formula": typeset(rule.expression),
         "reading": reading(audit) + (f" It is {audit.symmetry}." if audit.symmetry else ""),
-        "tone": _TONES[audit.properness],
+        "tone": "" if rule.original else _TONES[audit.properness],
         "headline": headline,
         "explanation": explanation[:1].upper() + explanation[1:],
         "is_gamed": audit.witness is not None,
@@ -79,29 +82,29 @@ def _line(line: str) -> dict[str, Any]:
 
 def _functions(audit: Audit) -> list[tuple[str, Markup, str]]:
     return [
-        (title * (i == 0), typeset(to_sympy(term)), f"for {where}" * (len(pieces) > 1))
+        (title * (i == 0), typeset(to_sympy(term)), where * (len(pieces) > 1))
         for title, pieces in function_pieces(audit)
         if len(pieces) <= MOST_PIECES
         for i, (where, term) in enumerate(pieces)
     ]
 
 
-def _rows(columns: list[dict[str, Constant | None]]) -> list[dict[str, Any]]:
+def _rows(audits: Sequence[Audit], columns: list[dict[str, Constant | None]]) -> list[dict[str, Any]]:
     """A row for each constant that some rule has, and a cell in it for each rule."""
     rows = []
     for name in columns[0]:
         if found := [constant for column in columns if (constant := column[name])]:
             sources = {constant.source for constant in found}
-            title, general_source, method = ABOUT[name]
-            source = sources.pop() if len(sources) == 1 else general_source
-            cells = [_cell(column[name]) for column in columns]
+            title, method = ABOUT[name]
+            source = sources.pop() if len(sources) == 1 else SOURCES[name]
+            cells = [_cell(column[name], name in each.undecided) for each, column in zip(audits, columns, strict=True)]
             rows.append({"name": name, "title": title, "source": source, "method": method, "cells": cells})
     return rows
 
 
-def _cell(constant: Constant | None) -> dict[str, Any] | None:
+def _cell(constant: Constant | None, is_undecided: bool) -> dict[str, Any] | None:
     if constant is None:
-        return None
+        return {"formula": "", "text": "?", "enclosure": "not certified"} if is_undecided else None
     text, formula = str(constant), constant.formula
     is_typeset = formula and text.startswith(formula) and (constant.decimals is None or len(formula) <= LONGEST_TYPESET)
     return {

@@ -10,11 +10,14 @@ from ..proofs.audit import Audit
 from ..proofs.certificates import TRUSTED
 from ..proofs.constant import ABOUT, Constant, to_digits
 from ..proofs.core.certificate import Checked
+from ..proofs.core.ratios import LEARNERS
 from ..proofs.gaming import Gaming
 from ..symbolic.printer import brief
 from ..symbolic.terms import Term
 
 MOST_PIECES = 6
+CAVEAT = "The verdict is about the standard form only. It does not say that the rule as typed rewards honesty."
+TIGHTNESS = "Each bound is proved. That none can be lowered is derived on paper, and only partly machine-checked."
 _MEANINGS = {
     "strictly proper": "whatever a forecaster believes, reporting it is the one best strategy",
     "proper": "honesty is always a best strategy, but some other reports tie with it",
@@ -22,6 +25,7 @@ _MEANINGS = {
 _STYLES = {
     "extremise": "extremise: they report nearer 0 or 1 than they believe",
     "hedge": "hedge: they pull their reports towards 1/2",
+    "reverse": "reverse their reports: they report on the other side of 1/2 from their belief",
     "lean high": "lean high: they report more than they believe",
     "lean low": "lean low: they report less than they believe",
 }
@@ -29,7 +33,8 @@ _STYLES = {
 
 def audit_text(audit: Audit, verdict_only: bool = False) -> str:
     rule = audit.rule
-    lines = [reading(audit), f"{rule.label}: {rule.formula}" if rule.name else rule.label, "", verdict(audit)]
+    heading = f"{rule.label}: {rule.formula}" if rule.name or rule.original else rule.label
+    lines = [reading(audit), heading, "", verdict(audit)]
     if not verdict_only and not audit.obligation:
         for section in (gaming_lines(audit), _functions(audit), _constants(audit), _ratios(audit), notes(audit)):
             lines += ["", *body] if (body := list(section)) else []
@@ -37,12 +42,21 @@ def audit_text(audit: Audit, verdict_only: bool = False) -> str:
 
 
 def reading(audit: Audit) -> str:
-    better = "lower" if audit.rule.kind == "loss" else "higher"
+    typed = audit.rule.original.rule if audit.rule.original else audit.rule
+    better = "lower" if typed.kind == "loss" else "higher"
     how = ", judging by what right and wrong reports earn" if audit.is_kind_inferred else ""
-    return f"Read as a {audit.rule.kind} ({better} is better){how}."
+    read = f"Read as a {typed.kind} ({better} is better){how}. The outcome r is 0 or 1."
+    if original := audit.rule.original:
+        read += f" p is a decision from {original.lower} to {original.upper}, and the standard form is a loss."
+    return read
 
 
 def verdict(audit: Audit) -> str:
+    if original := audit.rule.original:
+        return (
+            f"The standard form is {audit.properness}: it charges each belief p the loss of the best decision on it, "
+            f"which is {original.decision}. {CAVEAT}"
+        )
     if audit.witness:
         return f"Improper: {audit.witness}."
     if audit.obligation:
@@ -65,7 +79,8 @@ def gaming_lines(audit: Audit) -> Iterator[str]:
     if gaming.style:
         yield f"Forecasters will {_STYLES[gaming.style]}, {by}."
     elif gaming.style_seen:
-        yield f"On the beliefs below, forecasters will {_STYLES[gaming.style_seen]}, {by}."
+        beliefs = _listed(list(map(str, gaming.lies)))
+        yield f"Believing {beliefs}, forecasters will {_STYLES[gaming.style_seen]}, {by}."
     elif shift or gaming.shift_seen:
         yield f"Forecasters will misreport, {by}."
     if gaming.best_response:
@@ -81,7 +96,10 @@ def function_pieces(audit: Audit) -> Iterator[tuple[str, list[tuple[str, Term]]]
     """A proper rule's weight and Bayes risk, each with its title, if its pieces could be derived."""
     for title, function in (("weight w(p)", "weight"), ("Bayes risk L(p)", "bayes_risk")) * audit.is_proper:
         with suppress(Undecided):
-            yield title, audit.pieces(function)
+            pieces = [(f"for {span}", term) for span, term in audit.pieces(function)]
+            if function == "weight":
+                pieces += [(f"as a point mass at {place}", mass) for place, mass in audit.point_masses()]
+            yield title, pieces
 
 
 def best_learner(audit: Audit) -> Iterator[str]:
@@ -89,8 +107,9 @@ def best_learner(audit: Audit) -> Iterator[str]:
     ratios = {name: ratio for name, ratio in audit.ratios().items() if ratio}
     finite = {name: ratio for name, ratio in ratios.items() if ratio.upper < math.inf}
     least = min((ratio.upper for ratio in finite.values()), default=0)
-    if best := [name for name, ratio in finite.items() if ratio.lower <= least + 1e-9]:
-        yield f"{_listed(best)} {'suits' if len(best) == 1 else 'suit'} this rule best: ratio {finite[best[0]]}."
+    if best := [name for name, ratio in finite.items() if ratio.lower <= least]:
+        among = " of those certified" if set(LEARNERS) & set(audit.undecided) else ""
+        yield f"{_listed(best)} {'suits' if len(best) == 1 else 'suit'} this rule best{among}: ratio {finite[best[0]]}."
     if unbounded := [name for name in ratios if name not in finite]:
         yield f"{_listed(unbounded)} {'has' if len(unbounded) == 1 else 'have'} no finite ratio with this rule."
 
@@ -108,7 +127,8 @@ def horizon_bound(audit: Audit, learner: str) -> str:
 def notes(audit: Audit) -> Iterator[str]:
     if audit.rule.is_family:
         yield "Give each parameter one value for the rest of the audit."
-    elif audit.is_proper and not audit.bounded:
+        return
+    if audit.is_proper and not audit.bounded:
         yield "The rule is unbounded, so it has no gaps and does not suit the majority learners."
     if audit.gaming and not audit.gaming.best_response and audit.undecided:
         yield "The constants for selfish experts that need the best report in closed form are not certified."
@@ -148,24 +168,27 @@ def _enclosure(report: Constant) -> str:
 def _repair(gaming: Gaming) -> Iterator[str]:
     if repair := gaming.repair:
         payment = "score each forecaster as if they had made that report"
-        if not gaming.best_response:
-            payment = "give each forecaster very nearly what gaming would have earned"
+        if gaming.repair_gap:
+            gap = to_digits(gaming.repair_gap, 2, ROUND_CEILING)
+            payment = f"on every belief, let honesty expect what gaming does now, to within {gap}"
+        elif not gaming.best_response:
+            payment = "on every belief, let honesty expect what gaming does now"
         yield f"Repair: {payment}. This {repair.kind} is {gaming.repair_properness}:"
         yield f"  {repair.formula}"
         if gaming.repair_properness == "proper":
             verb = "add" if repair.kind == "loss" else "subtract"
             yield f"Some reports tie under it. To reward precision too, {verb} any positive multiple of (p - r)^2."
     elif gaming.revealed_belief:
-        yield "Repair: keep the rule, and decode the reports. A report p is the best response to the belief"
+        yield "Repair: keep the rule, and decode the reports. A report p inside (0, 1) is best only on the belief"
         yield f"  {gaming.revealed_belief}"
     else:
-        yield "The repair needs the best report in closed form. `brier`, `log` and `spherical` are all proper."
+        yield "No repair could be proved. `brier`, `log` and `spherical` are all proper."
 
 
 def _functions(audit: Audit) -> list[str]:
     rows = [("symmetry", audit.symmetry)] if audit.symmetry else []
     for title, pieces in function_pieces(audit):
-        shown = [brief(term, 100) + f"  for {where}" * (len(pieces) > 1) for where, term in pieces[:MOST_PIECES]]
+        shown = [brief(term, 100) + f"  {where}" * (len(pieces) > 1) for where, term in pieces[:MOST_PIECES]]
         shown += [f"and {len(pieces) - MOST_PIECES} more pieces"] * (len(pieces) > MOST_PIECES)
         rows += [(title * (i == 0), line) for i, line in enumerate(shown)]
     return aligned(rows, "")
@@ -182,4 +205,4 @@ def _ratios(audit: Audit) -> list[str]:
     rows = [(ABOUT[name][0], str(ratio), horizon_bound(audit, name)) for name, ratio in audit.ratios().items() if ratio]
     experts = "selfish experts, judged on their beliefs" if audit.witness else "experts"
     heading = f"Worst-case ratio of a learner's absolute loss M to the best m of n {experts}, for η ≤ 1/2"
-    return [heading, *aligned(rows), *best_learner(audit)] if rows else []
+    return [heading, *aligned(rows), *best_learner(audit), TIGHTNESS] if rows else []

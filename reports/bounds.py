@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR
 from fractions import Fraction
 
-from ..proofs.audit import FACTORS
 from ..proofs.constant import to_digits
+from ..proofs.core.facts import FACTORS
 from ..proofs.core.ratios import LEARNERS
 from ..proofs.table import Row, Table
-from .audit_json import numbers
+from .audit_json import numbers, rule_json
 from .audit_text import aligned, printable
 
 # A bound stays true if these are overstated, and if the others are understated.
@@ -70,7 +70,7 @@ def as_csv(table: Table, digits: int = 6) -> str:
 def as_json(table: Table, digits: int = 6) -> str:
     rows = [
         {
-            "rule": row.rule.to_json(),
+            **rule_json(row.rule),
             "properness": row.properness,
             "constants": numbers({name: row.constants[name] for name in table.columns if name not in LEARNERS}),
             "ratios": numbers({name: row.constants[name] for name in table.columns if name in LEARNERS}),

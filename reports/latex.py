@@ -78,7 +78,8 @@ def _label(row: Row) -> str:
         for written in [str(each)]
     ]
     verdict = [] if row.properness.endswith(" proper") or row.properness == "proper" else [row.properness]
-    return ", ".join([rule.name or rf"\texttt{{{escaped(' '.join(rule.formula.split()))}}}", *settings, *verdict])
+    typed = rule.label if rule.original else " ".join(rule.formula.split())
+    return ", ".join([rule.name or rf"\texttt{{{escaped(typed)}}}", *settings, *verdict])
 
 
 def _decimal(written: str, digits: int) -> str:

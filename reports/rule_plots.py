@@ -50,6 +50,8 @@ def rule_titles(audits: Sequence[Audit], longest: int) -> list[str]:
     titles = []
     for place, each in enumerate(audits, 1):
         stand_in = each.rule.name or (f"Rule {place}" if len(audits) > 1 else "Your rule")
+        if each.rule.original:
+            stand_in = f"Standard form of {stand_in.lower()}"
         titles.append(printable(each.rule.label if len(each.rule.label) <= longest else stand_in))
     return titles
 
@@ -71,7 +73,9 @@ def rule_charts(found: Audit) -> list[Chart]:
         curves.gap is not None
     )
     belief = found.witness.belief if found.witness else EXAMPLE_BELIEF
-    if found.is_proper:
+    if found.rule.original:
+        response = "Under the standard form, which is not the rule as typed."
+    elif found.is_proper:
         response = (
             "Honesty is the only best report."
             if found.properness == "strictly proper"

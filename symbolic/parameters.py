@@ -12,6 +12,7 @@ from .parser import parse
 from .terms import Term, node, number, symbol
 
 _NAME = r"[^\W\d_]\w*"
+_PLAIN_DISTANCE, _PLAIN_SHARE = fmpq(37, 29), fmpq(12, 29)  # few families change at a multiple of 1/29
 _FORMS = "k=3, k=2..10, k>1 or 0<k<=1"
 
 
@@ -71,8 +72,8 @@ class Parameter:
     def inside(self) -> fmpq:
         """A value in the range that is unlikely to be special."""
         if self.lower is None or self.upper is None:
-            return self.upper - fmpq(37, 29) if self.upper is not None else (self.lower or 0) + fmpq(37, 29)
-        return (self.lower * 17 + self.upper * 12) / 29
+            return self.upper - _PLAIN_DISTANCE if self.upper is not None else (self.lower or 0) + _PLAIN_DISTANCE
+        return self.lower + (self.upper - self.lower) * _PLAIN_SHARE
 
     def __contains__(self, value: fmpq) -> bool:
         above = self.lower is None or value > self.lower or (self.has_lower and value == self.lower)

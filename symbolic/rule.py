@@ -8,19 +8,31 @@ from functools import cached_property
 from importlib import import_module
 from itertools import product
 from math import prod
+from operator import eq, ge, gt, le, lt, ne
 from typing import TYPE_CHECKING, Any
 
 from ..common.errors import InputError
 from .catalogue import ALIASES, CATALOGUE
 from .parameters import Parameter, ParameterSpec, parameter_texts, read_parameters
-from .parser import parse
-from .printer import text
-from .terms import Term
+from .parser import RELATIONS, parse
+from .printer import brief, text
+from .terms import ONE, ZERO, R, Term, build, number, substitute, subterms, symbol
 
 if TYPE_CHECKING:
     import sympy as sp
 
 MAX_SWEEP = 2_000
+_HOLDS = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
+
+
+@dataclass(frozen=True)
+class Original:
+    """A rule for decisions from `lower` to `upper`, and the best `decision` on each belief p."""
+
+    rule: "Rule"
+    lower: str
+    upper: str
+    decision: str
 
 
 @dataclass(frozen=True)
@@ -40,19 +52,14 @@ class Rule:
     kind: str | None = None
     parameters: tuple[Parameter, ...] = ()
     name: str | None = None
+    original: Original | None = None  # what this is the standard form of, if it is one
 
     def __post_init__(self) -> None:
         if self.kind not in ("loss", "score", None):
             raise InputError(f"a rule's kind is 'loss' or 'score', not {self.kind!r}")
         used, given = self.term.symbols - {"p", "r"}, [parameter.name for parameter in self.parameters]
         if missing := sorted(used - set(given)):
-            if "p" not in self.term.symbols:
-                raise InputError(f"write the report as p and the outcome as r. The formula has {', '.join(missing)}")
-            hint = " Euler's number is written E." if "e" in missing else ""
-            raise InputError(
-                f"{missing[0]} is neither the report p nor the outcome r, so it is a parameter and needs a value or "
-                f"a range, such as --param {missing[0]}=2 or --param '{missing[0]}>0'.{hint}"
-            )
+            raise InputError(_unknown_symbol(missing[0]))
         if len(given) > len(used):
             raise InputError(f"the rule has no parameter {', '.join(sorted(set(given) - used)) or 'twice'}")
 
@@ -66,25 +73,26 @@ class Rule:
             if entry.twin and len(given) == 1 and given[0].name != entry.twin and given[0].value is not None:
                 given += (Parameter.fixed(entry.twin, given[0].value),)
         if not isinstance(rule, Rule):
-            return cls(formula_text(rule), kind, given)
+            _require_report_and_outcome(parse(formula := formula_text(rule)), given)
+            return cls(formula, kind, given)
         if kind and rule.kind not in (kind, None):
             raise InputError(f"{rule.label} is a {rule.kind}, not a {kind}")
         merged = {parameter.name: parameter for parameter in (*rule.parameters, *given)}
-        return cls(rule.formula, kind or rule.kind, read_parameters(merged.values()), rule.name)
+        return cls(rule.formula, kind or rule.kind, read_parameters(merged.values()), rule.name, rule.original)
 
     @classmethod
     def from_weight(cls, weight: "str | sp.Expr", parameters: ParameterSpec = None) -> "Rule":
-        """The loss whose Schervish weight is w(p): ℓ₀′ = p·w and ℓ₁′ = −(1 − p)·w. It is proper if w ≥ 0."""
-        from .construct import loss_from_weight
+        """A loss proved to have the Schervish weight w: ℓ₀′ = p·w and ℓ₁′ = −(1 − p)·w. It is proper if w ≥ 0."""
+        from ..proofs.construction import rule_with_weight
 
-        return cls(loss_from_weight(parse(formula_text(weight))), "loss", read_parameters(parameters))
+        return rule_with_weight(formula_text(weight), read_parameters(parameters))
 
     @classmethod
     def from_bayes_risk(cls, risk: "str | sp.Expr", parameters: ParameterSpec = None) -> "Rule":
-        """The loss L(p) + (r − p)·L′(p), whose Bayes risk is L. It is proper if L is concave."""
-        from .construct import loss_from_bayes_risk
+        """The loss L(p) + (r − p)·L′(p), proved to have the Bayes risk L. It is proper if L is concave."""
+        from ..proofs.construction import rule_with_bayes_risk
 
-        return cls(loss_from_bayes_risk(parse(formula_text(risk))), "loss", read_parameters(parameters))
+        return rule_with_bayes_risk(formula_text(risk), read_parameters(parameters))
 
     @cached_property
     def term(self) -> Term:
@@ -94,7 +102,6 @@ class Rule:
     def expression(self) -> "sp.Expr":
         """The formula in sympy, with each parameter that has a single value put in."""
         from .bridge import to_sympy
-        from .terms import number, substitute, symbol
 
         values = {symbol(each.name): number(each.value) for each in self.parameters if each.value is not None}
         return to_sympy(substitute(self.term, values))
@@ -105,6 +112,8 @@ class Rule:
 
     @property
     def label(self) -> str:
+        if original := self.original:
+            return f"standard form of {original.rule.label}"
         values = ", ".join(map(str, self.parameters))
         return (self.name or " ".join(self.formula.split())) + (f" ({values})" if values else "")
 
@@ -161,6 +170,39 @@ def formula_text(formula: "str | sp.Expr") -> str:
     if not isinstance(formula, sp.Expr):
         raise InputError(f"a rule is a name, a formula or a sympy expression, not a {type(formula).__name__}")
     return text(from_sympy(formula))
+
+
+def _unknown_symbol(name: str) -> str:
+    if name == "e":
+        return "e has no value here. Euler's number is written E, and a power of it exp(x)"
+    return (
+        f"{name} is neither the report p nor the outcome r. If it stands for something that depends on them, such as "
+        f"1 - p, write that in its place. If it is a constant, give its value with --param {name}=VALUE, or a range"
+    )
+
+
+def _require_report_and_outcome(formula: Term, parameters: Sequence[Parameter]) -> None:
+    """Refuse a formula that cannot mean what its author thinks it does."""
+    others = ", ".join(sorted(formula.symbols - {"p", "r"}))
+    for name, role in (("r", "outcome"), ("p", "report")):
+        if formula.symbols - {"r"} and name not in formula.symbols:
+            has = f" It has {others}." if others else ""
+            raise InputError(
+                f"the {role} is missing from the formula.{has} Write the report as p, and the outcome, which is "
+                "0 or 1, as r. The probability given to what happened is r*p + (1 - r)*(1 - p)"
+            )
+    values = {symbol(each.name): number(each.value) for each in parameters if each.value is not None}
+    for test in subterms(substitute(formula, values)):
+        if test.op in RELATIONS.values() and test.symbols == {"r"} and _ignores_the_outcome(test):
+            raise InputError(f"the outcome r is 0 or 1, and the test {brief(test)} cannot tell those apart")
+
+
+def _ignores_the_outcome(test: Term) -> bool:
+    try:
+        gaps = [substitute(test.args[0] - test.args[1], {R: outcome}, build) for outcome in (ZERO, ONE)]
+    except ZeroDivisionError:
+        return False
+    return all(gap.op == "num" for gap in gaps) and len({_HOLDS[test.op](gap.value, 0) for gap in gaps}) == 1
 
 
 def _catalogue_name(rule: str) -> str | None:

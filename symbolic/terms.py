@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from hashlib import blake2b
+from threading import Lock
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -69,15 +70,18 @@ class Term:
 
 
 _known: WeakValueDictionary[tuple[str, str, tuple[Term, ...]], Term] = WeakValueDictionary()
+_one_at_a_time = Lock()
 
 
 def _intern(op: str, name: str, args: tuple[Term, ...], value: fmpq = None) -> Term:
-    if (term := _known.get((op, name, args))) is None:
-        term = _known[op, name, args] = Term()
-        term.op, term.name, term.args, term.value = op, name, args, value
-        term.symbols = frozenset([name]) if op == "sym" else frozenset().union(*[arg.symbols for arg in args])
-        term.digest = blake2b(b"".join([f"{op} {name} ".encode(), *[a.digest for a in args]]), digest_size=12).digest()
-    return term
+    if (term := _known.get((op, name, args))) is not None:
+        return term
+    term = Term()
+    term.op, term.name, term.args, term.value = op, name, args, value
+    term.symbols = frozenset([name]) if op == "sym" else frozenset().union(*[arg.symbols for arg in args])
+    term.digest = blake2b(b"".join([f"{op} {name} ".encode(), *[a.digest for a in args]]), digest_size=12).digest()
+    with _one_at_a_time:  # or two threads could each make their own
+        return _known.setdefault((op, name, args), term)
 
 
 def node(op: str, *args: Term) -> Term:

@@ -3,15 +3,22 @@
 import copy
 import json
 import re
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import pytest
+from flint import fmpq
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from propriety import InputError, Rejected, audit, check
+from propriety import InputError, Rejected, Undecided, audit, check, standard_form
 from propriety.proofs import certificates
+from propriety.proofs.core import effort, smt
+from propriety.proofs.core.certificate import _Stored
+from propriety.proofs.core.facts import Facts
+from propriety.proofs.exact import compare_terms
 from propriety.proofs.search.advisor import Search
+from propriety.symbolic.parser import parse
 from second_solver import cvc5_answers
 
 STORED = sorted(Path(__file__).with_name("stored").glob("certificate-*.json"))
@@ -19,17 +26,20 @@ STORED = sorted(Path(__file__).with_name("stored").glob("certificate-*.json"))
 
 @cache
 def _made(rule):
-    return audit(rule).certificate()
+    return audit(rule, "loss" if rule.endswith("0*r") else None).certificate()
 
 
 def certificate(rule):
     return copy.deepcopy(_made(rule))
 
 
+def lemmas(data):
+    return [each for each in data["evidence"]["rule"].values() if isinstance(each, dict) and "cells" in each]
+
+
 def subdivision(data):
     """The cells of the longest proof by enclosures."""
-    lemmas = [each for each in data["evidence"]["rule"].values() if isinstance(each, dict) and "cells" in each]
-    return max((each["cells"] for each in lemmas), key=len)
+    return max((each["cells"] for each in lemmas(data)), key=len)
 
 
 @pytest.mark.parametrize("rule", ["spherical", "ln2", "log", "absolute", "winkler", "beta", "exp(-(p - r)^2/2)"])
@@ -96,6 +106,26 @@ MUTATIONS = {
     "a witness out of range": ("absolute", change("claims/witness/report", "-1")),
     "a wrong style": ("absolute", change("claims/gaming", "hedge")),
     "an unstated choice of response": ("absolute", lambda data: data["claims"].pop("best_response")),
+    "a witness beside no verdict": ("absolute", change("claims/properness", "undecided")),
+    "an edited source": ("brier", change("claims/constants/gamma/source", "Euclid")),
+    "another lemma as the source": (
+        "brier",
+        change("claims/constants/paper_lower_bound/source", lambda s: s[:-1] + "3"),
+    ),
+    "a name that is not earned": ("(p - r)^2", change("rule/name", "spherical")),
+    "a ratio among the constants": ("brier", lambda data: data["claims"]["constants"].update(data["claims"]["ratios"])),
+    "an unknown learner": (
+        "brier",
+        lambda data: data["claims"]["ratios"].update(new=data["claims"]["ratios"]["theta-rwm"]),
+    ),
+    "an unknown style": ("absolute", change("claims/gaming", "cheat")),
+    "a witness's stray parameter": ("absolute", change("claims/witness/parameters", {"k": "1"})),
+    "a split of no parameter": ("brier", change("splits/gamma", {"k": ["1"]})),
+    "evidence for nothing": ("brier", change("evidence/rule/spare", {"theta": "1/2"})),
+    "evidence for another case": ("brier", change("evidence/k=2", {})),
+    "a lemma that says something else": ("spherical", lambda data: lemmas(data)[0].update(claim="1 >= 2")),
+    "a lemma by an unknown method": ("spherical", lambda data: lemmas(data)[0].update(by="authority")),
+    "hedging that overshoots": ("(1 - p - r)^2 + 0*r", change("claims/gaming", "hedge")),
     "a shifted enclosure": ("exp(-(p - r)^2/2)", lambda data: data["claims"]["responses"]["3/10"].update(lower="0.26")),
 }
 
@@ -157,15 +187,84 @@ def test_a_damaged_certificate_is_refused_or_still_true(rule, place, junk):
     holder[key] = junk
     try:
         checked = check(data)
-    except (Rejected, InputError):
+    except (Rejected, InputError, Undecided):
         return
     assert checked.properness == audit(checked.rule).properness
 
 
+@pytest.mark.parametrize("rule", ["spherical", "absolute", "winkler", "exp(-(p - r)^2/2)"])
+def test_no_field_can_be_added_anywhere(rule):
+    data = certificate(rule)
+    holders = {id(holder): holder for holder, _ in leaves(data) if isinstance(holder, dict)}
+    for holder in list(holders.values())[:: 1 + len(holders) // 25]:
+        holder["remark"] = "1"
+        with pytest.raises(Rejected):
+            check(data)
+        del holder["remark"]
+
+
+STEP = "Piecewise((1/4, (p >= 0.4) & (p <= 0.6)), (Abs(p - r), True))"
+ZEROS = ["10^80*(sqrt(8) - 2*sqrt(2))", "10^70*(log(6) - log(2) - log(3))"]
+
+
+@pytest.mark.parametrize("rule", [STEP, "brier"])
+def test_evidence_that_is_equal_but_ill_conditioned_establishes_nothing_false(rule):
+    """Each number in the evidence in turn is written so that its enclosure is useless."""
+    data = certificate(rule)
+    true = data["claims"]["constants"] | data["claims"]["ratios"]
+    numbers = [(holder, key) for holder, key in leaves(data["evidence"]) if re.fullmatch(r"[\d/]+", str(holder[key]))]
+    for i, (holder, key) in enumerate([place for place in numbers if isinstance(place[0][place[1]], str)]):
+        plain, holder[key] = holder[key], f"{holder[key]} + {ZEROS[i % 2]}"
+        facts = Facts(audit(rule).rule, (), _Stored(data["evidence"]["rule"]))
+        with suppress(Rejected, Undecided), facts.working():
+            if witness := audit(rule).witness:
+                facts.refute(*[fmpq(*x.as_integer_ratio()) for x in (witness.belief, witness.report)])
+            for name, claim in true.items():
+                with suppress(Rejected, Undecided):
+                    bounds = facts.bounds(name)
+                    low, high = (parse(claim[end]) for end in ("lower", "upper"))
+                    assert compare_terms(bounds.lower, high) <= 0 <= compare_terms(bounds.upper, low), name
+        holder[key] = plain
+
+
+def test_the_forged_theta_is_rejected_even_without_spare_evidence():
+    with pytest.raises(Rejected, match="claim about theta"):
+        check(Path(__file__).with_name("stored") / "forged-theta.json")
+
+
+def test_a_spent_budget_is_undecided_and_not_a_rejection(monkeypatch):
+    data = certificate("spherical")
+    with monkeypatch.context() as patch:
+        patch.setattr(effort, "BUDGET", 50)
+        with pytest.raises(Undecided, match="budget"):
+            check(data)
+    monkeypatch.setattr(smt, "answer", lambda *_: smt.UNKNOWN)
+    with pytest.raises(Undecided, match="z3"):
+        check(data)
+
+
+def test_a_certificate_proves_whose_standard_form_it_is():
+    data = audit(standard_form("(1 + r)*(p - 100*r)^2", 0, 100).rule).certificate()
+    assert "standard form of the loss (1 + r)*(p - 100*r)^2" in check(data).established[0]
+    for mutate in (
+        change("claims/standard_form_of/upper", "50"),
+        change("claims/standard_form_of/rule/formula", "(p - r)^2"),
+    ):
+        mutate(changed := copy.deepcopy(data))
+        with pytest.raises(Rejected):
+            check(changed)
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"{", "not JSON"), (b"\xff\xfe\x00", "not JSON"), (b"[" * 10**5, "not JSON"), (b"[]", "not a Propriety")],
-    ids=["cut short", "binary", "deep", "other"],
+    [
+        (b"{", "not JSON"),
+        (b"\xff\xfe\x00", "not JSON"),
+        (b"[" * 10**5, "not JSON"),
+        (b"[]", "not a Propriety"),
+        (b'{"a": 1, "a": 2}', "twice"),
+    ],
+    ids=["cut short", "binary", "deep", "other", "repeated"],
 )
 def test_a_file_that_is_no_certificate_is_bad_input(content, message, tmp_path):
     (path := tmp_path / "c.json").write_bytes(content)
@@ -181,9 +280,7 @@ def test_a_later_version_and_an_oversized_file_are_refused(monkeypatch):
         check(STORED[0])
 
 
-@pytest.mark.parametrize(
-    "rule", ["spherical", "(p - r)^2 + 9*(p^4 - 4*r*p^3/3)", "(p^2 - p/2)*(r - p)*2 + (p - r)^2*3"]
-)
+@pytest.mark.parametrize("rule", ["spherical", "(p - r)^2 + 9*(p^4 - 4*r*p^3/3)", "(1 + r)*(p - r)^2"])
 def test_cvc5_solves_the_exported_obligations_again(rule):
     checked = check(certificate(rule))
     assert checked.queries

@@ -1,16 +1,20 @@
 """From text, sympy, weights and Bayes risks to a rule."""
 
+import math
 import pickle
 from dataclasses import FrozenInstanceError
 
 import pytest
 import sympy as sp
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from propriety import InputError, Rule, audit
+from propriety.proofs import construction
 from propriety.symbolic.parameters import Parameter, read_parameters
 from propriety.symbolic.parser import MAX_DEPTH, MAX_LENGTH, parse, parse_expression
 from propriety.symbolic.printer import text
+from propriety.symbolic.rule import formula_text
+from propriety.symbolic.terms import P
 from rule_reference import p, r
 
 
@@ -95,6 +99,43 @@ def test_any_text_is_refused_or_survives_printing(written):
     assert parse(text(term)).symbols == term.symbols
 
 
+ARITHMETIC = st.recursive(
+    st.sampled_from(["p", "r", "2", "-3", "1/3", "-0.7"]),
+    lambda inner: st.builds(
+        str.format,
+        st.sampled_from(
+            [
+                *("{} + {}", "{} - ({})", "-({})*({})", "({})/({})", "1/({})/({})", "({})^2", "({})^-3", "2^({})"),
+                *(
+                    "Abs({})^(-1/2)",
+                    "exp(-({}))",
+                    "Min({}, {})",
+                    "Piecewise(({0}, {1} < {0} or not p != r), ({1}, True))",
+                ),
+            ]
+        ),
+        inner,
+        inner,
+    ),
+    max_leaves=6,
+)
+
+
+@settings(max_examples=300)
+@given(ARITHMETIC)
+def test_printing_and_sympy_keep_a_formulas_value(written):
+    python = written.replace("^", "**").replace("Abs", "abs").replace("Min", "min")
+    names = {"p": 0.37, "r": 1.0, "exp": math.exp, "Piecewise": lambda *pairs: next(x for x, test in pairs if test)}
+    try:
+        expected = eval(python, names)
+    except ArithmeticError:
+        assume(False)
+    assume(abs(expected) < 1e6)
+    for again in (text(parse(written)), formula_text(parse_expression(written, None))):
+        value = parse_expression(again, None).subs({p: sp.Rational(37, 100), r: 1})
+        assert float(value) == pytest.approx(expected, abs=1e-9)
+
+
 def test_a_sympy_expression_is_the_same_rule_whatever_its_symbols_assume():
     x, y = sp.symbols("p r", positive=True)
     assert audit((x - y) ** 2 * 0.1).constant("mixability").formula == "20"
@@ -119,7 +160,6 @@ def test_a_stored_name_must_match_its_formula():
     [
         (("breir",), "Did you mean brier"),
         (("k*(p - r)^2",), "--param k="),
-        (("e^p",), "written E"),
         (("brier", "score"), "is a loss"),
         (("brier", None, ["k=2"]), "no parameter k"),
         (("power", None, ["k=3..2"]), "no value of k"),
@@ -188,7 +228,73 @@ def test_a_rule_made_from_a_bayes_risk_has_that_risk(risk, verdict):
     assert abs((found.bayes_risk[0] - parse_expression(risk)).subs(p, sp.Rational(1, 5)).evalf(30)) < 1e-25
 
 
-@pytest.mark.parametrize("make", [lambda: Rule.from_weight("p^p"), lambda: Rule.from_bayes_risk("max(p, sqrt(-1))")])
-def test_a_construction_that_fails_is_bad_input(make):
-    with pytest.raises(InputError, match="no closed form"):
+@pytest.mark.parametrize(
+    ("made", "same_as"),
+    [
+        (lambda: Rule.from_bayes_risk("Max(0, p*(1 - p))"), "brier"),
+        (
+            lambda: Rule.from_bayes_risk("Piecewise((0, p <= 0), (0, p >= 1), (-p*log(p) - (1 - p)*log(1 - p), True))"),
+            "log",
+        ),
+        (lambda: Rule.from_bayes_risk("Piecewise((1/4, p == 1/2), (p - p^2, True))"), "brier"),
+        (lambda: Rule.from_weight("p^(a - 1)*(1 - p)^(b - 1)", {"a": 0, "b": 0}), "log"),
+        (lambda: Rule.from_weight("1/(2*p^2 - 2*p + 1)^(3/2)"), "spherical"),
+    ],
+)
+def test_a_known_rule_is_recovered_from_its_weight_or_risk(made, same_as):
+    found, known = audit(made()), audit(same_as)
+    assert found.properness == "strictly proper"
+    assert found.constant("mixability") == known.constant("mixability")
+
+
+@pytest.mark.parametrize(
+    ("made", "verdict"),
+    [
+        (lambda: Rule.from_weight("p^(a - 1)", ["a>-1"]), "strictly proper"),
+        (lambda: Rule.from_weight("p^(a - 1)*(1 - p)^(b - 1)", ["a>0", "b>0"]), "strictly proper"),
+        (lambda: Rule.from_bayes_risk("Piecewise((-1, p == 0), (p*(1 - p), True))"), "strictly proper"),
+        (lambda: Rule.from_bayes_risk("Piecewise((1, p == 0), (p*(1 - p), True))"), "improper"),
+        (lambda: Rule.from_bayes_risk("Piecewise((0, p == 1/2), (p*(1 - p), True))"), "improper"),
+    ],
+)
+def test_families_and_values_at_single_points_count(made, verdict):
+    assert audit(made()).properness == verdict
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Rule.from_weight("p^p"), "no closed form"),
+        (lambda: Rule.from_bayes_risk("max(p, sqrt(-1))"), "Bayes risk has no real value"),
+        (lambda: Rule.from_weight("1/Abs(p - 0.5)"), "no finite integral across p = 1/2"),
+        (lambda: Rule.from_bayes_risk("-sqrt(Abs(p - 1/2))"), "no finite slope"),
+    ],
+)
+def test_a_construction_that_fails_is_bad_input(make, message):
+    with pytest.raises(InputError, match=message):
         make()
+
+
+def test_a_wrong_integral_is_never_taken(monkeypatch):
+    monkeypatch.setattr(construction, "_integral", lambda kernel, slope, span: slope * P)
+    with pytest.raises(InputError, match="no loss could be proved to have this weight"):
+        Rule.from_weight("2")
+
+
+@pytest.mark.parametrize(
+    ("formula", "parameters", "message"),
+    [
+        ("100*log2(2*p)", None, "outcome is missing"),
+        ("1 - (p - y)^2", None, "outcome is missing"),
+        ("1 - (p - y)^2", {"y": 2}, "outcome is missing"),
+        ("(q - r)^2", {"q": 0.5}, "report is missing"),
+        ("(p - r)^2 + 100*p*(r == 2)", None, "r is 0 or 1"),
+        ("Piecewise((p^2, r < 0), ((1 - p)^2, True))", None, "r is 0 or 1"),
+        ("(p - r)^2 + p*(2*r - 1 == k)", {"k": 0}, "r is 0 or 1"),
+        ("e^((p - r)^2)", None, "written E"),
+    ],
+)
+def test_a_formula_that_cannot_mean_what_was_meant_is_bad_input(formula, parameters, message):
+    with pytest.raises(InputError, match=message) as error:
+        audit(formula, "loss", parameters)
+    assert "--param" not in str(error.value)

@@ -115,7 +115,7 @@ def test_an_oscillation_has_no_limit():
 )
 def test_an_undefined_value_gives_z3_nothing_to_exploit(premise, claim, follows):
     script = smt.query([parse_condition(premise)], parse_condition(claim), lambda term: (BOTTOM, TOP))
-    assert smt.is_unsatisfiable(script) is follows
+    assert (smt.answer(script) == smt.UNSAT) is follows
 
 
 FORMULAS = st.recursive(
@@ -126,6 +126,7 @@ FORMULAS = st.recursive(
             [
                 *("({} + {})", "({} - {})", "({})*({})", "({})/({})", "({})^3", "({})^-2", "({})^(2/3)", "sqrt({})"),
                 *("log({})", "exp({})", "sin({})", "cos({})", "atan({})", "asin({})", "betainc(0.4, 1.5, 0, {})"),
+                *("erf({})", "({})*gamma(7/3)", "gamma({})", "({})^({})"),
             ]
         ),
         inner,

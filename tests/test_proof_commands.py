@@ -89,11 +89,14 @@ def test_a_certificate_goes_from_audit_to_check(propriety_command):
 
 
 def test_theorems(propriety_command):
-    statuses = [each["status"] for each in propriety_command("theorems", "--json").json["theorems"]]
+    listed = propriety_command("theorems", "--json").json["theorems"]
+    statuses = [each["status"] for each in listed]
+    assert all("\nthen " in f"\n{each['goal']}" for each in listed)
+    assert all((each["status"] == "partly checked") == bool(each["missing"]) for each in listed)
     assert statuses.count("proved") >= 20
     assert statuses.count("refuted") >= 9
     assert "undecided" not in statuses
-    assert "over the rounds: step: " in propriety_command("theorems", "--obligations").out
+    assert "from t to t + 1" in propriety_command("theorems", "--obligations").out
 
 
 def table(propriety_command, *arguments):

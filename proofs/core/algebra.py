@@ -12,10 +12,18 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from ...common.errors import Undecided
 from ...symbolic.terms import HALF, ONE, PI, ZERO, Term, add, exp, log, mul, node, number, split_coefficient
+from . import effort
 from .identities import rewrite
 
 Quotient = tuple[fmpq_mpoly, fmpq_mpoly]
-SLOTS, MAX_MULTIPLE, MAX_TERMS, MAX_FACTORED = 40, 60, 20_000, 200
+
+# Limits on size, past which FLINT's time could not be bounded.
+SLOTS = 40  # generators
+MAX_MULTIPLE = 60  # of one unit, as p^(5/6) is five of p^(1/6). Beyond it a power is a generator of its own.
+MAX_TERMS = 20_000
+MAX_FACTORED_DEGREE, MAX_FACTORED_TERMS = 200, 1000  # a larger polynomial is only split into squarefree parts
+MAX_FACTORED_BITS = 2000  # a longer integer is left whole under a logarithm
+
 _CONTEXT = fmpq_mpoly_ctx.get(("g", SLOTS), "lex")
 _UNIT = _CONTEXT.constant(1)
 
@@ -88,7 +96,7 @@ class Algebra:
         if term not in self.slots:
             value = self.convert(power)
             if len(self.slots) == SLOTS:
-                raise Unproved(f"a formula has more than {SLOTS} distinct radicals, logarithms and the like")
+                raise TooLarge(f"a formula has more than {SLOTS} distinct radicals, logarithms and the like")
             slot = self.slots.setdefault(term, SLOTS - 1 - len(self.slots))
             if degree and value[1].is_constant():
                 self.relations[slot] = degree, _CONTEXT.gen(slot) ** degree - value[0] / value[1]
@@ -99,7 +107,8 @@ class Algebra:
         scale, factors = self._factors(*self.convert(x))
         parts = []
         for integer, direction in ((abs(scale.p), 1), (scale.q, -1)):
-            primes = integer.factor_smooth(proved=0) if integer.bit_length() < 2000 else [(integer, 1)]
+            is_short = integer.bit_length() < MAX_FACTORED_BITS
+            primes = integer.factor_smooth(proved=0) if is_short else [(integer, 1)]
             parts += [log(number(prime)) * int(count * direction) for prime, count in primes]
         for factor, count in factors:
             is_power = factor.op == "pow"
@@ -181,18 +190,17 @@ class Algebra:
     def _cancel(self, a: fmpq_mpoly, b: fmpq_mpoly) -> Quotient:
         if a.is_constant() or b.is_constant():
             return a, b
-        self.signs.spend(2 + (len(a) + len(b)) * int(max(a.total_degree(), b.total_degree())) // 20)
+        self.signs.spend(effort.gcd_cost(len(a) + len(b), int(max(a.total_degree(), b.total_degree()))))
         common = a.gcd(b)
         return a / common, b / common
 
     def _times(self, a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:
         if a.is_zero() or b.is_zero():
             return a * b
-        work = len(a) * len(b)
-        words = sum(c.height_bits() for f in (a, b) for c in (f.coefficient(0), f.coefficient(len(f) - 1))) // 256
-        self.signs.spend(1 + work * (1 + words) // 50)
+        bits = sum(c.height_bits() for f in (a, b) for c in (f.coefficient(0), f.coefficient(len(f) - 1)))
+        self.signs.spend(effort.product_cost(len(a) * len(b), bits))
         if len(product := a * b) > MAX_TERMS:
-            raise Unproved("a formula is too large once it is multiplied out")
+            raise TooLarge("a formula is too large once it is multiplied out")
         return product
 
     def _raise(self, base: Quotient, count: int) -> Quotient:
@@ -207,7 +215,7 @@ class Algebra:
     def _rewrite(self, polynomial: fmpq_mpoly) -> fmpq_mpoly:
         for slot, (degree, relation) in sorted(self.relations.items()):
             if (excess := polynomial.degrees()[slot] // degree) > 0:
-                self.signs.spend(int(len(polynomial) * len(relation) * excess**2) // 50)
+                self.signs.spend(effort.product_cost(int(len(polynomial) * len(relation) * excess**2), 0))
                 polynomial %= relation
         return polynomial
 
@@ -245,8 +253,8 @@ class Algebra:
         scale, found = fmpq(1), []
         for polynomial, direction in ((self._pull_radicals(top), 1), (bottom, -1)):
             degree = int(max(polynomial.total_degree(), 0))
-            self.signs.spend(5 + len(polynomial) * degree // 4)
-            small = degree <= MAX_FACTORED and len(polynomial) <= 5 * MAX_FACTORED
+            self.signs.spend(effort.factoring_cost(len(polynomial), degree))
+            small = degree <= MAX_FACTORED_DEGREE and len(polynomial) <= MAX_FACTORED_TERMS
             content, factors = polynomial.factor() if small else polynomial.factor_squarefree()
             scale *= content**direction
             for factor, count in factors:
@@ -264,7 +272,7 @@ class Algebra:
         return mul(*[term ** int(powers[slot]) for term, slot in self.slots.items() if powers[slot]])
 
     def _term(self, polynomial: fmpq_mpoly) -> Term:
-        self.signs.spend(3 * len(polynomial))
+        self.signs.spend(effort.MONOMIAL * len(polynomial))
         return add(*[self._monomial(powers) * number(coefficient) for powers, coefficient in polynomial.terms()])
 
     def _canonical(self, term: Term) -> Term:
@@ -279,6 +287,10 @@ class Algebra:
 
 class Unproved(Undecided):
     """One obligation was not met. Unlike a spent budget, it leaves other routes worth trying."""
+
+
+class TooLarge(Unproved):
+    """An obligation was past a limit of size, which says nothing against it."""
 
 
 def proves(attempt: Callable[[], object]) -> bool:

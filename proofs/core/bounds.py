@@ -1,12 +1,13 @@
 """Two-sided bounds on real numbers, and the checks that give them for suprema and convex envelopes."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
-from ...symbolic.terms import INFINITY, ZERO, Term, mul, node, number
+from ...symbolic.terms import INFINITY, ONE, ZERO, Term, mul, node, number
 from .algebra import Unproved
-from .branches import difference, limit, signed
-from .enclosure import rational
+from .branches import difference, limit, side_of_infinity, signed
+from .enclosure import NAUGHT, rational
 from .kernel import UNIT, Kernel
 from .shape import Row, Shape
 
@@ -14,8 +15,12 @@ Site = Any  # {"cut": i} for the value at a cut, or {"piece": i, "p": "1/3"} for
 Quotient = Callable[[Row], tuple[Term, Term]]
 
 
-class Bounds(NamedTuple):
-    """lower ≤ x ≤ upper for some x in [0, ∞]. If they are one term, that term is x."""
+@dataclass(frozen=True)
+class Bounds:
+    """lower ≤ x ≤ upper for some x in [0, ∞]. If they are one term, that term is x.
+
+    Made by `exactly` or `between`, and combined only by the methods here, so that 0 ≤ lower ≤ upper always holds.
+    """
 
     lower: Term
     upper: Term
@@ -24,31 +29,58 @@ class Bounds(NamedTuple):
     def exactly(cls, value: Term) -> "Bounds":
         return cls(value, value)
 
-    def times(self, other: "Bounds") -> "Bounds":
-        """The product of two positive numbers."""
-        return Bounds(*[INFINITY if INFINITY in pair else pair[0] * pair[1] for pair in zip(self, other, strict=True)])
+    @classmethod
+    def between(cls, kernel: Kernel, lower: Term, upper: Term) -> "Bounds":
+        """A lower bound that is not plainly positive says no more than 0 does."""
+        if lower is upper:
+            return cls.exactly(lower)
+        if lower is not INFINITY and (side_of_infinity(lower) or not kernel.hull(lower)[0] > 0):
+            lower = ZERO
+        if upper is not INFINITY and (lower is INFINITY or kernel.hull(upper - lower)[1] < 0):
+            raise Unproved("a lower bound is at most the upper one")
+        return cls(lower, upper)
 
-    def loosened(self, kernel: Kernel) -> "Bounds":
-        """Rational bounds, unless these are exact. They are far cheaper to compare and combine."""
-        if self.lower is self.upper:
-            return self
-        low, high = kernel.hull(self.lower)[0], kernel.hull(self.upper)[1]
-        return Bounds(
-            *[x if x.op == "num" else number(rational(end)) for x, end in zip(self, (low, high), strict=True)]
-        )
+    @classmethod
+    def rounded(cls, kernel: Kernel, lower: Term, upper: Term) -> "Bounds":
+        """Rounded outward to rationals, unless they are one term. Those are far cheaper to compare and combine."""
+        if lower is not upper:
+            low, high = max(kernel.hull(lower)[0], NAUGHT), kernel.hull(upper)[1]
+            lower = lower if lower.op == "num" else number(rational(low))
+            upper = upper if upper.op == "num" else number(rational(high))
+        return cls.between(kernel, lower, upper)
+
+    def plus(self, other: "Bounds") -> "Bounds":
+        pairs = (self.lower, other.lower), (self.upper, other.upper)
+        return Bounds(*[INFINITY if INFINITY in (a, b) else a + b for a, b in pairs])
+
+    def times(self, kernel: Kernel, other: "Bounds") -> "Bounds":
+        """0·∞ could be anything."""
+        upper = INFINITY if INFINITY in (self.upper, other.upper) else self.upper * other.upper
+        if INFINITY not in (self.lower, other.lower):
+            return Bounds(self.lower * other.lower, upper)
+        is_infinite = all(signed(kernel, x, UNIT) > 0 for x in (self.lower, other.lower))
+        return Bounds(INFINITY if is_infinite else ZERO, upper)
 
     def reciprocal(self, kernel: Kernel) -> "Bounds":
-        flipped = [ZERO if x is INFINITY else 1 / x if kernel.sign(x) > 0 else INFINITY for x in reversed(self)]
-        return Bounds(*flipped)
+        def flipped(x: Term) -> Term:
+            if x is INFINITY:
+                return ZERO
+            return kernel.divide(ONE, x) if kernel.sign(x) else INFINITY
+
+        return Bounds(flipped(self.upper), flipped(self.lower))
+
+    def over(self, kernel: Kernel, other: "Bounds") -> "Bounds":
+        return self.times(kernel, other.reciprocal(kernel))
 
 
 def larger(kernel: Kernel, a: Term, b: Term) -> Term:
     if kernel.ranges and INFINITY not in (a, b) and kernel.known_sign(a - b) is None:
         if kernel.known_sign(b) == 1:  # a positive factor that both share can stand outside
-            factors = kernel.algebra(a / b, UNIT).factors()[1]
+            factors = kernel.algebra(kernel.divide(a, b), UNIT).factors()[1]
             shared = b * mul(*[factor**count for factor, count in factors if count < 0])
             if kernel.known_sign(shared) == 1:
-                return shared * node("Max", *[kernel.algebra(x / shared, UNIT).product() for x in (a, b)])
+                rests = [kernel.algebra(kernel.divide(x, shared), UNIT).product() for x in (a, b)]
+                return shared * node("Max", *rests)
         return node("Max", a, b)
     return a if signed(kernel, difference(a, b), UNIT) >= 0 else b
 
@@ -88,8 +120,12 @@ def supremum(kernel: Kernel, shape: Shape, quotient: Quotient, evidence: Any) ->
     if kernel.is_zero(bottom, span):
         if kernel.sign(top, span) <= 0:
             raise Unproved("the quotient is 0/0 at its site")
-        return Bounds.exactly(INFINITY)
-    if (reached := limit(kernel, top / bottom, span, point)) is INFINITY:
+        reached = INFINITY
+    else:
+        reached = limit(kernel, kernel.divide(top, bottom, span), span, point)
+    if reached is INFINITY:
+        if evidence["ceiling"] is not None:
+            raise Unproved("an infinite supremum has a ceiling")
         return Bounds.exactly(INFINITY)
     ceiling = reached if evidence["ceiling"] is None else kernel.constant(evidence["ceiling"])
 
@@ -98,7 +134,7 @@ def supremum(kernel: Kernel, shape: Shape, quotient: Quotient, evidence: Any) ->
         return ceiling * bottom - top
 
     everywhere(kernel, shape, margin, evidence["tight"])
-    return Bounds(reached, ceiling).loosened(kernel)
+    return Bounds.rounded(kernel, reached, ceiling)
 
 
 def envelope(kernel: Kernel, shape: Shape, x: Term, evidence: Any) -> tuple[Bounds, Term]:
@@ -111,10 +147,10 @@ def envelope(kernel: Kernel, shape: Shape, x: Term, evidence: Any) -> tuple[Boun
     kernel.require(right.report - x)
     chord = left.loss0
     if kernel.sign(width := right.report - left.report):
-        chord += (right.loss0 - left.loss0) * (x - left.report) / width
+        chord += kernel.divide((right.loss0 - left.loss0) * (x - left.report), width)
     slope = kernel.constant(evidence["slope"])
     floor = chord if evidence["floor"] is None else kernel.constant(evidence["floor"])
     if kernel.is_zero(floor) and slope is ZERO:  # no offset-free loss is negative
-        return Bounds(ZERO, ZERO if floor is chord else chord), ZERO
+        return Bounds.between(kernel, ZERO, ZERO if floor is chord else chord), ZERO
     everywhere(kernel, shape, lambda row: row.loss0 - floor - slope * (row.report - x), evidence["tight"])
-    return Bounds(floor, chord).loosened(kernel), slope
+    return Bounds.rounded(kernel, floor, chord), slope

@@ -3,7 +3,7 @@
 Infinite values arise from `oo` and from log(0). They may only be added and multiplied, and 0·∞ is 0.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, reduce
 from math import prod
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,6 +12,7 @@ from ...common.errors import InputError
 from ...symbolic.functions import DEFINITIONS
 from ...symbolic.printer import brief
 from ...symbolic.terms import INFINITY, ONE, PI, ZERO, P, Term, add, build, complete_beta, exp, log, mul, node
+from . import effort
 from .algebra import Unproved
 from .enclosure import evaluate
 
@@ -19,8 +20,11 @@ if TYPE_CHECKING:
     from .kernel import Kernel, Span
 
 _SIGNS_THAT_HOLD = {"<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1), "==": (0,), "!=": (-1, 1)}
+_CONNECTIVES: dict[str, Callable[[Iterable[bool]], bool]] = {"and": all, "or": any, "not": lambda one: not all(one)}
 _INFINITIES = {INFINITY: 1, -INFINITY: -1}
-_LARGEST = 2**20_000
+_PRIMITIVES = {"add", "mul", "pow", "log", "exp", "sin", "cos", "asin", "atan", "erf", "gamma", "betalower"}
+_LARGEST = 2**20_000  # a constant past this could not be written down
+_DEEPEST = 60  # nested leading terms, past which a limit is given up
 
 
 class Undefined(InputError):
@@ -37,6 +41,8 @@ def signed(kernel: "Kernel", term: Term, span: "Span") -> int:
 
 def apply(kernel: "Kernel", op: str, args: list[Term], span: "Span") -> Term:
     """One primitive, applied once its arguments are proved to lie in its domain. An edge of the domain folds away."""
+    if op not in _PRIMITIVES:
+        raise InputError(f"{op} is not a function that the prover knows")
     if any(map(side_of_infinity, args)):
         if op == "mul":
             return INFINITY * prod(signed(kernel, arg, span) for arg in args)
@@ -100,14 +106,15 @@ def resolve(
     def holds(test: Term) -> bool:
         if test.op in _SIGNS_THAT_HOLD:
             return compare(visit(test.args[0]), visit(test.args[1]), False) in _SIGNS_THAT_HOLD[test.op]
-        results = map(holds, test.args)
-        return all(results) if test.op == "and" else any(results) if test.op == "or" else not all(results)
+        if test.op not in _CONNECTIVES:
+            raise InputError(f"{brief(test, 60)} is not a condition")
+        return _CONNECTIVES[test.op](map(holds, test.args))
 
     @cache
     def visit(term: Term) -> Term:
         op, args = term.op, term.args
-        kernel.spend(2)
-        if not args:
+        kernel.spend(effort.NODE)
+        if op in ("num", "sym", "pi", "oo"):
             return values.get(term, term)
         if op in DEFINITIONS:
             return visit(DEFINITIONS[op](*args))
@@ -139,7 +146,7 @@ def limit(kernel: "Kernel", smooth: Term, span: "Span", point: Term) -> Term:
     def value(term: Term) -> Term:
         if "p" not in term.symbols or term is P:
             return point if term is P else term
-        kernel.spend(3)
+        kernel.spend(effort.LIMIT_NODE)
         try:
             args = list(map(value, term.args))
             if not any(map(side_of_infinity, args)) and (term.op != "pow" or any(map(kernel.sign, args))):
@@ -170,7 +177,7 @@ def limit(kernel: "Kernel", smooth: Term, span: "Span", point: Term) -> Term:
 
     @cache
     def leading(term: Term) -> _Leading:
-        if term in active or len(active) > 60:
+        if term in active or len(active) > _DEEPEST:
             raise Unproved(f"the limit of {brief(smooth)} at p = {brief(point)}")
         active.add(term)
         try:
@@ -180,7 +187,7 @@ def limit(kernel: "Kernel", smooth: Term, span: "Span", point: Term) -> Term:
 
     def by_structure(term: Term) -> _Leading | None:
         op, args = term.op, term.args
-        kernel.spend(10)
+        kernel.spend(effort.LEADING_TERM)
         if op == "mul":
             scales, orders, logs = zip(*map(leading, args), strict=True)
             return _Leading(mul(*scales), add(*orders), add(*logs))

@@ -8,6 +8,7 @@ from flint import arb
 
 from ...symbolic.printer import brief
 from ...symbolic.terms import P, Term, derivative
+from . import effort
 from .algebra import Unproved
 from .branches import limit, side_of_infinity
 from .enclosure import BOTTOM, NAUGHT, ORDER, TaylorForm, coefficients, ends, evaluate, variable
@@ -61,7 +62,7 @@ class Cells:
     def _taylor(self, term: Term, a: Term, b: Term) -> list[arb]:
         before = len((form := self._form(a, b)).whole)
         found = form(term)
-        self.kernel.spend(20 + 5 * (len(form.whole) - before))
+        self.kernel.spend(effort.TAYLOR_FORM + effort.SERIES_NODE * (len(form.whole) - before))
         return found
 
     def _start_value(self, term: Term, span: "Span", anchor: Term, order: int, direction: int) -> arb:

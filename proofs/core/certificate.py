@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from flint import fmpq
@@ -13,31 +13,20 @@ from ...symbolic.parser import parse
 from ...symbolic.printer import text
 from ...symbolic.rule import Rule
 from ...symbolic.terms import substitute
-from . import smt
-from .algebra import Unproved
+from . import effort, smt, written
+from .algebra import TooLarge, Unproved
 from .bounds import Bounds, larger
 from .branches import difference, resolve, signed
-from .facts import Case, Facts, cases
-from .kernel import BUDGET, UNIT, Kernel
+from .facts import SOURCES, Case, Facts, cases
+from .fields import CERTIFICATE, EVIDENCE, Rejected, require_form
+from .kernel import UNIT, Kernel
+from .ratios import LEARNERS
 from .shape import IMPROPER, PROPER, STRICTLY_PROPER, UNDECIDED
 
 FORMAT, VERSION = "propriety-certificate", 1
-MAX_CASES, MAX_CLAIMS = 200, 200
-
-
-class Rejected(Exception):
-    """The certificate does not establish what it claims."""
-
-
-class _Stored:
-    def __init__(self, evidence: Any) -> None:
-        self.evidence = evidence
-
-    def propose(self, kernel: Kernel, name: str, topic: str, *context: Any) -> Iterable[Any]:
-        return [self.evidence[name]] if name in self.evidence else []
-
-    def refused(self, name: str, reason: Undecided) -> None:
-        raise Rejected(f"the evidence '{name}' does not prove: {reason}")
+DECISIONS = "decisions"  # where the evidence about a standard form's original is kept
+MAX_CASES, MAX_RESPONSES = 200, 200  # far more than an audit writes, so that no file keeps the checker for long
+_SPLIT_CLAIMS = {"properness", "symmetry", "weight", "bayes_risk", *SOURCES}
 
 
 @dataclass(frozen=True)
@@ -45,12 +34,51 @@ class Checked:
     rule: Rule
     properness: str
     established: list[str]
-    evidence: dict[str, Any]  # the part that was needed, by case
     queries: list[str]  # each obligation that z3 decided, as an SMT-LIB script that must be unsatisfiable
 
     @property
     def smtlib(self) -> str:
         return smt.joined(self.queries)
+
+
+def check_certificate(data: Any) -> Checked:
+    """What the certificate establishes, which must be everything that it claims.
+
+    Raises `Rejected` if anything in it is wrong or has no part in the proof, and `Undecided` if the budget runs out.
+    """
+    checked, needed = _check(data)
+    for case, evidence in data["evidence"].items():
+        if case not in needed:
+            raise Rejected(f"no claim concerns the case {case!r}")
+        if unused := [name for name in evidence if name not in needed[case]]:
+            raise Rejected(f"no claim rests on the evidence {unused[0]!r}")
+    return checked
+
+
+def needed_evidence(draft: object) -> dict[str, dict[str, object]]:
+    """The part of a certificate's evidence that its claims rest on, by case."""
+    return _check(draft)[1]
+
+
+def _check(data: Any) -> tuple[Checked, dict[str, dict[str, object]]]:
+    if not isinstance(data, dict) or data.get("format") != FORMAT:
+        raise InputError("this is not a Propriety certificate")
+    if data.get("version") != VERSION:
+        raise InputError(f"this certificate has version {data.get('version')!r}, and this release reads {VERSION}")
+    try:
+        require_form(data, CERTIFICATE, "the certificate")
+        checker = _Checker(data)
+        established = list(checker.claims())
+    except TooLarge as reason:
+        raise Undecided(str(reason)) from None
+    except (Unproved, InputError) as reason:
+        raise Rejected(f"not established: {reason}") from None
+    except (LookupError, ValueError, ZeroDivisionError) as fault:  # such as a piece that the rule does not have
+        raise Rejected(f"the evidence does not fit the rule ({fault})") from None
+    kernels = {label: facts.kernel for label, facts in checker.made.items()}
+    queries = [query for kernel in kernels.values() for query in kernel.queries.values()]
+    checked = Checked(checker.rule, data["claims"]["properness"], established, queries)
+    return checked, {label: kernel.evidence for label, kernel in kernels.items()}
 
 
 def case_label(case: Case) -> str:
@@ -65,102 +93,171 @@ def check_number(facts: Facts, bounds: Bounds | None, claim: Any) -> None:
     if claim["exact"] is not None:
         formula = substitute(parse(claim["exact"], [each.name for each in facts.case]), facts.values)
         exact = resolve(kernel, formula, UNIT, larger=partial(larger, kernel))
-        if any(signed(kernel, difference(exact, end), UNIT) for end in bounds):
+        if any(signed(kernel, difference(exact, end), UNIT) for end in (bounds.lower, bounds.upper)):
             raise Unproved(f"the constant is exactly {claim['exact']}")
-    if claim["lower"] is not None or claim["upper"] is not None or claim["exact"] is None:
-        lower, upper = (resolve(kernel, parse(claim[end], []), UNIT) for end in ("lower", "upper"))
-        kernel.require(difference(bounds.lower, lower))
-        kernel.require(difference(upper, bounds.upper))
+        if claim["lower"] is None and claim["upper"] is None:
+            return
+    if claim["lower"] is None or claim["upper"] is None:
+        raise Unproved("a constant has two ends")
+    lower, upper = (resolve(kernel, parse(claim[end], []), UNIT) for end in ("lower", "upper"))
+    kernel.require(difference(bounds.lower, lower))
+    kernel.require(difference(upper, bounds.upper))
 
 
-def check_certificate(data: Any) -> Checked:
-    """What the certificate establishes. Raises `Rejected` unless that is everything it claims."""
-    if not isinstance(data, dict) or data.get("format") != FORMAT:
-        raise InputError("this is not a Propriety certificate")
-    if data.get("version") != VERSION:
-        raise InputError(f"this certificate has version {data.get('version')!r}, and this release reads {VERSION}")
-    made: list[Facts] = []
-    try:
-        rule = Rule.from_json(data["rule"])
-        if rule.kind is None:
-            raise Rejected("the rule is not marked as a loss or a score")
+class _Stored:
+    """An advisor that has only a certificate's evidence to offer."""
 
-        @cache
-        def facts_of(case: Case) -> Facts:
-            made.append(Facts(rule, case, _Stored(data["evidence"].get(case_label(case), {})), 4 * BUDGET))
-            return made[-1]
+    def __init__(self, evidence: dict[str, object]) -> None:
+        self.evidence = evidence
 
-        established = list(_claims(rule, data, facts_of))
-    except (Undecided, InputError) as reason:
-        raise Rejected(f"not established: {reason}") from None
-    except (LookupError, TypeError, ValueError, AttributeError, ZeroDivisionError) as fault:
-        raise Rejected(f"the certificate is malformed ({type(fault).__name__}: {fault})") from None
-    evidence = {case_label(facts.case): facts.kernel.evidence for facts in made}
-    queries = [query for facts in made for query in facts.kernel.queries.values()]
-    return Checked(rule, data["claims"]["properness"], established, evidence, queries)
+    def propose(self, kernel: Kernel, name: str, topic: str, *context: Any) -> Iterable[Any]:
+        if name not in self.evidence:
+            return []
+        require_form(self.evidence[name], EVIDENCE[topic], f"the evidence '{name}'")
+        return [self.evidence[name]]
+
+    def refused(self, name: str, reason: Undecided) -> None:
+        if isinstance(reason, Unproved) and not isinstance(reason, TooLarge):
+            raise Rejected(f"the evidence '{name}' does not prove: {reason}")
+        raise Undecided(str(reason))
+
+
+class _Checker:
+    """Each method checks one kind of claim, and yields what it established in words."""
+
+    def __init__(self, data: dict[str, Any]) -> None:
+        self.rule, self.claimed, self.evidence = _rule(data["rule"]), data["claims"], data["evidence"]
+        self.made: dict[str, Facts] = {}
+        self.splits = {claim: self._split(claim, by_name) for claim, by_name in data["splits"].items()}
+
+    def claims(self) -> Iterator[str]:
+        yield from self._standard_form()
+        yield from self._verdict()
+        yield from self._symmetry()
+        yield from self._numbers()
+        yield from self._responses()
+        yield from self._gaming()
+
+    def _split(self, claim: str, by_name: dict[str, list[str]]) -> dict[str, list[fmpq]]:
+        ranges = {each.name: each for each in self.rule.parameters}
+        values = {name: list(map(_rational, cuts)) for name, cuts in by_name.items()}
+        is_inside = all(name in ranges and value in ranges[name] for name in values for value in values[name])
+        if claim not in _SPLIT_CLAIMS or not is_inside or not values.keys() <= ranges.keys():
+            raise Rejected(f"the split for {claim!r} is not one of this family")
+        return values
+
+    def _facts(self, label: str, rule: Rule, case: Case) -> Facts:
+        if label not in self.made:
+            self.made[label] = Facts(rule, case, _Stored(self.evidence.get(label, {})), effort.CHECKER_MARGIN)
+        return self.made[label]
+
+    def _cases(self, claim: str) -> Iterator[Facts]:
+        for count, case in enumerate(cases(self.rule, self.splits.get(claim, {}))):
+            if count == MAX_CASES:
+                raise Undecided(f"the family is split into more than {MAX_CASES} cases")
+            with (facts := self._facts(case_label(case), self.rule, case)).working():
+                yield facts
+
+    def _standard_form(self) -> Iterator[str]:
+        if (claim := self.claimed.get("standard_form_of")) is None:
+            return
+        original = _rule(claim["rule"])
+        if original.is_family or self.rule.parameters:
+            raise Rejected("a standard form is of a single rule")
+        laid_out = written.laid_out(original, written.layout(claim["lower"], claim["upper"], _Stored({})))
+        with (facts := self._facts(DECISIONS, laid_out, laid_out.parameters)).working():
+            written.require_repair(facts, self.rule.formula, str(self.rule.kind), facts.standard_form())
+        yield (
+            f"it is the standard form of the {original.kind} {original.label}, for decisions from {claim['lower']} to "
+            f"{claim['upper']}. What follows is true of the standard form, and not of that {original.kind}"
+        )
+
+    def _verdict(self) -> Iterator[str]:
+        verdict, witness = self.claimed["properness"], self.claimed.get("witness")
+        if (verdict == IMPROPER) != (witness is not None):
+            raise Rejected("a witness goes with the verdict 'improper', and with no other")
+        if verdict == IMPROPER:
+            yield self._lie(witness)
+        elif verdict != UNDECIDED:
+            found = {facts.prove() for facts in self._cases("properness")}
+            if verdict != (PROPER if PROPER in found else STRICTLY_PROPER):
+                raise Rejected(f"the rule is not {verdict}")
+            yield verdict
+
+    def _lie(self, witness: dict[str, Any]) -> str:
+        values = {name: _rational(value) for name, value in witness.get("parameters", {}).items()}
+        names = [each.name for each in self.rule.parameters]
+        if sorted(values) != names or not all(values[each.name] in each for each in self.rule.parameters):
+            raise Rejected("the witness is not a member of the family")
+        case = tuple(Parameter.fixed(name, values[name]) for name in names)
+        with (member := self._facts(case_label(case), self.rule, case)).working():
+            member.refute(_rational(witness["belief"]), _rational(witness["report"]))
+        where = f" when {case_label(case)}" if self.rule.is_family else ""
+        return f"improper{where}: believing {witness['belief']}, reporting {witness['report']} pays"
+
+    def _symmetry(self) -> Iterator[str]:
+        if (symmetry := self.claimed.get("symmetry")) is not None:
+            if {facts.symmetry for facts in self._cases("symmetry")} != {symmetry}:
+                raise Rejected(f"the rule is not {symmetry}")
+            yield symmetry
+
+    def _numbers(self) -> Iterator[str]:
+        for group in ("constants", "ratios"):
+            for name, claim in self.claimed.get(group, {}).items():
+                if name not in SOURCES or (name in LEARNERS) != (group == "ratios"):
+                    raise Rejected(f"{name!r} is not one of the {group}")
+                for facts in self._cases(name):
+                    self._number(facts, name, claim)
+                yield (
+                    f"{name} = {claim['exact']}"
+                    if claim["exact"]
+                    else f"{claim['lower']} <= {name} <= {claim['upper']}"
+                )
+
+    def _number(self, facts: Facts, name: str, claim: dict[str, Any]) -> None:
+        try:
+            check_number(facts, facts.bounds(name), claim)
+        except TooLarge:
+            raise
+        except Unproved as reason:
+            raise Rejected(f"the claim about {name} is not established: {reason}") from None
+        if claim.get("source", facts.source(name)) != facts.source(name):
+            raise Rejected(f"{name} comes from {facts.source(name)}, and not from {claim['source']}")
+
+    def _responses(self) -> Iterator[str]:
+        if len(responses := self.claimed.get("responses", {})) > MAX_RESPONSES:
+            raise Undecided(f"the certificate lists more than {MAX_RESPONSES} best reports")
+        for belief, claim in responses.items():
+            if claim.get("source") or claim["lower"] is None or not 0 <= _rational(belief) <= 1:
+                raise Rejected(f"the claim about the belief {belief} is malformed")
+            for facts in self._cases("responses"):
+                check_number(facts, facts.response_to(_rational(belief)), claim)
+            yield f"every best report on the belief {belief} is between {claim['lower']} and {claim['upper']}"
+
+    def _gaming(self) -> Iterator[str]:
+        if (style := self.claimed.get("gaming")) is not None:
+            for facts in self._cases("gaming"):
+                facts.gamed_by(style)
+            yield f"selfish forecasters {style}"
+        # Where best reports tie, the figures above depend on the choice among them, so it has to be stated.
+        chosen = any("response" in facts.kernel.evidence for label, facts in self.made.items() if label != DECISIONS)
+        if chosen or "best_response" in self.claimed:
+            for facts in self._cases("best_response"):
+                response = facts.selfish[0]
+                if facts.verdict != IMPROPER or facts.kernel.evidence["response"] != self.claimed.get("best_response"):
+                    raise Rejected("the best response is not the one stated")
+                for span, row in zip(response.spans, response.pieces, strict=True):
+                    yield f"for a belief {span}, no report beats {text(row.report)}, the selfish choice here"
+
+
+def _rule(stored: dict[str, Any]) -> Rule:
+    rule = Rule.from_json(stored)
+    if rule.name != stored.get("name"):
+        raise Rejected(f"the formula is not that of {stored['name']}")
+    return rule
 
 
 def _rational(written: str) -> fmpq:
     if (term := parse(written, [])).op != "num":
         raise Rejected(f"{written!r} is not a rational number")
     return term.value
-
-
-def _claims(rule: Rule, data: Any, facts_of: Any) -> Iterator[str]:
-    claims = dict(data["claims"])
-    verdict, witness = claims.pop("properness"), claims.pop("witness", None)
-
-    def each_case(claim: str) -> Iterator[Facts]:
-        splits = {name: list(map(_rational, cuts)) for name, cuts in data["splits"].get(claim, {}).items()}
-        for count, case in enumerate(cases(rule, splits)):
-            if count == MAX_CASES:
-                raise Rejected(f"the family is split into more than {MAX_CASES} cases")
-            with (facts := facts_of(case)).working():
-                yield facts
-
-    if verdict == IMPROPER:
-        values = {each.name: _rational(witness["parameters"][each.name]) for each in rule.parameters}
-        if not all(values[each.name] in each for each in rule.parameters):
-            raise Rejected("the witness is not a member of the family")
-        with (member := facts_of(tuple(Parameter.fixed(*item) for item in values.items()))).working():
-            member.refute(_rational(witness["belief"]), _rational(witness["report"]))
-        where = f" when {case_label(member.case)}" * rule.is_family
-        yield f"improper{where}: believing {witness['belief']}, reporting {witness['report']} pays"
-    elif verdict != UNDECIDED:
-        found = {facts.prove() for facts in each_case("properness")}
-        if witness is not None or verdict != (PROPER if PROPER in found else STRICTLY_PROPER):
-            raise Rejected(f"the rule is not {verdict}")
-        yield verdict
-    if "symmetry" in claims:
-        if {facts.symmetry for facts in each_case("symmetry")} != {symmetry := claims.pop("symmetry")}:
-            raise Rejected(f"the rule is not {symmetry}")
-        yield symmetry
-    numbers = [*claims.pop("constants", {}).items(), *claims.pop("ratios", {}).items()]
-    responses = list(claims.pop("responses", {}).items())
-    if len(numbers) + len(responses) > MAX_CLAIMS:
-        raise Rejected(f"the certificate makes more than {MAX_CLAIMS} claims")
-    for name, claim in numbers:
-        for facts in each_case(name):
-            try:
-                check_number(facts, facts.bounds(name), claim)
-            except Unproved as reason:
-                raise Rejected(f"the claim about {name} is not established: {reason}") from None
-        yield f"{name} = {claim['exact']}" if claim["exact"] else f"{claim['lower']} <= {name} <= {claim['upper']}"
-    for belief, claim in responses:
-        for facts in each_case("responses"):
-            check_number(facts, facts.response_to(_rational(belief)), claim)
-        yield f"every best report on the belief {belief} is between {claim['lower']} and {claim['upper']}"
-    if "gaming" in claims:
-        for facts in each_case("gaming"):
-            facts.gamed_by(claims["gaming"])
-        yield f"selfish forecasters {claims.pop('gaming')}"
-    # Where best reports tie, the figures above depend on the choice among them, so it has to be stated.
-    if "best_response" in claims or any("response" in each for each in data["evidence"].values()):
-        stated = claims.pop("best_response")
-        for facts in each_case("best_response"):
-            if facts.verdict != IMPROPER or not facts.selfish or facts.kernel.evidence["response"] != stated:
-                raise Rejected("the best response is not the one stated")
-            for span, row in zip(facts.selfish[0].spans, facts.selfish[0].pieces, strict=True):
-                yield f"for a belief {span}, no report beats {text(row.report)}, the selfish choice here"
-    if claims:
-        raise Rejected(f"the certificate makes claims of an unknown kind: {', '.join(claims)}")

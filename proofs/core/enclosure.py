@@ -15,6 +15,8 @@ from ...symbolic.terms import ONE, ZERO, P, Term
 ORDER = 8  # of Taylor forms
 Interval = tuple[arb, arb]  # exact ends, which may be infinite
 NAUGHT, TOP, BOTTOM, UNKNOWN = arb(0), arb.pos_inf(), arb.neg_inf(), arb.nan()
+_IN_ARB = {"log", "exp", "sin", "cos", "asin", "atan", "erf", "gamma"}  # under the same names
+_MOST_BITS = 100_000  # in the exponent of a number that is written out as a fraction
 _ONE_THREAD = RLock()
 
 
@@ -35,7 +37,7 @@ def ends(ball: arb) -> Interval:
 
 def rational(point: arb) -> fmpq:
     """An exact ball as a fraction. Arb holds numbers far too large or small to write out that way."""
-    if not point.is_finite() or abs(point.man_exp()[1]) > 100_000:
+    if not point.is_finite() or abs(point.man_exp()[1]) > _MOST_BITS:
         raise Undecided("a number is too large or too small to write down")
     return point.fmpq()
 
@@ -49,7 +51,7 @@ def _apply(term: Term, args: list[Any]) -> Any:
     if term.op in ("add", "mul"):
         return reduce(getattr(operator, term.op), args)
     if term.op == "Max":
-        return args[0].max(args[1])
+        return reduce(arb.max, args)
     x = args[0] if term.op == "pow" else args[-1]
     is_series = isinstance(x, arb_series)
     head = x[0] if is_series else x
@@ -69,7 +71,7 @@ def _apply(term: Term, args: list[Any]) -> Any:
         return ((x.log() * (a - 1) + (1 - x).log() * (b - 1)).exp() * x.derivative()).integral() + _incomplete_beta(
             a, b, head
         )
-    return getattr(x, term.op)()
+    return getattr(x, term.op)() if term.op in _IN_ARB else UNKNOWN
 
 
 def _raised(x: Any, count: int) -> Any:
@@ -169,7 +171,7 @@ def _range(term: Term, args: list[Interval]) -> Interval:
     if op == "pow":
         return _increasing("exp", _product(_increasing("log", args[0]), args[1]))
     if op == "Max":
-        return max(args[0][0], low), max(args[0][1], high)
+        return max(low for low, _ in args), max(high for _, high in args)
     if op in ("sin", "cos"):
         bottom, top = ends(getattr(low.union(high), op)())
         return max(bottom, arb(-1)), min(top, arb(1))

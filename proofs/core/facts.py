@@ -1,6 +1,6 @@
 """Everything that can be claimed of one rule, each fact derived from evidence that the kernel has checked."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import product
@@ -12,18 +12,17 @@ from ...common.errors import Undecided
 from ...symbolic.functions import negative
 from ...symbolic.parameters import Parameter
 from ...symbolic.rule import Rule
-from ...symbolic.terms import HALF, ONE, ZERO, P, Term, number, substitute, subterms, symbol
-from . import gaps, response
+from ...symbolic.terms import HALF, ONE, ZERO, P, Term, number, substitute, symbol
+from . import effort, gaps, response, styles
 from .algebra import Unproved, proves
-from .bounds import Bounds, either, everywhere, larger
+from .bounds import Bounds, either, larger
 from .branches import difference, signed
 from .enclosure import precision
-from .kernel import BUDGET, UNIT, Advisor, Kernel
+from .kernel import UNIT, Advisor, Kernel
 from .ratios import LEARNERS, Ratios, certified_supremum
 from .shape import (
     IMPROPER,
     STRICTLY_PROPER,
-    Row,
     Shape,
     lie_pays,
     prove_proper,
@@ -36,13 +35,20 @@ from .shape import (
 
 Case = tuple[Parameter, ...]  # each parameter has a single value or an open interval
 GAPS = ("gamma", "mu", "c", "d")
+FACTORS = tuple(f"C {learner}" for learner in LEARNERS)
 
-# Each way of gaming a rule, as a quantity that is then never negative.
-STYLES: dict[str, Callable[[Row], Term]] = {
-    "lean high": lambda row: row.report - row.belief,
-    "lean low": lambda row: row.belief - row.report,
-    "extremise": lambda row: (row.report - row.belief) * (row.belief - HALF),
-    "hedge": lambda row: (row.belief - row.report) * (row.belief - HALF),
+_RS, _HERE = "Roughgarden and Schrijvers", "derived here"
+# Every constant that the core knows, and the result that it comes from. Certificates hold these words.
+SOURCES = {
+    "gamma": f"{_RS}, Definition 18",
+    "mu": f"{_RS}, Definition 22",
+    "c": f"{_RS}, Definition 24",
+    "d": f"{_RS}, Definition 24",
+    "paper_lower_bound": _RS,
+    "mixability": "Vovk, Lemma 4 and Theorem 3",
+    "worst_shift": f"{_RS}, Definition 26",
+    **dict.fromkeys(("B", "v0", "v1", "theta", *FACTORS), _HERE),
+    **dict.fromkeys(LEARNERS, f"exact worst-case ratio B·C, {_HERE}"),
 }
 
 
@@ -51,26 +57,17 @@ def cases(rule: Rule, splits: Mapping[str, Sequence[fmpq]]) -> Iterator[Case]:
     return product(*[each.split(splits.get(each.name, ())) for each in rule.parameters])
 
 
-def _scaled(budget: int, formula: Term) -> int:
-    """A long formula has more pieces to go through, and a large shape makes each incomplete beta function slow."""
-    parts = subterms(formula)
-    shapes = [x for part in parts if part.op.startswith("betainc") for shape in part.args[:2] for x in subterms(shape)]
-    largest = max((abs(x.value) for x in shapes if x.op == "num"), default=0)
-    return budget * (1 + len(parts) // 120) // min(1 + int(largest) // 60, 40)
-
-
 class Facts:
     """Ask for facts only inside `with facts.working():`. A fact that is not established raises `Undecided`."""
 
-    def __init__(self, rule: Rule, case: Case, advisor: Advisor, budget: int = BUDGET) -> None:
+    def __init__(self, rule: Rule, case: Case, advisor: Advisor, budgets: int = 1) -> None:
         self.case = case
         self.values = {symbol(each.name): number(each.value) for each in case if each.value is not None}
         formula = substitute(rule.term, self.values)
         self.loss = negative(formula) if rule.kind == "score" else formula
         ranges = [each for each in case if each.value is None]
-        self.budget = _scaled(budget, formula)
-        longest = max((part.value.height_bits() for part in subterms(formula) if part.op == "num"), default=0)
-        self.kernel = Kernel(advisor, ranges, bits=192 + min(2 * longest, 7000) // 64 * 64)
+        self.budget = budgets * effort.budget_for(formula)
+        self.kernel = Kernel(advisor, ranges, effort.bits_for(formula))
         self.verdict: str | None = None
 
     @contextmanager
@@ -134,7 +131,7 @@ class Facts:
         return response.SourcedBound("Lemma 25", value) if value else None
 
     def mixability(self) -> Bounds | None:
-        """κ* = inf 1/(p(1 − p)w), and 0 if the loss jumps."""
+        """κ* = inf 1/(p(1 − p)w), and 0 if the loss jumps, unless only against a certain report that is wrong."""
         kernel, shape = self.kernel, self.shape
         if self.verdict == IMPROPER or not self.prove():
             return None
@@ -152,8 +149,10 @@ class Facts:
     @cached_property
     def selfish(self) -> tuple[Shape, str]:
         """What selfish experts report and lose at each belief, and the properness of that loss."""
-        if self.verdict != IMPROPER:
-            return self.shape, self.prove()
+        return self._composed if self.verdict == IMPROPER else (self.shape, self.prove())
+
+    @cached_property
+    def _composed(self) -> tuple[Shape, str]:
         kernel, shape = self.kernel, self.shape
         return kernel.establish("response", "response", lambda found: response.composed(kernel, shape, found), shape)
 
@@ -170,20 +169,31 @@ class Facts:
     def gamed_by(self, style: str) -> str:
         if self.verdict != IMPROPER:
             raise Unproved("the rule is improper")
-        shape = self._every_belief
-        everywhere(self.kernel, shape, STYLES[style], ["1/2"])
-        for row, end in ((shape.points[0], ZERO), (shape.points[-1], ONE)):  # beliefs beyond these report as they do
-            self.kernel.require(STYLES[style](row._replace(belief=end + (row.belief - end) / 3)))
+        styles.require_style(self.kernel, self._every_belief, style)
         return style
+
+    def nearly_selfish(self) -> tuple[Shape, str, Term]:
+        """Like `selfish`, for a response that no report beats by more than the amount given last."""
+        kernel, shape = self.kernel, self.shape
+
+        def check(found: Any) -> tuple[Shape, str, Term]:
+            if kernel.sign(slack := kernel.constant(found["slack"])) <= 0:
+                raise Unproved("the slack is positive")
+            return *response.composed(kernel, shape, found, slack), slack
+
+        return kernel.establish("near response", "near response", check, shape)
+
+    def standard_form(self) -> Shape:
+        """What a best report loses at each belief, whether or not the rule is proper."""
+        return self.shape if self.verdict != IMPROPER and proves(self.prove) else self._composed[0]
 
     def worst_shift(self) -> Bounds | None:
         """sup |ρ(b) − b|."""
         if self.verdict != IMPROPER:
             return None
-        high, low = (
-            certified_supremum(self.kernel, style, self._every_belief, lambda row: (STYLES[style](row), ONE))  # noqa: B023
-            for style in ("lean high", "lean low")
-        )
+        shape = self._every_belief
+        high = certified_supremum(self.kernel, "lean high", shape, lambda row: (row.report - row.belief, ONE))
+        low = certified_supremum(self.kernel, "lean low", shape, lambda row: (row.belief - row.report, ONE))
         return either(self.kernel, larger, high, low)
 
     @cached_property
@@ -202,23 +212,24 @@ class Facts:
 
     def bounds(self, name: str) -> Bounds | None:
         """A constant by name, or None where it does not apply. B, C and v are at the scale max ℓ = 1."""
+        if name not in SOURCES:
+            raise Unproved(f"there is a constant named {name}")
         if name in GAPS:
             if self.gaps is None or (name == "gamma" and self.symmetry != gaps.SYMMETRIC):
                 return None
-            return Bounds.exactly(getattr(self.gaps, "mu" if name == "gamma" else name))
+            return Bounds.exactly({"gamma": self.gaps.mu, "mu": self.gaps.mu, "c": self.gaps.c, "d": self.gaps.d}[name])
         if self.kernel.ranges:
             raise Unproved(f"{name} for a whole family")
-        if name in ("mixability", "worst_shift"):
-            return self.mixability() if name == "mixability" else self.worst_shift()
+        if name == "mixability":
+            return self.mixability()
+        if name == "worst_shift":
+            return self.worst_shift()
         if name == "paper_lower_bound":
             return self.paper_bound and Bounds.exactly(self.paper_bound.value)
-        if (ratios := self.ratios) is None:
-            return None
-        if name in LEARNERS:
-            return ratios.ratio(name)
-        if name == "theta":
-            return ratios.best_theta[1]
-        if name.removeprefix("C ") in LEARNERS:
-            return ratios.factor(name[2:]).times(Bounds.exactly(ratios.largest))
-        unscaled = ratios.slope if name == "B" else ratios.envelope({"v0": 0, "v1": 1}[name], HALF)[0]
-        return unscaled.times(Bounds.exactly(1 / ratios.largest))
+        return self.ratios.constant(name) if self.ratios else None
+
+    def source(self, name: str) -> str:
+        """The result that a constant comes from."""
+        if name == "paper_lower_bound" and self.paper_bound:
+            return f"{SOURCES[name]}, {self.paper_bound.source}"
+        return SOURCES[name]

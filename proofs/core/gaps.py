@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import NamedTuple
 
-from ...symbolic.terms import HALF, ONE, P, Term, build, number, substitute
+from ...symbolic.terms import HALF, P, Term, build, number, substitute
 from .algebra import Unproved
 from .bounds import larger, smaller
 from .branches import difference
@@ -27,7 +27,7 @@ class Gaps(NamedTuple):
 def gaps(kernel: Kernel, low: Row, middle: Row, high: Row) -> Gaps:
     """Definitions 22 and 24, from the lowest, middle and highest reports of a rule that is not constant."""
     worst, best = larger(kernel, high.loss0, low.loss1), smaller(kernel, low.loss0, high.loss1)
-    scale = worst - best
+    scale = worst - best  # positive, since the rule is not constant
     mu = (worst - (middle.loss0 + middle.loss1) / 2) / scale - HALF
     c = (high.loss0 + low.loss1 - worst - best) / scale
     return Gaps(worst, scale, mu, c, (low.loss0 + high.loss1 - 2 * best) / scale)
@@ -72,14 +72,14 @@ def asymmetry_bound(kernel: Kernel, c: Term, d: Term) -> Term | None:
     """Lemma 25, which is false unless c > d."""
     if kernel.sign(c - d) <= 0:
         return None
-    return 2 + larger(kernel, (1 - c) / (2 * c), d / (4 * (1 - d)))
+    return 2 + larger(kernel, kernel.divide(1 - c, 2 * c), kernel.divide(d, 4 * (1 - d)))
 
 
-def offset_free(shape: Shape, scale: Term = ONE) -> Shape:
-    """The shape with loss0 = 0 at the belief 0 and loss1 = 0 at the belief 1, divided by `scale`."""
+def offset_free(shape: Shape) -> Shape:
+    """The shape with loss0 = 0 at the belief 0 and loss1 = 0 at the belief 1."""
     first, last = shape.points[0].loss0, shape.points[-1].loss1
 
     def shifted(rows: tuple[Row, ...]) -> tuple[Row, ...]:
-        return tuple(row._replace(loss0=(row.loss0 - first) / scale, loss1=(row.loss1 - last) / scale) for row in rows)
+        return tuple(row._replace(loss0=row.loss0 - first, loss1=row.loss1 - last) for row in rows)
 
     return Shape(shape.cuts, shifted(shape.pieces), shifted(shape.points))

@@ -11,7 +11,7 @@ _ANGLES = {
     "atan": {number(1, 3): number(1, 6), ONE: number(1, 4), number(3): number(1, 3)},
     "erf": {},
 }
-_MAX_STEPS = 24
+_MAX_STEPS = 24  # of the recurrences below, each of which adds a term
 
 
 def rewrite(
@@ -35,7 +35,7 @@ def rewrite(
     if op == "gamma":
         return {ONE: ONE, HALF: PI**HALF}.get(x) or ((x - 1) * node(op, x - 1) if can_lower(x) else term)
     if op != "betalower":
-        return term
+        return term  # a generator of its own, of which nothing is assumed
     a, b, _ = term.args
     if a is ONE or b is ONE:
         return x**a / a if b is ONE else (1 - (1 - x) ** b) / b

@@ -16,7 +16,7 @@ from ...symbolic.parameters import Parameter
 from ...symbolic.parser import parse
 from ...symbolic.printer import brief
 from ...symbolic.terms import ONE, ZERO, P, Term, build, derivative, node, number, substitute, subterms, symbol
-from . import smt
+from . import effort, smt
 from .algebra import Algebra, Unproved, proves
 from .branches import limit, resolve, side_of_infinity, signed
 from .cells import Cells
@@ -24,7 +24,6 @@ from .enclosure import BOTTOM, TOP, Interval, evaluate, hull
 from .enclosure import precision as working_precision
 
 T = TypeVar("T")
-BUDGET = 400_000  # steps for one claim; a step is some microseconds
 
 
 class Span(NamedTuple):
@@ -35,7 +34,8 @@ class Span(NamedTuple):
 
     @property
     def samples(self) -> list[Term]:
-        return [self.lower + (self.upper - self.lower) * number(k, 154) for k in (77, 44, 112)]
+        """A few points, at which to look for an example."""
+        return [self.lower + (self.upper - self.lower) * number(share) for share in effort.SAMPLE_SHARES]
 
     def snap(self, kernel: "Kernel", point: Term) -> Term:
         """A point proved to lie in the closure, as the end's own term if it equals an end."""
@@ -57,7 +57,13 @@ class Goal(NamedTuple):
     strict: bool
 
     def __str__(self) -> str:
-        return f"{brief(self.term)} {'>' if self.strict else '>='} 0" + f" for {self.span}" * ("p" in self.term.symbols)
+        claim = f"{brief(self.term)} {'>' if self.strict else '>='} 0"
+        return f"{claim} for {self.span}" if "p" in self.term.symbols else claim
+
+    @property
+    def name(self) -> str:
+        """What its evidence is called in a certificate."""
+        return "lemma " + node("goal", self.term, *self.span, number(int(self.strict))).digest.hex()
 
 
 class Advisor(Protocol):
@@ -70,10 +76,10 @@ class Advisor(Protocol):
 class Kernel:
     """Proves signs for every value of the parameters in `ranges`, which are open intervals."""
 
-    def __init__(self, advisor: Advisor, ranges: Sequence[Parameter] = (), bits: int = 192) -> None:
-        self.advisor, self.ranges, self.bits, self.steps = advisor, ranges, bits, BUDGET
+    def __init__(self, advisor: Advisor, ranges: Sequence[Parameter] = (), bits: int = effort.BITS) -> None:
+        self.advisor, self.ranges, self.bits, self.steps = advisor, ranges, bits, effort.BUDGET
         self.evidence: dict[str, Any] = {}
-        self.queries: dict[str, str] = {}
+        self.queries: dict[Goal, str] = {}
         self._signs: dict[tuple[Term, Span], int | Unproved] = {}
         self._lemmas: dict[Goal, bool] = {}
         self.algebra = cache(lambda term, span: Algebra(_Within(self, span), term))
@@ -162,14 +168,35 @@ class Kernel:
     def hull(self, term: Term, span: Span = UNIT) -> Interval:
         before = len(box := self._box(span if "p" in term.symbols else None))
         found = hull(term, box)
-        self.spend(3 + 2 * (len(box) - before))
+        self.spend(effort.HULL + effort.NODE * (len(box) - before))
         return found
 
     def smt_query(self, goal: Goal) -> str:
-        premises = [node("<", goal.span.lower, P), node("<", P, goal.span.upper)] * ("p" in goal.term.symbols)
+        premises = []
+        if "p" in goal.term.symbols:
+            premises += [node("<", goal.span.lower, P), node("<", P, goal.span.upper)]
         premises += [each.condition for each in self.ranges]
         claim = node(">" if goal.strict else ">=", goal.term, ZERO)
         return smt.query(premises, claim, lambda part: self.hull(part, goal.span))
+
+    def solve(self, goal: Goal, attempts: Iterable[smt.Attempt] = smt.ATTEMPTS) -> str:
+        """z3's answer on whether the goal can fail. A proof is remembered, so a search and its check share one."""
+        if goal not in self.queries:
+            if (answer := smt.answer(script := self.smt_query(goal), attempts)) != smt.UNSAT:
+                self.spend(effort.FAILED_QUERY)
+                return answer
+            self.queries[goal] = f"; {goal}\n{script}"
+        return smt.UNSAT
+
+    def divide(self, top: Term, bottom: Term, span: Span = UNIT) -> Term:
+        """top/bottom, once the bottom is proved positive. One that varies need only be so somewhere: being analytic,
+        it then has only isolated zeros, at which the quotient is to be read as a limit."""
+        if not self.is_somewhere_positive(bottom, span):
+            raise Unproved(Goal(bottom, span, True))
+        return top / bottom
+
+    def is_somewhere_positive(self, term: Term, span: Span) -> bool:
+        return any(self.known_sign(term, span, x) == 1 for x in span.samples) or self.sign(term, span) > 0
 
     def _sign(self, term: Term, span: Span) -> int:
         low, high = self.hull(term, span)
@@ -190,8 +217,8 @@ class Kernel:
         if self.is_zero(term, span):
             return 0
         simplest = self.algebra(term, span).product()
-        for bits in () if term.symbols else (self.bits * 4, self.bits * 32):
-            with working_precision(bits):
+        for factor in () if term.symbols else effort.RETRY_FACTORS:
+            with working_precision(self.bits * factor):
                 if (ball := evaluate(simplest)) > 0 or ball < 0:
                     return 1 if ball > 0 else -1
         for equal in (simplest, self._along_its_parameter(term)):
@@ -240,20 +267,19 @@ class Kernel:
         return bool(scale >= 0)
 
     def _lemma(self, goal: Goal, tight: Sequence[Term] = ()) -> bool:
-        name = "lemma " + node("goal", goal.term, *goal.span, number(int(goal.strict))).digest.hex()
-
         def check(evidence: Any) -> None:
-            self.spend(300)
-            if evidence["by"] != "z3":
+            self.spend(effort.LEMMA)
+            if evidence["claim"] != str(goal):
+                raise Unproved(f"the lemma is said to show {evidence['claim']}, but is used for {goal}")
+            if evidence["by"] == "enclosures":
                 self.cells.check(goal, evidence["cells"])
-            elif smt.is_unsatisfiable(script := self.smt_query(goal)):
-                self.queries[name] = f"; {goal}\n{script}"
-            else:
-                self.spend(10_000)
+            elif evidence["by"] != "z3" or (answer := self.solve(goal)) == smt.SAT:
                 raise Unproved(goal)
+            elif answer != smt.UNSAT:
+                raise Undecided(f"z3 ran out of steps on {goal}")
 
         if not self._lemmas.get(goal):
-            self._lemmas[goal] = proves(lambda: self.establish(name, "lemma", check, goal, tight))
+            self._lemmas[goal] = proves(lambda: self.establish(goal.name, "lemma", check, goal, tight))
         return self._lemmas[goal]
 
     def _constant(self, written: str) -> Term:
@@ -277,10 +303,11 @@ class Kernel:
         return box
 
     def _guess(self, term: Term, span: Span) -> int:
-        """The sign at one point inside the span and the ranges, or 0 if it is unclear there."""
+        """The sign at one point inside the span and the ranges, or 0 if it is unclear there. It only picks a route."""
         known = {symbol(each.name): arb(each.inside()) for each in self.ranges}
-        known[P] = (evaluate(span.lower, known) * 58 + evaluate(span.upper, known) * 43) / 101
-        self.spend(5)
+        low, high = evaluate(span.lower, known), evaluate(span.upper, known)
+        known[P] = low * (1 - effort.GUESS_SHARE) + high * effort.GUESS_SHARE
+        self.spend(effort.GUESS)
         ball = evaluate(term, known)
         return int(ball > 0) - int(ball < 0)
 

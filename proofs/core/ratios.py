@@ -1,5 +1,6 @@
 """The worst-case ratios B·C of the majority learners. `docs/ratios.md` derives each formula used here."""
 
+from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -7,11 +8,10 @@ from ...symbolic.printer import text
 from ...symbolic.terms import HALF, INFINITY, ONE, ZERO, Term
 from .algebra import Unproved
 from .bounds import Bounds, Quotient, either, envelope, larger, row_of, smaller, supremum
+from .branches import difference
 from .gaps import offset_free
 from .kernel import Kernel
 from .shape import Row, Shape
-
-LEARNERS = ("wm", "rwm", "theta-rwm", "link-rwm", "pooled-wm", "pooled-rwm")
 
 
 class Link(NamedTuple):
@@ -34,28 +34,45 @@ class Ratios:
         pieces, points = (tuple(map(Row.mirrored, rows)) for rows in (self.shape.pieces, self.shape.points))
         self.views = self.shape, Shape(shape.cuts, pieces, points)
         self.largest = larger(kernel, self.shape.points[-1].loss0, self.shape.points[0].loss1)
-        self.envelope, self.factor = cache(self._envelope), cache(self._factor)
+        self.envelope = cache(self._envelope)
+        self.factor: Callable[[str], Bounds] = cache(lambda learner: _FACTORS[learner](self))
 
     @cached_property
     def slope(self) -> Bounds:
         """B: the most that the rule charges for a unit of absolute loss."""
         return self._worst("B", lambda row: (row.loss0, row.belief))
 
+    def constant(self, name: str) -> Bounds | None:
+        """A learner's ratio, θ, or one of B, C and v at the scale max ℓ = 1."""
+        kernel, largest = self.kernel, Bounds.exactly(self.largest)
+        if name in LEARNERS:
+            return self.ratio(name)
+        if name == "theta":
+            return self.best_theta[1]
+        if name == "B":
+            return self.slope.over(kernel, largest)
+        if name in ("v0", "v1"):
+            return self.envelope(int(name[1]), HALF)[0].over(kernel, largest)
+        if name.startswith("C ") and name[2:] in LEARNERS:
+            return self.factor(name[2:]).times(kernel, largest)
+        raise Unproved(f"there is a constant named {name}")
+
     def ratio(self, learner: str) -> Bounds:
         factor = self.factor(learner)
-        return factor if factor.lower is INFINITY else self.slope.times(factor)
+        # B is positive, since the rule is not constant, and so need not be derived if C is infinite.
+        return factor if factor.lower is INFINITY else self.slope.times(self.kernel, factor)
 
-    def _factor(self, learner: str) -> Bounds:
-        """C: the most that the learner loses for a unit of the experts' mean loss."""
-        if learner == "wm":
-            return self.lowest(HALF).reciprocal(self.kernel)
-        if learner == "rwm":
-            return self._worst("rwm", lambda row: (row.report, row.loss0))
-        if learner == "pooled-wm":
-            return self.kernel.establish("peak", "peak", self._peak, self).reciprocal(self.kernel)
-        if learner == "pooled-rwm":
-            return Bounds.exactly(2 * self.shape.at(self.kernel, HALF).bayes_risk).reciprocal(self.kernel)
-        return self.link.factor if learner == "link-rwm" else self.best_theta[0]
+    def _wm(self) -> Bounds:
+        return self.lowest(HALF).reciprocal(self.kernel)
+
+    def _rwm(self) -> Bounds:
+        return self._worst("rwm", lambda row: (row.report, row.loss0))
+
+    def _pooled_wm(self) -> Bounds:
+        return self.kernel.establish("peak", "peak", self._peak, self).reciprocal(self.kernel)
+
+    def _pooled_rwm(self) -> Bounds:
+        return Bounds.exactly(2 * self.shape.at(self.kernel, HALF).bayes_risk).reciprocal(self.kernel)
 
     def lowest(self, s: Term) -> Bounds:
         """The smaller of the two envelopes, at a mean absolute loss of s. It is 0 if a report beyond s is free."""
@@ -70,25 +87,24 @@ class Ratios:
         rounded = self.lowest(1 - theta).reciprocal(self.kernel)
         if not self.kernel.sign(theta):
             return self.factor("rwm"), rounded
-        return self.lowest(theta).reciprocal(self.kernel).times(Bounds.exactly(theta)), rounded
+        return Bounds.exactly(theta).over(self.kernel, self.lowest(theta)), rounded
 
     @cached_property
     def best_theta(self) -> tuple[Bounds, Bounds | None]:
-        """The least C over all θ, and the θ at which the two terms cross to give it."""
+        """The least C over all θ, and the θ at which the two terms cross to give it, unless every C is infinite."""
 
         def check(evidence: Any) -> tuple[Bounds, Bounds | None]:
             kernel, theta = self.kernel, self.kernel.constant(evidence["theta"])
             unrounded, rounded = self.theta_terms(theta)
             lower = smaller(kernel, rounded.lower, unrounded.lower)
-            upper = larger(kernel, rounded.upper, unrounded.upper)
-            if INFINITY in (lower, upper):
-                return Bounds(lower, upper), None
-            if lower is upper:
-                return Bounds(lower, upper), Bounds.exactly(theta)
-            # An envelope over s never falls, which limits how far the crossing can be from θ.
-            return Bounds(lower, upper), Bounds(
-                1 - (1 - theta) * rounded.upper / lower, 1 - (1 - theta) * rounded.lower / upper
-            )
+            least = Bounds.between(kernel, lower, larger(kernel, rounded.upper, unrounded.upper))
+            if least.lower is INFINITY:
+                return least, None
+            if least.lower is least.upper:
+                return least, Bounds.exactly(theta)
+            # An envelope over s never falls, which limits how far 1 − θ at the crossing can be from its value here.
+            rest = Bounds.exactly(1 - theta).times(kernel, rounded).over(kernel, least)
+            return least, Bounds.between(kernel, difference(ONE, rest.upper), 1 - rest.lower)
 
         return self.kernel.establish("theta", "theta", check, self)
 
@@ -100,11 +116,11 @@ class Ratios:
             kernel, mean = self.kernel, self.kernel.constant(evidence["mean"])
             zero, slope = envelope(kernel, self.views[0], mean, evidence["envelopes"][0])
             one, opposite = zero, slope
-            if not (self.is_symmetric and mean is HALF):
+            if not (self.is_symmetric and mean is HALF and evidence["envelopes"][0] == evidence["envelopes"][1]):
                 one, opposite = envelope(kernel, self.views[1], 1 - mean, evidence["envelopes"][1])
             if not kernel.is_zero(slope - opposite):
                 raise Unproved("the two supporting lines have opposite slopes")
-            factor = Bounds(zero.lower + one.lower, zero.upper + one.upper).reciprocal(kernel)
+            factor = zero.plus(one).reciprocal(kernel)
             if factor.upper is INFINITY:
                 return Link(factor, ZERO, ONE, mean)
             return Link(factor, factor.upper * (zero.lower - slope * mean), factor.upper * slope, mean)
@@ -131,10 +147,21 @@ class Ratios:
         self.kernel.require(excess := right.loss0 - right.loss1)
         mixed = left.loss0
         if self.kernel.sign(short + excess):
-            mixed += (right.loss0 - left.loss0) * short / (short + excess)
-        return Bounds(mixed if self.kernel.is_zero(mixed - left.bayes_risk) else left.bayes_risk, mixed).loosened(
-            self.kernel
-        )
+            mixed += self.kernel.divide((right.loss0 - left.loss0) * short, short + excess)
+        attained = mixed if self.kernel.is_zero(mixed - left.bayes_risk) else left.bayes_risk
+        return Bounds.rounded(self.kernel, attained, mixed)
+
+
+# Each learner's C: the most that it loses for a unit of the experts' mean loss.
+_FACTORS: dict[str, Callable[[Ratios], Bounds]] = {
+    "wm": Ratios._wm,
+    "rwm": Ratios._rwm,
+    "theta-rwm": lambda ratios: ratios.best_theta[0],
+    "link-rwm": lambda ratios: ratios.link.factor,
+    "pooled-wm": Ratios._pooled_wm,
+    "pooled-rwm": Ratios._pooled_rwm,
+}
+LEARNERS = tuple(_FACTORS)
 
 
 def certified_supremum(kernel: Kernel, name: str, shape: Shape, quotient: Quotient) -> Bounds:

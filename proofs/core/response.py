@@ -13,19 +13,29 @@ from .kernel import UNIT, Kernel, Span
 from .shape import Row, Shape, is_continuous, prove_proper, read_cuts, risk, steps
 
 
-def composed(kernel: Kernel, rule: Shape, evidence: Any) -> tuple[Shape, str]:
-    """The rule composed with a proposed ρ, and its properness, once ρ is proved to be a best response.
+def composed(kernel: Kernel, rule: Shape, evidence: Any, slack: Term = ZERO) -> tuple[Shape, str]:
+    """The rule composed with a proposed ρ, and its properness, once no report is proved to beat ρ by over `slack`.
 
     Properness shows that ρ(b) beats every other value of ρ. Each report that ρ jumps over must then lose
-    at least as much as the reports on either side of the jump.
+    at least as much as the reports on either side of the jump. With some slack, a constant report that names
+    a piece stands for that piece's limit, which real reports approach.
     """
+
+    def row_of(report: Term, piece: int | None) -> Row:
+        if piece is None:
+            return rule.at(kernel, report)
+        if slack is ZERO:
+            rule.spans[piece].snap(kernel, report)
+            return rule.at(kernel, report)
+        return rule.near(kernel, piece, report)
+
     cuts = read_cuts(kernel, evidence["cuts"])
     pieces = []
     for pair, proposal in zip(pairwise(cuts), evidence["pieces"], strict=True):
         span = Span(*pair)
         report = resolve(kernel, parse(proposal["report"], ["p"]), span)
         if "p" not in report.symbols:
-            pieces.append(rule.at(kernel, report)._replace(belief=P))
+            pieces.append(row_of(report, proposal.get("piece"))._replace(belief=P))
             continue
         home = rule.spans[proposal["piece"]]
         if min(kernel.sign(report - home.lower, span), kernel.sign(home.upper - report, span)) <= 0:
@@ -33,7 +43,9 @@ def composed(kernel: Kernel, rule: Shape, evidence: Any) -> tuple[Shape, str]:
         losses = [substitute(loss, {P: report}, build) for loss in rule.pieces[proposal["piece"]][2:]]
         pieces.append(Row(P, report, *losses))
     reports = map(kernel.constant, evidence["points"])
-    points = [rule.at(kernel, report)._replace(belief=cut) for cut, report in zip(cuts, reports, strict=True)]
+    homes = [proposal["piece"] if slack is not ZERO else None for proposal in evidence["pieces"]]
+    places = zip(cuts, reports, [*homes, homes[-1]], strict=True)
+    points = [row_of(report, home)._replace(belief=cut) for cut, report, home in places]
     if any(INFINITY in row or -INFINITY in row for row in (*pieces, *points[1:-1])):
         raise Unproved("the best response has a finite loss")
     shape = Shape(cuts, tuple(pieces), tuple(points))
@@ -46,19 +58,20 @@ def composed(kernel: Kernel, rule: Shape, evidence: Any) -> tuple[Shape, str]:
         *steps(kernel, shape),
         (last, last._replace(report=finish)),
     ]:
-        _require_no_better(kernel, rule, before, after)
+        _require_no_better(kernel, rule, before, after, slack)
     return shape, verdict
 
 
-def _require_no_better(kernel: Kernel, rule: Shape, before: Row, after: Row) -> None:
+def _require_no_better(kernel: Kernel, rule: Shape, before: Row, after: Row, slack: Term) -> None:
     low, high = smaller(kernel, before.report, after.report), larger(kernel, before.report, after.report)
     belief = before.belief
     if signed(kernel, difference(risk(kernel, belief, before), risk(kernel, belief, after)), UNIT):
         raise Unproved("the reports on either side of a jump are equally good")
     for span, row in _stretch(kernel, rule, low, high):
-        kernel.require(difference(risk(kernel, belief, row, span), risk(kernel, belief, before)), span)
-        kernel.require(difference(row.loss0, before.loss0), span)
-        kernel.require(difference(row.loss1, after.loss1), span)
+        at_the_jump = risk(kernel, belief, row, span), risk(kernel, belief, before)
+        for skipped, chosen in (at_the_jump, (row.loss0, before.loss0), (row.loss1, after.loss1)):
+            excess = difference(skipped, chosen)
+            kernel.require(excess if slack is ZERO else difference(excess, -slack), span)
 
 
 def _stretch(kernel: Kernel, rule: Shape, low: Term, high: Term) -> list[tuple[Span, Row]]:
@@ -78,7 +91,7 @@ def revealed(kernel: Kernel, rule: Shape) -> Shape:
     if len(rule.pieces) > 1 or not is_continuous(kernel, rule) or kernel.sign(row.weight) <= 0:
         raise Unproved("the rule is smooth, and each report suits one belief")
     top, bottom = (kernel.algebra(P * (1 - P) * x, UNIT).sum() for x in (derivative(row.loss0), row.weight))
-    belief = top / bottom  # in this form both stay finite at an end where the loss is infinite
+    belief = kernel.divide(top, bottom)  # in this form both stay finite at an end where the loss is infinite
     kernel.require(slope := kernel.algebra(derivative(belief), UNIT).product())
     first, last = (limit(kernel, belief, UNIT, end) for end in UNIT)
     if kernel.is_zero(slope) or INFINITY in (-first, last) or kernel.sign(last - first) <= 0:
@@ -98,7 +111,7 @@ def enclosed(kernel: Kernel, rule: Shape, belief: Term, evidence: Any) -> Bounds
             for span, row in _stretch(kernel, rule, smaller(kernel, edge, end), larger(kernel, edge, end)):
                 excess = difference(risk(kernel, belief, row, span), level)
                 kernel.require(difference(excess, margin), span, tight)
-    return Bounds(low, high)
+    return Bounds.between(kernel, low, high)
 
 
 class SourcedBound(NamedTuple):
@@ -154,6 +167,5 @@ def _belief_behind_one_half(kernel: Kernel, rule: Shape, response: Shape) -> Ter
     if not all(kernel.sign(cut - HALF) for cut in rule.cuts):
         raise Unproved("the belief that leads to the report 1/2")
     slope, weight = (substitute(x, {P: HALF}, build) for x in (derivative(row.loss0), row.weight))
-    if not kernel.sign(weight):
-        raise Unproved("the belief that leads to the report 1/2")
-    return slope / weight
+    side = kernel.sign(weight)
+    return kernel.divide(slope * side, weight * side)

@@ -151,15 +151,35 @@ def is_continuous(kernel: Kernel, shape: Shape) -> bool:
     return not any(signed(kernel, difference(*pair), UNIT) for pair in pairs)
 
 
+def point_masses(kernel: Kernel, shape: Shape) -> list[tuple[Term, Term]]:
+    """Each inner cut across which ℓ₀ − ℓ₁ jumps, and by how much."""
+    found = []
+    for i, cut in enumerate(shape.cuts[1:-1]):
+        before, after = shape.near(kernel, i, cut), shape.near(kernel, i + 1, cut)
+        if not kernel.is_zero(mass := after.loss0 - after.loss1 - (before.loss0 - before.loss1)):
+            found.append((cut, mass))
+    return found
+
+
+def require_stationary(kernel: Kernel, row: Row, span: Span) -> None:
+    if not kernel.is_zero((1 - P) * derivative(row.loss0) + P * derivative(row.loss1), span):
+        raise Unproved(f"(1 - p)*loss0' + p*loss1' = 0 for {span}")
+
+
 def prove_proper(kernel: Kernel, shape: Shape) -> str:
     """Schervish's conditions. Each makes the expected loss fall as the report moves towards the belief."""
     is_strict = []
     for span, row in zip(shape.spans, shape.pieces, strict=True):
-        if not kernel.is_zero((1 - P) * derivative(row.loss0) + P * derivative(row.loss1), span):
-            raise Unproved(f"(1 - p)*loss0' + p*loss1' = 0 for {span}")
+        require_stationary(kernel, row, span)
         weight = row.weight if kernel.hull(row.weight, span)[0] >= 0 else kernel.algebra(row.weight, span).product()
         kernel.require(weight, span)
-        is_strict.append(not kernel.is_zero(weight, span) and _is_somewhere_positive(kernel, weight, span))
+        # An analytic weight that is positive somewhere has only isolated zeros, which cause no ties.
+        is_strict.append(not kernel.is_zero(weight, span) and kernel.is_somewhere_positive(weight, span))
+    require_fair_jumps(kernel, shape)
+    return STRICTLY_PROPER if all(is_strict) else PROPER
+
+
+def require_fair_jumps(kernel: Kernel, shape: Shape) -> None:
     for before, after in steps(kernel, shape):
         if before.belief is ONE:  # seen from the other outcome, the step up to 1 is a step up from 0
             before, after = after.mirrored(), before.mirrored()
@@ -172,9 +192,3 @@ def prove_proper(kernel: Kernel, shape: Shape) -> str:
         unbalanced = any(map(side_of_infinity, (rise, fall, *before, *after)))
         if unbalanced or not kernel.is_zero((1 - cut) * rise - cut * fall):
             raise Unproved(f"the jump at p = {brief(cut)} leaves a believer in that value indifferent")
-    return STRICTLY_PROPER if all(is_strict) else PROPER
-
-
-def _is_somewhere_positive(kernel: Kernel, weight: Term, span: Span) -> bool:
-    """An analytic weight that is positive somewhere has only isolated zeros, which cause no ties."""
-    return any(kernel.known_sign(weight, span, x) == 1 for x in span.samples) or kernel.sign(weight, span) > 0

@@ -16,7 +16,7 @@ from .cuts import find_cuts
 from .envelopes import propose_envelope, propose_link, propose_peak, propose_theta
 from .hull import Hull
 from .lemmas import propose_lemma
-from .response import propose_response
+from .response import propose_near_response, propose_response
 from .scan import Scan, propose_best_report, propose_supremum
 
 _ROUNDS = 8  # each samples more closely where the last one's proposal turned out false
@@ -55,6 +55,7 @@ class Search:
             "link": lambda ratios: propose_link(hulls(ratios)),
             "peak": lambda ratios: propose_peak(self.scan(kernel, ratios.shape)),
             "response": lambda shape: propose_response(self.scan(kernel, shape)),
+            "near response": lambda shape: propose_near_response(self.scan(kernel, shape)),
             "best report": lambda shape, belief: propose_best_report(self.scan(kernel, shape), belief),
         }
         return () if name in self._tried else self._persist(kernel, name, lambda: searches[topic](*context))

@@ -11,10 +11,12 @@ from ...symbolic.terms import P, Term, derivative, number, subterms
 from ..core.algebra import Unproved
 from ..core.enclosure import ORDER, evaluate, rational
 from ..core.kernel import Goal, Kernel
-from ..core.smt import is_small_power
+from ..core.smt import UNKNOWN, UNSAT, Attempt, is_small_power
 from .numerics import close, root, rounded, side, simplest_between
 
 MAX_CELLS = 700
+# z3 gets a glance where cells may do instead, and longer as the last resort. Its versions count steps differently.
+GLANCE, LAST_RESORT = Attempt(150_000), Attempt(1_000_000)
 _PROBES = [fmpq(k, 16) for k in (8, 1, 15, 4, 12)]
 
 
@@ -38,12 +40,15 @@ def propose_lemma(kernel: Kernel, goal: Goal, tight: Sequence[Term], violations:
     try:
         if varies and not has_parameters:
             _probe(goal)
-        if ask_first := is_short if has_parameters else is_polynomial and not tight:
+        ask_first = is_short if has_parameters else is_polynomial and not tight
+        answer = kernel.solve(goal, [GLANCE]) if ask_first else UNKNOWN
+        if answer == UNSAT:
             yield solver
         if varies and not (goal.span.lower.symbols or goal.span.upper.symbols or (has_parameters and is_algebraic)):
             cells = subdivide(kernel, goal, tight, 40 if has_parameters else MAX_CELLS)
             yield from [{"claim": str(goal), "by": "enclosures", "cells": cells}] if cells else []
-        if is_algebraic and not ask_first and (is_short or is_polynomial):
+        suits_z3 = is_algebraic and (is_short or is_polynomial)
+        if suits_z3 and answer == UNKNOWN and kernel.solve(goal, [LAST_RESORT]) == UNSAT:
             yield solver
     except Violation as violation:
         violations.append(_deepest_near(goal, violation.point))

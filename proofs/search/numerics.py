@@ -1,6 +1,7 @@
 """Approximate numbers: finding roots, and guessing the exact number behind an approximation."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import mpmath
@@ -12,6 +13,12 @@ from ..core.enclosure import BOTTOM, TOP, evaluate, rational
 
 ROOT_BITS = 140
 CLOSE = arb(2) ** -115  # relative distance within which two computed numbers are taken to be one
+
+
+@cache
+def own_mpmath() -> mpmath.MPContext:
+    """mpmath with a precision that no one else sees. The kernel's lock keeps it to one thread."""
+    return mpmath.MPContext()
 
 
 def ball(term: Term) -> arb:
@@ -58,14 +65,15 @@ def root(function: Callable[[arb], arb], low: arb, high: arb) -> arb | None:
     if not side(first) or not side(last):
         return high if side(first) else low
     size, width = min(abs(first.mid()), abs(last.mid())), high - low
+    context = own_mpmath()
 
     def scaled(share: Any) -> Any:
         value = function((low + width * arb(share)).mid()) / size
-        return mpmath.mpf(tuple(map(int, value.mid().man_exp()))) if side(value) else mpmath.mpf(0)
+        return context.mpf(tuple(map(int, value.mid().man_exp()))) if side(value) else context.zero
 
-    with mpmath.workprec(ROOT_BITS + 20):
-        tolerance = mpmath.mpf(2) ** -ROOT_BITS
-        share = mpmath.findroot(scaled, (0, 1), solver="pegasus", tol=tolerance, maxsteps=200, verify=False)
+    with context.workprec(ROOT_BITS + 20):
+        tolerance = context.mpf(2) ** -ROOT_BITS
+        share = context.findroot(scaled, (0, 1), solver="pegasus", tol=tolerance, maxsteps=200, verify=False)
         return (low + width * arb(share)).mid()
 
 

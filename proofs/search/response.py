@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from itertools import permutations
 from typing import Any, NamedTuple
 
-from flint import arb
+from flint import arb, fmpq
 
 from ...symbolic.printer import text
 from ...symbolic.terms import INFINITY, ONE, ZERO, P, Term, build, derivative, number, substitute, symbol
 from ..core.branches import limit, side_of_infinity
 from ..core.enclosure import evaluate, rational
 from ..core.kernel import Span
-from ..core.shape import Row
+from ..core.shape import Row, Shape
 from .forms import closed_form
 from .hull import Edge, Hull
 from .numerics import ball, close, side, simplest_between
@@ -23,6 +23,7 @@ from .scan import Scan, Spot
 from .solving import solve
 
 _BELIEF = symbol("belief")
+_SLACK_PLACES = 9, 5  # decimal places below the size of the rule, at which to try to prove a response near the best
 
 
 class Stretch(NamedTuple):
@@ -35,12 +36,36 @@ class Stretch(NamedTuple):
 
 def propose_response(scan: Scan) -> Iterator[Any]:
     if stretches := trace_response(scan, exactly=True):
-        places = [*[(each, each.beliefs.lower) for each in stretches], (stretches[-1], ONE)]
-        yield {
-            "cuts": [text(each.beliefs.lower) for each in stretches[1:]],
-            "pieces": [{"report": text(each.report), "piece": each.home.piece} for each in stretches],
-            "points": [text(limit(scan.kernel, each.report, each.beliefs, belief)) for each, belief in places],
-        }
+        yield _evidence(scan, stretches)
+
+
+def propose_near_response(scan: Scan) -> Iterator[Any]:
+    """It serves where a switch between reports has no closed form, or the best report is approached but not reached."""
+    if stretches := trace_response(scan, exactly=False):
+        low, high = (scan.shape.at(scan.kernel, report) for report in (number(1, 4), number(3, 4)))
+        size = abs(ball(high.loss0) - ball(low.loss0)) + abs(ball(high.loss1) - ball(low.loss1))
+        digits = int(float(size.mid().log_base(10)) // 1) if size > 0 else 0
+        for places in _SLACK_PLACES:
+            yield _evidence(scan, stretches) | {"slack": f"1e{digits - places}"}
+
+
+def _evidence(scan: Scan, stretches: list[Stretch]) -> dict[str, Any]:
+    places = [*[(each, each.beliefs.lower) for each in stretches], (stretches[-1], ONE)]
+    return {
+        "cuts": [text(each.beliefs.lower) for each in stretches[1:]],
+        "pieces": [{"report": text(each.report), "piece": each.home.piece} for each in stretches],
+        "points": [text(limit(scan.kernel, each.report, each.beliefs, belief)) for each, belief in places],
+    }
+
+
+def beliefs_that_lie(response: Shape, most: int) -> set[fmpq]:
+    """Simple beliefs in the pieces on which the response is not honest, other than slivers."""
+    found = set()
+    for span, row in zip(response.spans, response.pieces, strict=True):
+        low, high = (rational(evaluate(end).mid()) for end in span)
+        if row.report is not P and high - low > min(low, 1 - high) / 10**4:
+            found |= {simplest_between(low + (high - low) * k / 10, low + (high - low) * (k + 2) / 10) for k in (2, 7)}
+    return set(sorted(found, key=lambda belief: (belief.q, belief))[:most])
 
 
 def trace_response(scan: Scan, exactly: bool) -> list[Stretch]:

@@ -1,0 +1,100 @@
+"""The fields that a certificate may have, and the type of each. Anything else in one is rejected."""
+
+from dataclasses import dataclass
+
+from ...symbolic.parser import parse
+
+
+class Rejected(Exception):
+    """The certificate's evidence is wrong, or does not show what it claims."""
+
+
+@dataclass(frozen=True)
+class Each:
+    """A list, or a mapping from any names, whose members all have one form."""
+
+    container: type
+    member: object
+
+
+FORMULA, INDEX = "a formula", "a whole number"
+# A form is one of those two, `str`, an `Each`, a dictionary of forms, a list of so many forms, a tuple of alternatives,
+# or None. A key that ends in ? may be left out.
+_FORMULAS = Each(list, FORMULA)
+_SITE = {"cut": INDEX}, {"piece": INDEX, "p": FORMULA}
+_ENVELOPE = {"chord": [_SITE, _SITE], "slope": FORMULA, "floor": (FORMULA, None), "tight": _FORMULAS}
+_CELL = {"from": FORMULA, "to": FORMULA, "anchor": str, "order": INDEX}
+_RESPONSE = {"cuts": _FORMULAS, "pieces": Each(list, {"report": FORMULA, "piece?": (INDEX, None)}), "points": _FORMULAS}
+EVIDENCE = {
+    "cuts": _FORMULAS,
+    "lemma": ({"claim": str, "by": {"z3"}}, {"claim": str, "by": {"enclosures"}, "cells": Each(list, _CELL)}),
+    "supremum": {"site": _SITE, "ceiling": (FORMULA, None), "tight": _FORMULAS},
+    "envelope": _ENVELOPE,
+    "theta": {"theta": FORMULA},
+    "link": {"mean": FORMULA, "envelopes": [_ENVELOPE, _ENVELOPE]},
+    "peak": {"chord": [_SITE, _SITE]},
+    "response": _RESPONSE,
+    "best report": {"lower": FORMULA, "best": FORMULA, "upper": FORMULA, "margin": FORMULA, "tight": _FORMULAS},
+}
+
+_RULE = {"formula": FORMULA, "kind": {"loss", "score"}, "parameters": Each(list, str), "name?": (str, None)}
+_NUMBER = {"exact": (FORMULA, None), "lower": (FORMULA, None), "upper": (FORMULA, None), "source?": str}
+CERTIFICATE = {
+    "format": str,
+    "version": INDEX,
+    "rule": _RULE,
+    "claims": {
+        "properness": {"strictly proper", "proper", "improper", "undecided"},
+        "witness?": {"belief": FORMULA, "report": FORMULA, "parameters?": Each(dict, FORMULA)},
+        "symmetry?": str,
+        "constants?": Each(dict, _NUMBER),
+        "ratios?": Each(dict, _NUMBER),
+        "responses?": Each(dict, _NUMBER),
+        "gaming?": str,
+        "best_response?": _RESPONSE,
+        "standard_form_of?": {"rule": _RULE, "lower": FORMULA, "upper": FORMULA},
+    },
+    "splits": Each(dict, Each(dict, _FORMULAS)),
+    "evidence": Each(dict, Each(dict, object)),  # each is held to its own form when it is used
+}
+
+
+def require_form(value: object, form: object, where: str) -> None:
+    if isinstance(form, tuple):
+        _require_one_of(value, form, where)
+    elif isinstance(form, dict) and isinstance(value, dict):
+        forms = {key.removesuffix("?"): inner for key, inner in form.items()}
+        if unknown := [key for key in value if key not in forms]:
+            raise Rejected(f"{where} has the unknown field {unknown[0]!r}")
+        if missing := [key for key in form if not key.endswith("?") and key not in value]:
+            raise Rejected(f"{where} lacks the field {missing[0]!r}")
+        for key, inner in value.items():
+            require_form(inner, forms[key], f"{where}/{key}")
+    elif isinstance(form, list) and isinstance(value, list) and len(value) == len(form):
+        for i, (inner, inner_form) in enumerate(zip(value, form, strict=True)):
+            require_form(inner, inner_form, f"{where}/{i}")
+    elif isinstance(form, Each) and isinstance(value, dict | list) and isinstance(value, form.container):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            require_form(inner, form.member, f"{where}/{key}")
+    elif not _is_plain(value, form):
+        raise Rejected(f"{where} is malformed")
+
+
+def _require_one_of(value: object, forms: tuple[object, ...], where: str) -> None:
+    for form in forms:
+        try:
+            return require_form(value, form, where)
+        except Rejected:
+            continue
+    raise Rejected(f"{where} is malformed")
+
+
+def _is_plain(value: object, form: object) -> bool:
+    """A set lists the words allowed."""
+    if isinstance(value, str):
+        if form == FORMULA:
+            parse(value)
+        return form in (FORMULA, str, object) or (isinstance(form, set) and value in form)
+    if type(value) is int:
+        return form is object or (form == INDEX and value >= 0)
+    return form is object or (form is None and value is None)

@@ -1,0 +1,88 @@
+"""Formulas that are shown to the user, or made on her behalf, are read back from their text and checked here."""
+
+from ...common.errors import InputError
+from ...symbolic.functions import minus, negative, over
+from ...symbolic.parser import parse
+from ...symbolic.printer import text
+from ...symbolic.rule import Rule
+from ...symbolic.terms import ONE, P, Term, node, substitute
+from .algebra import Unproved
+from .branches import difference, resolve, side_of_infinity, signed
+from .enclosure import precision
+from .facts import Facts
+from .kernel import UNIT, Advisor, Kernel, Span
+from .shape import Row, Shape, is_continuous, piece_of, require_fair_jumps, require_stationary, risk, row_at, shape_of
+
+
+def _read(facts: Facts, formula: str) -> Term:
+    return substitute(parse(formula), facts.values)
+
+
+def require_equal(facts: Facts, formula: str, term: Term, span: Span) -> None:
+    """The formula, as written, is defined throughout the span and equals the term there."""
+    smooth = resolve(facts.kernel, _read(facts, formula), span)
+    if smooth is not term and (side_of_infinity(smooth) or not facts.kernel.is_zero(smooth - term, span)):
+        raise Unproved(f"{formula} is the function meant for {span}")
+
+
+def require_repair(facts: Facts, formula: str, kind: str, proper: Shape) -> None:
+    """The rule as written has the pieces of a proper shape, and fair jumps, so it has that shape's verdict."""
+    kernel, term = facts.kernel, _read(facts, formula)
+    shape = shape_of(kernel, negative(term) if kind == "score" else term, proper.cuts)
+    for span, own, wanted in zip(shape.spans, shape.pieces, proper.pieces, strict=True):
+        _require_same_losses(facts, own, wanted, span)
+    require_fair_jumps(kernel, shape)
+
+
+def require_response(facts: Facts, formula: str, response: Shape) -> None:
+    """The formula gives the response's report at every belief."""
+    shape = shape_of(facts.kernel, _read(facts, formula), response.cuts)
+    spans = [*shape.spans, *[UNIT] * len(shape.points)]
+    for span, own, wanted in zip(spans, shape.pieces + shape.points, response.pieces + response.points, strict=True):
+        if side_of_infinity(own.loss0) or not facts.kernel.is_zero(own.loss0 - wanted.report, span):
+            raise Unproved(f"{formula} is the best response")
+
+
+def _require_same_losses(facts: Facts, own: Row, wanted: Row, span: Span) -> None:
+    if not all(facts.kernel.is_zero(gap, span) for gap in (own.loss0 - wanted.loss0, own.loss1 - wanted.loss1)):
+        raise Unproved(f"the formula has the losses meant for {span}")
+
+
+def require_weight(facts: Facts, weight: str) -> None:
+    """The rule has ℓ₀′ = p·w and ℓ₁′ = −(1 − p)·w on each piece, and no jump."""
+    for span, row in zip(facts.shape.spans, facts.shape.pieces, strict=True):
+        require_stationary(facts.kernel, row, span)
+        require_equal(facts, weight, row.weight, span)
+    if not is_continuous(facts.kernel, facts.shape):
+        raise Unproved("the loss has no jump")
+
+
+def require_bayes_risk(facts: Facts, bayes_risk: str) -> None:
+    """Honesty's expected loss is this function at every belief, and is stationary in the report on each piece."""
+    kernel, shape, function = facts.kernel, facts.shape, _read(facts, bayes_risk)
+    for span, row in zip(shape.spans, shape.pieces, strict=True):
+        require_stationary(kernel, row, span)
+        if not kernel.is_zero(piece_of(kernel, function, 0, span) - row.bayes_risk, span):
+            raise Unproved(f"the Bayes risk is the one given for {span}")
+    for row in shape.points:
+        wanted = row_at(kernel, function, row.belief, shape.cuts).loss0
+        if signed(kernel, difference(risk(kernel, row.belief, row), wanted), UNIT):
+            raise Unproved("the Bayes risk is the one given at each breakpoint")
+
+
+def layout(lower: str, upper: str, advisor: Advisor) -> Term:
+    """A rising map from (0, 1) onto the decisions between two ends, which may be infinite."""
+    kernel = Kernel(advisor)
+    with precision(kernel.bits):
+        low, high = (resolve(kernel, parse(end, []), UNIT) for end in (lower, upper))
+        if signed(kernel, difference(high, low), UNIT) <= 0:
+            raise InputError(f"no decision lies between {lower} and {upper}")
+    odds = over(P, minus(ONE, P))
+    if side_of_infinity(low):
+        return node("log", odds) if side_of_infinity(high) else minus(high, over(minus(ONE, P), P))
+    return node("add", low, odds if side_of_infinity(high) else (high - low) * P)
+
+
+def laid_out(rule: Rule, decision: Term) -> Rule:
+    """A rule for decisions, as an ordinary rule whose report p makes that decision."""
+    return Rule(text(substitute(rule.term, {P: decision})), rule.kind, rule.parameters)

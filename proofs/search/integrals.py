@@ -1,0 +1,110 @@
+"""Candidate antiderivatives in p, from sympy. Some will be wrong or complex, so the caller has the core check each."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+
+import sympy as sp
+
+from ...common.errors import InputError
+from ...symbolic.bridge import from_sympy, to_sympy
+from ...symbolic.parser import parse
+from ...symbolic.piecewise import p
+from ...symbolic.printer import text
+from ...symbolic.terms import Term
+
+PATIENCE = 10  # seconds for sympy's general integrator, which can search without end
+_MOST_DEGREE = 12  # of a polynomial that the quick methods take on
+
+
+def antiderivatives(slope: Term, inside: Term) -> Iterator[Term]:
+    """The quick methods come first. `inside` is a point near which each logarithm is to be real."""
+    function = to_sympy(slope)
+    for method in (_by_terms, _by_ansatz, _in_another_process):
+        if (found := method(function)) is not None:
+            real = found.replace(sp.log, lambda x: sp.log(-x if x.subs(p, to_sympy(inside)).is_negative else x))
+            with suppress(InputError):
+                yield from_sympy(real)
+
+
+def _by_terms(slope: sp.Expr) -> sp.Expr | None:
+    """sympy integrates powers of p and 1 − p badly, so they are done here, alone or in a sum."""
+    if (whole := _quickly(slope)) is not None:
+        return whole
+    parts = list(map(_quickly, sp.Add.make_args(sp.expand_mul(slope))))
+    return None if None in parts else sp.Add(*parts)
+
+
+def _quickly(slope: sp.Expr) -> sp.Expr | None:
+    if slope.is_polynomial(p):
+        return slope.as_poly(p).integrate().as_expr()
+    if slope.is_rational_function(p):
+        top, bottom = (x.as_poly(p) for x in sp.fraction(sp.together(slope)))
+        if max(top.degree(), bottom.degree()) > _MOST_DEGREE or not bottom.domain.is_Numerical:
+            return None
+        return sp.integrate(slope, p) if all(x.degree() <= 2 for x, _ in bottom.factor_list()[1]) else None
+    kernel = _beta_kernel(slope)
+    return None if kernel is None else kernel[0] * _beta_integral(*kernel[1:])
+
+
+def _beta_kernel(slope: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr] | None:
+    """c, a and b, where the slope is c·p^(a−1)·(1 − p)^(b−1) and neither a nor b is a whole number below 1."""
+    odds = sp.Dummy(positive=True)  # which lets sympy split radicals of products
+    factored = sp.factor(slope.subs(p, odds / (1 + odds)), deep=True)
+    scale, rest = sp.powdenest(sp.expand_power_base(factored)).as_independent(odds, as_Add=False)
+    powers = rest.as_powers_dict()
+    a = sp.expand(powers.pop(odds, 0) + 1)
+    b = sp.expand(2 - a - powers.pop(1 + odds, 0))
+    if set(powers) - {1} or (a + b).has(odds):
+        return None
+    if any(x.is_number and (x < -_MOST_DEGREE or (x.is_Integer and x < 1)) for x in (a, b)):
+        return None
+    return scale, a, b
+
+
+def _beta_integral(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    if a == 1 or b == 1:
+        return p**a / a if b == 1 else -((1 - p) ** b) / b
+    if a.is_negative:
+        return ((a + b) * _beta_integral(a + 1, b) + p**a * (1 - p) ** b) / a
+    if b.is_negative:
+        return ((a + b) * _beta_integral(a, b + 1) - p**a * (1 - p) ** b) / b
+    return sp.betainc(a, b, 0, p)
+
+
+def _by_ansatz(slope: sp.Expr) -> sp.Expr | None:
+    """For a polynomial times radicals and exponentials of polynomials, such as the spherical rule's weight.
+
+    The integral is sought as another polynomial times the same factors, with each radical's power one higher.
+    """
+    factors = [factor for factor in sp.Mul.make_args(sp.factor_terms(slope)) if not factor.is_polynomial(p)]
+    bases = [factor.base for factor in factors if factor.is_Pow and factor.base.has(p)]
+    carrier = sp.Mul(*factors, *bases)
+    growth = sp.Add(*[sp.powsimp(factor.diff(p) / factor) for factor in (*factors, *bases)])
+    rest = sp.Mul(*[x for x in sp.Mul.make_args(sp.factor_terms(slope)) if x not in factors]) / sp.Mul(*bases)
+    if not (growth + rest).is_rational_function(p) or slope.free_symbols != {p}:
+        return None
+    unknowns = sp.symbols(f"u:{_MOST_DEGREE + 1}", cls=sp.Dummy)
+    polynomial = sp.Add(*[unknown * p**power for power, unknown in enumerate(unknowns)])
+    excess = sp.numer(sp.together(polynomial.diff(p) + growth * polynomial - rest))
+    for solution in sp.linsolve(sp.Poly(excess, p).coeffs(), unknowns):
+        found = polynomial.subs(dict(zip(unknowns, solution, strict=True)))
+        return found.subs(dict.fromkeys(unknowns, 0)) * carrier
+    return None
+
+
+def _in_another_process(slope: sp.Expr) -> sp.Expr | None:
+    """Only a process can be stopped. The formula goes both ways as text, which is parsed and never run."""
+    command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "PYTHONUTF8": "1"}
+    with suppress(subprocess.TimeoutExpired, InputError):
+        question = text(from_sympy(slope)).encode()
+        done = subprocess.run(command, input=question, capture_output=True, timeout=PATIENCE, env=environment)
+        return to_sympy(parse(done.stdout.decode())) if done.returncode == 0 else None
+    return None
+
+
+def serve() -> None:
+    print(text(from_sympy(sp.integrate(to_sympy(parse(input())), p, conds="none"))))

@@ -1,0 +1,105 @@
+"""What an audit says around its verdict is true too."""
+
+import re
+from pathlib import Path
+
+import grimp
+import numpy as np
+import pytest
+import sympy as sp
+from propriety import Undecided, audit, bounds
+from propriety.proofs import gaming
+from rule_reference import p, r
+
+
+@pytest.mark.parametrize(
+    ("loss", "style"),
+    [
+        ("-(p - r)^2", "reverse"),
+        ("(1 - p - r)^2", "reverse"),
+        ("(p - (3/4 - r/2))^2", "reverse"),
+        ("(p - (1/4 + r/2))^2", "hedge"),
+        ("(p - 1/2)^2 + r", "hedge"),
+        ("(p - (2/5 + r/2))^2", None),  # a believer in 0.4 is pulled past 1/2
+        ("Abs(p - r)", "extremise"),
+    ],
+)
+def test_a_style_holds_at_every_belief(loss, style):
+    assert audit(loss, "loss").gaming.style == style
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        "Abs(p - r) - 1/(1 + 10^6*(p - 0.3721)^2)",
+        "Abs(p - r) - 0.3/(1 + 10^8*(p - 0.6113)^2)",
+        "Min(-log(1 - Abs(p - r)), 2) - 0.4/(1 + 10^7*(p - 0.713)^2)",
+        "Min(-log(1 - Abs(p - r)), 2)",
+    ],
+)
+def test_a_repair_is_as_near_to_gaming_as_it_says(loss):
+    found, reports = audit(loss, "loss"), np.linspace(1e-9, 1 - 1e-9, 1_000_001)
+    zero, one = (sp.lambdify(p, found.rule.expression.subs(r, k), "numpy")(reports) for k in (0, 1))
+    assert found.gaming.repair or "10^" in loss
+    for belief in (0.1, 0.4, 0.6, 0.7) if found.gaming.repair else ():
+        honest = sum(
+            x * found.gaming.repair.expression.subs({p: belief, r: k}) for k, x in enumerate((1 - belief, belief))
+        )
+        assert honest <= (zero + belief * (one - zero)).min() + float(found.gaming.repair_gap) + 1e-12
+
+
+def test_a_formula_that_is_written_wrongly_is_not_shown(monkeypatch):
+    monkeypatch.setattr(gaming, "closed_form", lambda kernel, term, span=None: term + term**2)
+    found = audit("(1 + 3*r)*(p - r)^2").gaming
+    assert (found.best_response is not None, found.repair) == (True, None)
+
+
+def test_the_weight_of_a_rule_that_jumps_includes_its_mass():
+    assert re.search(r"1 +as a point mass at p = 3/10", str(audit("cost-weighted", parameters={"c": 0.3})))
+    assert "point mass" not in str(audit("winkler", parameters={"c": 0.3}))
+
+
+def test_a_penalty_on_certain_errors_alone_leaves_a_rule_mixable():
+    assert audit("(p - r)^2 + 100*(Abs(p - r) == 1)").constant("mixability").formula == "2"
+
+
+@pytest.mark.parametrize(("sign", "kind"), [("-", "loss"), ("", "score")])
+def test_the_direction_is_inferred_where_every_certain_report_is_infinitely_bad(sign, kind):
+    assert audit(f"{sign}((0.9*r + 0.05)*log(p) + (0.95 - 0.9*r)*log(1 - p))").rule.kind == kind
+
+
+def test_a_familys_constant_is_called_absent_only_if_some_member_lacks_it():
+    assert bounds("power", ["k>1"], columns=["mixability", "wm"]).rows[0].undecided == ("mixability", "wm")
+    assert [row.undecided for row in bounds(["power", "beta"]).rows] == [(), ()]
+    assert audit("-a*log(1 - Abs(p - r))", parameters=["a>0"]).constant("wm") is None
+    improper = audit("Abs(p - r)^k", "loss", ["3<=k<=4"])
+    assert improper.constant("mixability") is None
+    with pytest.raises(Undecided, match="whole family"):
+        improper.constant("worst_shift")
+
+
+def test_a_verdict_on_a_standard_form_says_so_everywhere(propriety_command):
+    command = "audit", "(1+r)*(p-100*r)^2", "--decisions", "0..100", "--loss"
+    text = propriety_command(*command, "--html", "page.html", "--certificate", "c.json").out
+    for shown in (text, Path("page.html").read_text("utf-8"), propriety_command(*command, "--json").out):
+        assert "about the standard form only" in shown
+        assert "best strategy" not in shown
+        assert "Honesty is" not in shown
+    assert "true of the standard form, and not of that loss" in propriety_command("check", "c.json").out
+
+
+def test_the_first_line_says_what_an_outcome_is():
+    assert "The outcome r is 0 or 1." in str(audit("brier")).splitlines()[0]
+
+
+def test_the_list_of_trusted_code_covers_all_that_the_checkers_import():
+    root, graph = Path(__file__).parents[1], grimp.build_graph("propriety", cache_dir=None)
+    listed = (root / "docs" / "trust.md").read_text("utf-8")
+    checkers = graph.find_children("propriety.proofs.core") | graph.find_children("propriety.proofs.theorems.logic")
+    modules = checkers | {
+        imported for module in checkers for imported in graph.find_modules_directly_imported_by(module)
+    }
+    missing = [
+        name for name in modules if not graph.find_children(name) and f"`{name.rpartition('.')[2]}`" not in listed
+    ]
+    assert missing == []
