@@ -81,7 +81,7 @@ def _read(texts: list[str], kind: str | None, params: list[str], source: str | N
     lower, dots, upper = source.partition("..")
     if not dots:
         raise InputError(f"--decisions takes a range such as -oo..oo or 0..10, not {source!r}")
-    return [standard_form(text, lower, upper, kind or "loss", params).rule for text in texts]
+    return [standard_form(text, lower, upper, kind, params).rule for text in texts]
 
 
 def check(

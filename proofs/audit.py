@@ -4,7 +4,7 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -12,17 +12,15 @@ from ..common.errors import InputError, Undecided
 from ..symbolic.parameters import ParameterSpec
 from ..symbolic.printer import text
 from ..symbolic.rule import Rule
-from ..symbolic.terms import Term, node, number
+from ..symbolic.terms import node, number
 from .constant import ABOUT, Constant, certify
-from .core import written
-from .core.algebra import proves
 from .core.bounds import Bounds, either, larger
 from .core.branches import Undefined
-from .core.certificate import case_label
 from .core.facts import FACTORS, GAPS, SOURCES, Facts
 from .core.ratios import LEARNERS
-from .core.shape import PROPER, STRICTLY_PROPER, is_continuous, point_masses
+from .core.shape import PROPER, STRICTLY_PROPER, is_continuous
 from .direction import infer_kind
+from .functions import pieces_of
 from .gaming import Gaming, Selfish, derive_gaming
 from .pieces import column, loss_columns
 from .search.forms import closed_form
@@ -168,32 +166,6 @@ class Audit:
         """An honest forecaster's expected loss, on each piece."""
         return self._in_sympy("bayes_risk")
 
-    def pieces(self, function: str) -> list[tuple[str, Term]]:
-        """The "weight" or the "bayes_risk" on each piece, with the piece in words. A family's cases follow in turn."""
-
-        def simplified(facts: Facts) -> list[tuple[str, Term]]:
-            found = []
-            for span, row in zip(facts.shape.spans, facts.shape.pieces, strict=True):
-                term = {"weight": row.weight, "bayes_risk": row.bayes_risk}[function]
-                short = closed_form(facts.kernel, term, span)
-                is_same = short is term or proves(partial(written.require_equal, facts, text(short), term, span))
-                found.append((self._in_case(str(span), facts), short if is_same else term))
-            return found
-
-        return [piece for _, pieces in self.family.over_cases(function, simplified) for piece in pieces]
-
-    def point_masses(self) -> list[tuple[str, Term]]:
-        """The weight that is concentrated at each breakpoint where the loss jumps, with the place in words."""
-
-        def masses(facts: Facts) -> list[tuple[str, Term]]:
-            found = point_masses(facts.kernel, facts.shape)
-            return [(self._in_case(f"p = {text(cut)}", facts), closed_form(facts.kernel, mass)) for cut, mass in found]
-
-        return [each for _, found in self.family.over_cases("weight", masses) for each in found]
-
-    def _in_case(self, place: str, facts: Facts) -> str:
-        return f"{place}, {case_label(facts.case)}" if self.rule.is_family else place
-
     @property
     def normalised(self) -> Rule | None:
         """Proposition 14's normalised score, which runs from 0 to 1. Only bounded proper rules have one."""
@@ -277,7 +249,7 @@ class Audit:
     def _in_sympy(self, function: str) -> "tuple[sp.Expr, ...]":
         from ..symbolic.bridge import to_sympy
 
-        return tuple(to_sympy(term) for _, term in self.pieces(function))
+        return tuple(to_sympy(term) for _, term in pieces_of(self.rule, function))
 
 
 _audit = lru_cache(maxsize=64)(Audit)

@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, TypeVar
 from flint import fmpq
 
 from ..common.errors import InputError, Undecided
+from ..symbolic.functions import TRUE
 from ..symbolic.printer import text
 from ..symbolic.rule import Rule
-from ..symbolic.terms import R, number
+from ..symbolic.terms import ZERO, P, R, node, number
 from .constant import Constant, certify, fraction
 from .core import styles, written
 from .core.facts import Facts
 from .core.kernel import UNIT
 from .core.shape import Shape
-from .pieces import piecewise_text
+from .pieces import piecewise, piecewise_text
 from .search.forms import closed_form
 from .search.response import beliefs_that_lie
 
@@ -86,7 +87,11 @@ def repaired(facts: Facts, proper: Shape, kind: str) -> Rule:
     for span, row in zip(proper.spans, proper.pieces, strict=True):
         zero, one = (closed_form(facts.kernel, loss if kind == "loss" else -loss, span) for loss in row[2:])
         formulas.append((1 - R) * zero + R * one)
-    rule = Rule(piecewise_text(proper.cuts, formulas), kind)
+    formula, exceptions = piecewise(proper.cuts, formulas), []
+    for row in written.points_missed(facts, written.written_shape(facts, text(formula), kind, proper), proper):
+        zero, one = (closed_form(facts.kernel, loss if kind == "loss" else -loss) for loss in row[2:])
+        exceptions += [node("Piecewise", zero, node("==", R, ZERO), one, TRUE), node("==", P, row.belief)]
+    rule = Rule(text(node("Piecewise", *exceptions, formula, TRUE) if exceptions else formula), kind)
     written.require_repair(facts, rule.formula, kind, proper)
     return rule
 

@@ -1,9 +1,10 @@
 """Vovk's standard form: replace a loss over any interval of decisions by the loss of the best decision for each p."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from ..common.errors import Undecided
+from ..common.errors import InputError, Undecided
 from ..symbolic.parameters import ParameterSpec
 from ..symbolic.parser import parse_expression
 from ..symbolic.rule import Original, Rule
@@ -13,6 +14,7 @@ from .core import written
 from .core.branches import limit, resolve
 from .core.kernel import UNIT
 from .core.shape import Shape
+from .direction import infer_kind
 from .gaming import repaired
 from .pieces import column, piecewise_text
 from .search.advisor import Search
@@ -39,7 +41,7 @@ def standard_form(
     loss: "str | sp.Expr",
     lower: object = "-oo",
     upper: object = "oo",
-    kind: str = "loss",
+    kind: str | None = None,
     parameters: ParameterSpec = None,
 ) -> StandardForm:
     """The standard form of a loss whose decision `p` lies between `lower` and `upper`.
@@ -52,6 +54,12 @@ def standard_form(
     """
     given, ends = Rule.of(loss, kind, parameters), (str(lower).strip(), str(upper).strip())
     layout = written.layout(*ends, Search())
+    if given.kind is None and _looks_like_a_score(written.laid_out(given, layout)):
+        raise InputError(
+            "high decisions earn more when the outcome is 1, as under a score: "
+            "say --loss or --score (in Python, kind='loss' or kind='score')"
+        )
+    given = replace(given, kind=given.kind or "loss")
     laid_out = audit(written.laid_out(given, layout))
     if laid_out.obligation:
         raise Undecided(laid_out.obligation)
@@ -70,5 +78,11 @@ def standard_form(
         decisions = column(Shape(shape.cuts, tuple(pieces), tuple(points)), lambda row: row.report)
         best = piecewise_text(shape.cuts, [row.report for row in pieces])
         rule = replace(repaired(facts, shape, "loss"), original=Original(given, *ends, best))
-    original = given.expression if kind == "loss" else -given.expression
+    original = given.expression if given.kind == "loss" else -given.expression
     return StandardForm(rule, decisions, original, *[parse_expression(end, []) for end in ends])
+
+
+def _looks_like_a_score(laid_out: Rule) -> bool:
+    with suppress(InputError):
+        return infer_kind(laid_out) == "score"
+    return False

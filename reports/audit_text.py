@@ -11,6 +11,7 @@ from ..proofs.certificates import TRUSTED
 from ..proofs.constant import ABOUT, Constant, to_digits
 from ..proofs.core.certificate import Checked
 from ..proofs.core.ratios import LEARNERS
+from ..proofs.functions import exceptions_of, pieces_of
 from ..proofs.gaming import Gaming
 from ..symbolic.printer import brief
 from ..symbolic.terms import Term
@@ -25,7 +26,7 @@ _MEANINGS = {
 _STYLES = {
     "extremise": "extremise: they report nearer 0 or 1 than they believe",
     "hedge": "hedge: they pull their reports towards 1/2",
-    "reverse": "reverse their reports: they report on the other side of 1/2 from their belief",
+    "reverse": "reverse their reports: they never report on their own belief's side of 1/2",
     "lean high": "lean high: they report more than they believe",
     "lean low": "lean low: they report less than they believe",
 }
@@ -96,9 +97,9 @@ def function_pieces(audit: Audit) -> Iterator[tuple[str, list[tuple[str, Term]]]
     """A proper rule's weight and Bayes risk, each with its title, if its pieces could be derived."""
     for title, function in (("weight w(p)", "weight"), ("Bayes risk L(p)", "bayes_risk")) * audit.is_proper:
         with suppress(Undecided):
-            pieces = [(f"for {span}", term) for span, term in audit.pieces(function)]
-            if function == "weight":
-                pieces += [(f"as a point mass at {place}", mass) for place, mass in audit.point_masses()]
+            pieces = [(f"for {span}", term) for span, term in pieces_of(audit.rule, function)]
+            role = "as a point mass at" if function == "weight" else "at"
+            pieces += [(f"{role} {place}", value) for place, value in exceptions_of(audit.rule, function)]
             yield title, pieces
 
 

@@ -126,6 +126,11 @@ MUTATIONS = {
     "a lemma that says something else": ("spherical", lambda data: lemmas(data)[0].update(claim="1 >= 2")),
     "a lemma by an unknown method": ("spherical", lambda data: lemmas(data)[0].update(by="authority")),
     "hedging that overshoots": ("(1 - p - r)^2 + 0*r", change("claims/gaming", "hedge")),
+    "a reversal in which all report 1/2": ("(p - 1/2)^2 + r + 0*r", change("claims/gaming", "reverse")),
+    "a varying report in no piece": (
+        "(1 + r)*(p - r)^2",
+        lambda data: data["evidence"]["rule"]["response"]["pieces"][0].update(piece=None),
+    ),
     "a shifted enclosure": ("exp(-(p - r)^2/2)", lambda data: data["claims"]["responses"]["3/10"].update(lower="0.26")),
 }
 
@@ -225,6 +230,16 @@ def test_evidence_that_is_equal_but_ill_conditioned_establishes_nothing_false(ru
                     low, high = (parse(claim[end]) for end in ("lower", "upper"))
                     assert compare_terms(bounds.lower, high) <= 0 <= compare_terms(bounds.upper, low), name
         holder[key] = plain
+
+
+def test_a_line_below_zero_cannot_pass_for_one_at_zero():
+    line = {"chord": [{"cut": 1}, {"cut": 1}], "slope": "2", "floor": None, "tight": []}
+    data = certificate("brier")
+    data["claims"]["ratios"]["link-rwm"] = {"exact": "1", "lower": "1", "upper": "1"}
+    data["evidence"]["rule"]["link"] = {"mean": "1", "envelopes": [line, line | {"floor": "-1"}]}
+    del data["claims"]["constants"]["C link-rwm"]
+    with pytest.raises(Rejected, match="'link' does not prove: -1 >= 0"):
+        check(data)
 
 
 def test_the_forged_theta_is_rejected_even_without_spare_evidence():

@@ -20,6 +20,7 @@ from propriety.proofs.theorems.tactics import (
     suppose,
 )
 from propriety.proofs.theorems.theorem import Theorem, theorem, verify
+from propriety.symbolic.parser import parse_condition
 
 
 def status(claim, proof, given=None, define=()):
@@ -165,3 +166,17 @@ def test_nothing_is_known_of_an_undefined_value(claim):
 def test_what_is_outside_the_language_is_refused(text):
     with pytest.raises(IllFormed):
         read_value(text)
+
+
+@pytest.mark.parametrize(
+    "claim",
+    ["1.00000000000000001 == 1", "1e-400 == 0", "9007199254740993.0 == 9007199254740992", "0 == 0 # and 0 == 1"],
+)
+def test_every_character_of_a_claim_counts(claim):
+    with pytest.raises((Undecided, IllFormed)):
+        have(claim)
+
+
+def test_a_term_from_outside_the_language_is_refused():
+    with pytest.raises(IllFormed):
+        rules.conclude(parse_condition("x^y > 0"), [])

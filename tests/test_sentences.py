@@ -7,7 +7,7 @@ import grimp
 import numpy as np
 import pytest
 import sympy as sp
-from propriety import Undecided, audit, bounds
+from propriety import InputError, Rule, Undecided, audit, bounds, standard_form
 from propriety.proofs import gaming
 from rule_reference import p, r
 
@@ -52,6 +52,20 @@ def test_a_formula_that_is_written_wrongly_is_not_shown(monkeypatch):
     monkeypatch.setattr(gaming, "closed_form", lambda kernel, term, span=None: term + term**2)
     found = audit("(1 + 3*r)*(p - r)^2").gaming
     assert (found.best_response is not None, found.repair) == (True, None)
+
+
+def test_a_repair_and_a_standard_form_keep_the_values_at_the_ends():
+    repair = audit("(p^2 - r)^2 + 100*(Abs(p - r) == 1)", "loss").gaming.repair
+    assert repair.expression.subs({p: 0, r: 1}) == 101
+    form = standard_form("Piecewise((-100, (p == 0) & (r == 0)), (oo, p == 0), ((p - r)^2, True))", 0, 1, "loss")
+    assert form.rule.expression.subs({p: 0, r: 0}) == -100
+    assert re.search(r"0 +at p = 0", str(audit(Rule.from_bayes_risk("p*(1 - p) + 1 - (p == 0)"))))
+
+
+def test_a_score_for_decisions_is_not_taken_for_a_loss():
+    with pytest.raises(InputError, match="--loss or --score"):
+        standard_form("1 - (p - r)^2", 0, 1)
+    assert standard_form("1 - (p - r)^2", 0, 1, "score").decision.formulas == (p,)
 
 
 def test_the_weight_of_a_rule_that_jumps_includes_its_mass():

@@ -150,6 +150,8 @@ def envelope(kernel: Kernel, shape: Shape, x: Term, evidence: Any) -> tuple[Boun
         chord += kernel.divide((right.loss0 - left.loss0) * (x - left.report), width)
     slope = kernel.constant(evidence["slope"])
     floor = chord if evidence["floor"] is None else kernel.constant(evidence["floor"])
+    if floor is not chord:
+        kernel.require(floor)  # so that the lower bound returned is itself the height of a supporting line
     if kernel.is_zero(floor) and slope is ZERO:  # no offset-free loss is negative
         return Bounds.between(kernel, ZERO, ZERO if floor is chord else chord), ZERO
     everywhere(kernel, shape, lambda row: row.loss0 - floor - slope * (row.report - x), evidence["tight"])

@@ -61,7 +61,7 @@ class Facts:
     """Ask for facts only inside `with facts.working():`. A fact that is not established raises `Undecided`."""
 
     def __init__(self, rule: Rule, case: Case, advisor: Advisor, budgets: int = 1) -> None:
-        self.case = case
+        self.case, self.is_of_a_family = case, rule.is_family
         self.values = {symbol(each.name): number(each.value) for each in case if each.value is not None}
         formula = substitute(rule.term, self.values)
         self.loss = negative(formula) if rule.kind == "score" else formula

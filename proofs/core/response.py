@@ -37,6 +37,8 @@ def composed(kernel: Kernel, rule: Shape, evidence: Any, slack: Term = ZERO) -> 
         if "p" not in report.symbols:
             pieces.append(row_of(report, proposal.get("piece"))._replace(belief=P))
             continue
+        if proposal.get("piece") is None:
+            raise Unproved("a report that varies names the piece of the rule that it lies in")
         home = rule.spans[proposal["piece"]]
         if min(kernel.sign(report - home.lower, span), kernel.sign(home.upper - report, span)) <= 0:
             raise Unproved("the best response stays inside one piece of the rule")

@@ -161,6 +161,16 @@ def point_masses(kernel: Kernel, shape: Shape) -> list[tuple[Term, Term]]:
     return found
 
 
+def risk_drops(kernel: Kernel, shape: Shape) -> list[tuple[Term, Term]]:
+    """Each end at which a proper rule's Bayes risk is not its limit, and its value there."""
+    found = []
+    for piece, row in ((0, shape.points[0]), (-1, shape.points[-1])):
+        nearby = limit(kernel, shape.pieces[piece].bayes_risk, shape.spans[piece], row.belief)
+        if signed(kernel, difference(value := risk(kernel, row.belief, row), nearby), UNIT):
+            found.append((row.belief, value))
+    return found
+
+
 def require_stationary(kernel: Kernel, row: Row, span: Span) -> None:
     if not kernel.is_zero((1 - P) * derivative(row.loss0) + P * derivative(row.loss1), span):
         raise Unproved(f"(1 - p)*loss0' + p*loss1' = 0 for {span}")
@@ -175,11 +185,11 @@ def prove_proper(kernel: Kernel, shape: Shape) -> str:
         kernel.require(weight, span)
         # An analytic weight that is positive somewhere has only isolated zeros, which cause no ties.
         is_strict.append(not kernel.is_zero(weight, span) and kernel.is_somewhere_positive(weight, span))
-    require_fair_jumps(kernel, shape)
+    _require_fair_jumps(kernel, shape)
     return STRICTLY_PROPER if all(is_strict) else PROPER
 
 
-def require_fair_jumps(kernel: Kernel, shape: Shape) -> None:
+def _require_fair_jumps(kernel: Kernel, shape: Shape) -> None:
     for before, after in steps(kernel, shape):
         if before.belief is ONE:  # seen from the other outcome, the step up to 1 is a step up from 0
             before, after = after.mirrored(), before.mirrored()

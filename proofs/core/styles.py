@@ -30,6 +30,8 @@ def require_style(kernel: Kernel, response: Shape, style: str) -> None:
             raise Unproved(f"beliefs near {end.value} {style}")
     if style == "hedge":
         _require_own_side(kernel, response)
+    if style == "reverse" and all(kernel.is_zero(row.report - HALF) for row in response.points):
+        raise Unproved("some report is not 1/2")
 
 
 def _require_own_side(kernel: Kernel, response: Shape) -> None:

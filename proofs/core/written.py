@@ -11,7 +11,7 @@ from .branches import difference, resolve, side_of_infinity, signed
 from .enclosure import precision
 from .facts import Facts
 from .kernel import UNIT, Advisor, Kernel, Span
-from .shape import Row, Shape, is_continuous, piece_of, require_fair_jumps, require_stationary, risk, row_at, shape_of
+from .shape import Row, Shape, is_continuous, piece_of, require_stationary, risk, row_at, shape_of
 
 
 def _read(facts: Facts, formula: str) -> Term:
@@ -26,12 +26,27 @@ def require_equal(facts: Facts, formula: str, term: Term, span: Span) -> None:
 
 
 def require_repair(facts: Facts, formula: str, kind: str, proper: Shape) -> None:
-    """The rule as written has the pieces of a proper shape, and fair jumps, so it has that shape's verdict."""
-    kernel, term = facts.kernel, _read(facts, formula)
-    shape = shape_of(kernel, negative(term) if kind == "score" else term, proper.cuts)
+    """The rule as written has this shape's losses at every belief."""
+    shape = written_shape(facts, formula, kind, proper)
     for span, own, wanted in zip(shape.spans, shape.pieces, proper.pieces, strict=True):
-        _require_same_losses(facts, own, wanted, span)
-    require_fair_jumps(kernel, shape)
+        if not all(facts.kernel.is_zero(gap, span) for gap in (own.loss0 - wanted.loss0, own.loss1 - wanted.loss1)):
+            raise Unproved(f"the formula has the losses meant for {span}")
+    if points_missed(facts, shape, proper):
+        raise Unproved("the formula has the losses meant at each breakpoint")
+
+
+def written_shape(facts: Facts, formula: str, kind: str, like: Shape) -> Shape:
+    term = _read(facts, formula)
+    return shape_of(facts.kernel, negative(term) if kind == "score" else term, like.cuts)
+
+
+def points_missed(facts: Facts, own: Shape, wanted: Shape) -> list[Row]:
+    """The rows at `wanted`'s cuts whose losses are not `own`'s."""
+
+    def differ(a: Row, b: Row) -> bool:
+        return any(signed(facts.kernel, difference(*pair), UNIT) for pair in ((a.loss0, b.loss0), (a.loss1, b.loss1)))
+
+    return [row for mine, row in zip(own.points, wanted.points, strict=True) if differ(mine, row)]
 
 
 def require_response(facts: Facts, formula: str, response: Shape) -> None:
@@ -41,11 +56,6 @@ def require_response(facts: Facts, formula: str, response: Shape) -> None:
     for span, own, wanted in zip(spans, shape.pieces + shape.points, response.pieces + response.points, strict=True):
         if side_of_infinity(own.loss0) or not facts.kernel.is_zero(own.loss0 - wanted.report, span):
             raise Unproved(f"{formula} is the best response")
-
-
-def _require_same_losses(facts: Facts, own: Row, wanted: Row, span: Span) -> None:
-    if not all(facts.kernel.is_zero(gap, span) for gap in (own.loss0 - wanted.loss0, own.loss1 - wanted.loss1)):
-        raise Unproved(f"the formula has the losses meant for {span}")
 
 
 def require_weight(facts: Facts, weight: str) -> None:

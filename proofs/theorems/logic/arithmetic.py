@@ -8,13 +8,15 @@ harder to prove.
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from ....symbolic.terms import ONE, ZERO, Term, build, node, substitute, symbol
+from ....symbolic.terms import HALF, ONE, ZERO, Term, build, node, substitute, symbol
 from ...core import smt
-from .syntax import implies, is_natural, outside_binders
+from .syntax import IllFormed, implies, is_natural, outside_binders
 
 _OPAQUE_NUMBERS = {"call", "sum", "log", "exp"}
 _OPAQUE_CONDITIONS = {"forall", "continuous", "derivative"}
 _RELATIONS = {"<", "<=", ">", ">=", "==", "!="}
+_LANGUAGE = {"num", "sym", "add", "mul", "pow", "Abs", "Min", "Max", "Piecewise", "and", "or", "not"}
+_LANGUAGE |= _OPAQUE_NUMBERS | _OPAQUE_CONDITIONS | _RELATIONS
 
 
 def query(premises: Sequence[Term], claim: Term) -> str:
@@ -22,6 +24,8 @@ def query(premises: Sequence[Term], claim: Term) -> str:
     parts = list(dict.fromkeys(part for formula in (claim, *premises) for part in outside_binders(formula)))
     unknowns: dict[Term, Term] = {}
     for part in parts:
+        if part.op not in _LANGUAGE or (part.op == "pow" and not (part.args[1].is_integer or part.args[1] is HALF)):
+            raise IllFormed(f"this use of {part.op} is not in the language")
         unknown = symbol(f"{len(unknowns)}_{part.op}")  # no variable's name starts with a digit
         if part.op in _OPAQUE_NUMBERS:
             unknowns[part] = unknown

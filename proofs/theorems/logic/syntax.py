@@ -10,6 +10,7 @@ log(0) are real numbers about which nothing can be proved.
 """
 
 import ast
+import re
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from functools import cache
@@ -20,6 +21,8 @@ from ....symbolic.terms import HALF, MINUS_ONE, ONE, ZERO, Term, build, node, nu
 
 NATURALS = frozenset("ijkntKT")
 
+_ALPHABET = re.compile(r"[A-Za-z0-9 .,:()+\-*/^<>=!]*")
+_NUMERAL = re.compile(r"(?<![A-Za-z0-9])[0-9]+(\.[0-9]+)?")
 _RELATIONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 _PRIMITIVES = {("abs", 1): "Abs", ("log", 1): "log", ("exp", 1): "exp", ("min", 2): "Min", ("max", 2): "Max"}
 _RESERVED = {"abs", "log", "exp", "min", "max", "sqrt", "sum", "range"}
@@ -141,8 +144,11 @@ def read_value(text: str) -> Term:
 
 
 def _tree(text: str) -> ast.expr:
+    """What is displayed must be all that is read, so there are no comments, and a decimal keeps each of its digits."""
+    if not _ALPHABET.fullmatch(text):
+        raise IllFormed(f"{text!r} has a character that is not in the language")
     try:
-        return ast.parse(text.replace("^", "**").strip(), mode="eval").body
+        return ast.parse(_NUMERAL.sub(r'"\g<0>"', text.replace("^", "**").strip()), mode="eval").body
     except SyntaxError:
         raise IllFormed(f"{text} cannot be read") from None
 
@@ -184,8 +190,8 @@ def _condition(tree: ast.expr) -> Term:
 
 def _number(tree: ast.expr) -> Term:
     match tree:
-        case ast.Constant(value) if type(value) in (int, float):
-            return number(*Fraction(str(value)).as_integer_ratio())
+        case ast.Constant(str(numeral)):
+            return number(*Fraction(numeral).as_integer_ratio())
         case ast.Name():
             return _variable(tree)
         case ast.UnaryOp(ast.USub(), operand):
@@ -198,8 +204,8 @@ def _number(tree: ast.expr) -> Term:
             return make("mul", _number(left), _number(right))
         case ast.BinOp(left, ast.Div(), right):
             return make("mul", _number(left), make("pow", _number(right), MINUS_ONE))
-        case ast.BinOp(base, ast.Pow(), ast.Constant(int(count))) if count > 1:
-            return make("pow", _number(base), number(count))
+        case ast.BinOp(base, ast.Pow(), ast.Constant(str(count))) if count.isdigit() and int(count) > 1:
+            return make("pow", _number(base), number(int(count)))
         case ast.IfExp(test, chosen, otherwise):
             return node("Piecewise", _number(chosen), _condition(test), _number(otherwise), TRUE)
         case ast.Call(ast.Name("sqrt"), [x], []):
