@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .common.errors import InputError as InputError
     from .common.errors import Undecided as Undecided
-    from .numeric.batch import run as run
-    from .numeric.experiments.attack import attack as attack
-    from .numeric.experiments.design import design as design
-    from .numeric.experiments.simulation import simulate as simulate
+    from .experiments.attack import attack as attack
+    from .experiments.design import design as design
+    from .experiments.simulation import simulate as simulate
     from .numeric.guessers import soften as soften
     from .numeric.result import Enclosure as Enclosure
     from .numeric.result import Run as Run
+    from .numeric.runs.batch import run as run
+    from .numeric.runs.live import Learner as Learner
+    from .numeric.runs.live import learner as learner
+    from .numeric.runs.live import load_learner as load_learner
     from .numeric.state import State as State
-    from .numeric.streaming import Learner as Learner
-    from .numeric.streaming import learner as learner
-    from .numeric.streaming import load_learner as load_learner
     from .numeric.supermartingale import defend as defend
     from .proofs.audit import Audit as Audit
     from .proofs.audit import audit as audit
@@ -32,12 +32,16 @@ if TYPE_CHECKING:
     from .reports.experiment_plots import plot_simulation as plot_simulation
     from .reports.rule_plots import plot_rules as plot_rules
     from .reports.run_plots import plot_run as plot_run
+    from .symbolic.piecewise import p as p
+    from .symbolic.piecewise import r as r
     from .symbolic.rule import Rule as Rule
     from .tables.forecasts import Forecasts as Forecasts
     from .tables.forecasts import read_forecasts as read_forecasts
 
 _HOMES = {
     "Rule": "symbolic.rule",
+    "p": "symbolic.piecewise",
+    "r": "symbolic.piecewise",
     "Audit": "proofs.audit",
     "audit": "proofs.audit",
     "Constant": "proofs.constant",
@@ -45,20 +49,20 @@ _HOMES = {
     "check": "proofs.certificates",
     "standard_form": "proofs.response",
     "theorems": "proofs.theorems",
-    "attack": "numeric.experiments.attack",
-    "design": "numeric.experiments.design",
-    "simulate": "numeric.experiments.simulation",
+    "attack": "experiments.attack",
+    "design": "experiments.design",
+    "simulate": "experiments.simulation",
     "plot_simulation": "reports.experiment_plots",
     "Rejected": "proofs.core.fields",
     "Undecided": "common.errors",
-    "run": "numeric.batch",
+    "run": "numeric.runs.batch",
     "soften": "numeric.guessers",
     "Enclosure": "numeric.result",
     "Run": "numeric.result",
     "State": "numeric.state",
-    "Learner": "numeric.streaming",
-    "learner": "numeric.streaming",
-    "load_learner": "numeric.streaming",
+    "Learner": "numeric.runs.live",
+    "learner": "numeric.runs.live",
+    "load_learner": "numeric.runs.live",
     "defend": "numeric.supermartingale",
     "InputError": "common.errors",
     "plot_rules": "reports.rule_plots",

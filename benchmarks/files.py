@@ -1,4 +1,4 @@
-"""Time `propriety run` as a whole process: on a large CSV against reading it, and on a small one against the imports.
+"""Time `propriety run` as a whole process: on large files against reading them, and as a daily job.
 
 Run `python benchmarks/files.py` on an idle machine. It prints the tables in the performance page.
 """
@@ -9,11 +9,11 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 REPEATS = 5
-EXPERTS = 10
 EXAMPLE = Path(__file__).parents[1] / "examples" / "forecasts.csv"
 COMMAND = Path(sys.executable).with_name("propriety")
 
@@ -26,17 +26,21 @@ columns = {f"expert {i}": chance.random(rows).round(places) for i in range(exper
 polars.DataFrame(columns | {"outcome": chance.integers(0, 2, rows)}).write_csv(path)
 """
 READ = "import sys, polars; polars.read_csv(sys.argv[1])"
-# The first large run imports numba and compiles. The second does the same work without that.
-COMPILE = """
-import gc, sys, time, numpy, propriety
-gc.set_threshold(100_000)  # as the command does
-forecasts, outcomes = numpy.full((10**6, int(sys.argv[1])), 0.5), numpy.ones(10**6)
-propriety.run(forecasts[:2], outcomes[:2])
-times = [time.perf_counter()]
-for _ in range(2):
-    propriety.run(forecasts, outcomes)
-    times.append(time.perf_counter())
-print((times[1] - times[0]) - (times[2] - times[1]))
+WRITE_LONG = """
+import sys, numpy, polars
+chance, count = numpy.random.default_rng(0), 5000 * 500
+events = numpy.arange(count) // 500
+experts = (numpy.arange(count) % 500) * 100 + chance.integers(0, 100, count)
+outcomes = chance.integers(0, 2, 5000)[events]
+polars.DataFrame({"id": events, "who": experts, "p": chance.random(count).round(3), "outcome": outcomes}).write_csv(sys.argv[1])
+"""
+# A state after that many daily runs of ten events each, and the next day's file.
+WRITE_DAILY = """
+import sys, numpy, polars
+chance, (path, first, last) = numpy.random.default_rng(0), (sys.argv[1], *map(int, sys.argv[2:]))
+ids = numpy.arange(10 * first, 10 * last)
+columns = {f"expert {i}": chance.random(len(ids)).round(3) for i in range(10)}
+polars.DataFrame({"id": ids, "day": ids // 10, **columns, "outcome": chance.integers(0, 2, len(ids))}).write_csv(path)
 """
 
 
@@ -44,8 +48,8 @@ def python(code: str, *arguments: object) -> list[str]:
     return [sys.executable, "-c", code, *map(str, arguments)]
 
 
-def run(path: Path) -> list[str]:
-    return [str(COMMAND), "run", str(path), "--outcome", "outcome"]
+def run(path: Path, *options: object) -> list[str]:
+    return [str(COMMAND), "run", str(path), "--outcome", "outcome", *map(str, options)]
 
 
 def once(command: list[str]) -> tuple[float, float]:
@@ -58,30 +62,47 @@ def once(command: list[str]) -> tuple[float, float]:
     return time.perf_counter() - start, usage.ru_maxrss / (10**6 if sys.platform == "darwin" else 10**3)
 
 
-def compilation() -> tuple[float, float]:
-    return float(subprocess.check_output(python(COMPILE, EXPERTS))), 0
-
-
 def best(*measures: Callable[[], tuple[float, float]], repeats: int = REPEATS) -> list[tuple[float, float]]:
     """The fastest result of each. They take turns, so that a busy spell affects them alike."""
     turns = [[measure() for measure in measures] for _ in range(repeats)]
     return [min(results) for results in zip(*turns, strict=True)]
 
 
+def sizes(path: Path) -> None:
+    print("| Rows × experts | polars alone | `run` | Ratio, without start-up | Peak memory |\n|---|---|---|---|---|")
+    (start_up, _), (polars, _) = best(partial(once, run(EXAMPLE)), partial(once, python("import polars")))
+    print(f"| 200 × 5 | {polars:.2f} s | {start_up:.2f} s | | |")
+    for rows, experts in (10**6, 10), (20, 10**5):
+        subprocess.run(python(WRITE, path, rows, experts, 4), check=True)
+        (reading, _), (whole, memory) = best(partial(once, python(READ, path)), partial(once, run(path)), repeats=3)
+        ratio = (whole - start_up) / (reading - polars)
+        print(f"| {rows:,} × {experts:,} | {reading:.2f} s | {whole:.2f} s | {ratio:.1f}× | {memory:,.0f} MB |")
+
+
+def sparse(path: Path) -> None:
+    subprocess.run(python(WRITE_LONG, path), check=True)
+    options = "--event", "id", "--expert", "who", "--forecast", "p", "--html", path.with_suffix(".html")
+    ((whole, memory),) = best(partial(once, run(path, *options)), repeats=2)
+    print(f"\n5,000 events × 50,000 experts, 1% filled, with `--html`: {whole:.1f} s and {memory:,.0f} MB.")
+
+
+def daily(path: Path) -> None:
+    for days in 1, 1000:
+        state, out = (path.with_name(f"{days}.{suffix}") for suffix in ("json", "out"))
+        command = run(path, "--event", "id", "--date", "day", "--state", state, "--out", out)
+        times = []
+        for first, last in pairwise([0, *range(days, days + REPEATS + 1)]):
+            subprocess.run(python(WRITE_DAILY, path, first, last), check=True)
+            times.append(once(command)[0])
+        print(
+            f"A daily run after {days:,} days: {min(times[1:]):.2f} s, with a state of {state.stat().st_size:,} bytes."
+        )
+
+
 def main() -> None:
-    (imports, _), (small, _) = best(partial(once, python("import sympy, z3")), partial(once, run(EXAMPLE)))
-    print(f"200 rows: {small:.2f} s, which is {small / imports:.1f}× the {imports:.2f} s of `import sympy, z3`.\n")
-    print("| Rows | Decimals | File | polars alone | Compilation | `run` | Ratio | Peak memory |")
-    print("|---|---|---|---|---|---|---|---|")
     with TemporaryDirectory() as folder:
-        path = Path(folder, "forecasts.csv")
-        measures = partial(once, python(READ, path)), compilation, partial(once, run(path))
-        for rows, places, repeats in (10**6, 17, REPEATS), (10**6, 4, REPEATS), (10**7, 4, 2):
-            subprocess.run(python(WRITE, path, rows, EXPERTS, places), check=True)
-            (reading, _), (compiling, _), (whole, memory) = best(*measures, repeats=repeats)
-            times = f"{reading:.2f} s | {compiling:.2f} s | {whole:.2f} s | {(whole - compiling) / reading:.1f}×"
-            size = f"{rows:,} | {places} | {path.stat().st_size / 10**6:,.0f} MB"
-            print(f"| {size} | {times} | {memory:,.0f} MB |", flush=True)
+        for part in sizes, sparse, daily:
+            part(Path(folder, "forecasts.csv"))
 
 
 if __name__ == "__main__":

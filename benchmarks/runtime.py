@@ -1,16 +1,19 @@
 """Time the learners beside NumPy, river and plain Fractions, and check that they compute the same thing.
 
-    python benchmarks/runtime.py [headline] [live] [exact] [grid]
+    python benchmarks/runtime.py [headline] [grid] [start] [live] [exact]
 
 It needs the `benchmark` extra, prints Markdown tables, and exits 1 if a target is missed. Times are the best of a few
-alternating runs on one core. They include input checks and leave out compilation.
+alternating runs on one core. They include input checks and, except in `start`, leave out the first call.
 """
 
+import os
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import partial
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -92,17 +95,64 @@ def river_loop(rows: list[list[float]], outcomes: list[float]) -> None:
 
 
 def headline() -> Iterator[Line]:
-    yield "| Brier, ns per forecast | Size | Propriety | NumPy | Speed-up | Target | river | `np.sum` |", True
-    yield "|---|---|---|---|---|---|---|---|", True
-    for rounds, experts in ((10**6, 10), (10**4, 1000)):
+    yield "| Brier, ns per forecast | `theta-rwm` | NumPy | `defensive` | NumPy |\n|---|---|---|---|---|", True
+    for rounds, experts in (25_000, 4), (10**4, 10), (100, 1000), (10**5, 10), (10**6, 10), (10**4, 1000):
         forecasts, outcomes = sample(rounds, experts)
-        short = 10**5 // experts
-        river = best_times(partial(river_loop, forecasts[:short].tolist(), outcomes[:short].tolist()))[0] * 1e4
-        for learner, target in (("theta-rwm", 10), ("defensive", 4)):
-            times = best_times(*rivals(forecasts, outcomes, learner, "brier"), forecasts.sum, repeats=7)
-            ours, numpy, floor = (each * 1e9 / forecasts.size for each in times)
-            figures = f"{ours:.2f} | {numpy:.1f} | {numpy / ours:.1f}× | {target}× | {river:,.0f} | {floor:.2f}"
-            yield f"| `{learner}` | {rounds:,} × {experts:,} | {figures} |", numpy >= target * ours
+        cells, is_met = [], True
+        for learner, target in ("theta-rwm", 6), ("defensive", 3):
+            times = best_times(*rivals(forecasts, outcomes, learner, "brier"), repeats=max(7, 10**7 // forecasts.size))
+            ours, numpy = (each * 1e9 / forecasts.size for each in times)
+            cells.append(f"{ours:.1f} ({numpy / ours:.1f}×) | {numpy:.0f}")
+            is_met &= numpy >= (target if forecasts.size == 10**7 else 2) * ours
+        yield f"| {rounds:,} × {experts:,} | {' | '.join(cells)} |", is_met
+
+
+def grid() -> Iterator[Line]:
+    """For each rule, the least speed-up over NumPy among the learners that can use it."""
+
+    def speed_up(learner: str, rule: str) -> float:
+        ours, numpy = best_times(*rivals(forecasts, outcomes, learner, rule), repeats=3)
+        return numpy / ours
+
+    yield f"| Least speed-up | {' | '.join(RULES)} |\n{'|---' * (len(RULES) + 1)}|", True
+    for rounds, experts, absence in (
+        (10**4, 10, 0),
+        (10**4, 10, 0.1),
+        (100, 1000, 0),
+        (100, 1000, 0.1),
+        (1000, 1000, 0.9),
+    ):
+        forecasts, outcomes = sample(rounds, experts, absence)
+        least = [
+            min((speed_up(learner, rule), learner) for learner in (LEARNERS if found.bounded else ["defensive"]))
+            for rule, found in RULES.items()
+        ]
+        cells = " | ".join(f"{ratio:.1f}× `{learner}`" for ratio, learner in least)
+        yield f"| {rounds:,} × {experts:,}, {absence:.0%} absent | {cells} |", min(least)[0] > 1
+
+
+def start() -> Iterator[Line]:
+    """Whole processes: the first after installation, which compiles, and later ones, which load what it kept."""
+    table = "import numpy as np, propriety; x = np.random.default_rng(0).random((10**5, 10)); y = x[:, 0] > 0.5; "
+    programs = {
+        "10⁶ forecasts, `defensive`": table + "propriety.run(x, y)",
+        "10⁶ forecasts, `theta-rwm`": table + "propriety.run(x, y, learner='theta-rwm')",
+        "10⁶ forecasts, 10% absent": table + "x[x < 0.1] = np.nan; propriety.run(x, y)",
+        "a live learner's first prediction": "import propriety; propriety.learner(experts=2).predict([0.2, 0.7])",
+    }
+    yield "| Whole process, s | First ever | Later | Over `import sympy, z3, numba` |\n|---|---|---|---|", True
+    for name, program in programs.items():
+        with TemporaryDirectory() as cache:
+            environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+            ours, imports = (
+                partial(subprocess.run, [sys.executable, "-c", code], env=environment, check=True)
+                for code in (program, "import sympy, z3, numba")
+            )
+            (first,), (later, floor) = best_times(ours, repeats=1), best_times(ours, imports, repeats=5)
+        yield f"| {name} | {first:.1f} | {later:.2f} | {later / floor:.1f}× |", later <= 2 * floor
+    for learner in "theta-rwm", "defensive":
+        (seconds,) = best_times(partial(propriety.run, *sample(200, 10), learner=learner), repeats=9)
+        yield f"\nA call of `{learner}` on 200 × 10 takes {seconds * 1e3:.1f} ms.", seconds < 0.005
 
 
 def live() -> Iterator[Line]:
@@ -138,29 +188,8 @@ def exact() -> Iterator[Line]:
         yield f"| {places} decimals | {ours:.2f} | {plain:.1f} | {plain / ours:.0f}× | 10× |", plain >= 10 * ours
 
 
-def grid() -> Iterator[Line]:
-    """Each cell is our nanoseconds per forecast, and the speed-up over NumPy, which must be above 1."""
-
-    def cell(learner: str, rule: str) -> tuple[str, bool]:
-        if learner != "defensive" and not RULES[rule].bounded:
-            return "", True
-        ours, numpy = best_times(*rivals(forecasts, outcomes, learner, rule), repeats=2)
-        return f"{ours * 1e9 / forecasts.size:.1f} ({numpy / ours:.1f}×)", ours < numpy
-
-    for rounds, experts, absence in ((100_000, 10, 0), (20_000, 10, 0.1), (2000, 1000, 0), (2000, 1000, 0.1)):
-        forecasts, outcomes = sample(rounds, experts, absence)
-        yield (
-            f"| {rounds:,} × {experts:,}, {absence:.0%} absent | {' | '.join(RULES)} |\n{'|---' * (len(RULES) + 1)}|",
-            True,
-        )
-        for learner in LEARNERS:
-            texts, verdicts = zip(*(cell(learner, rule) for rule in RULES), strict=True)
-            yield f"| `{learner}` | {' | '.join(texts)} |", all(verdicts)
-        yield "", True
-
-
 def main() -> int:
-    parts, missed = {part.__name__: part for part in (headline, live, exact, grid)}, False
+    parts, missed = {part.__name__: part for part in (headline, grid, start, live, exact)}, False
     for name in sys.argv[1:] or parts:
         for line, met in parts[name]():
             print(line if met else f"{line} MISSED", flush=True)

@@ -1,8 +1,8 @@
 """What a careful NumPy user would write, to time the runtime against.
 
 Each baseline does the work that `propriety.run` does: it checks the input, and gives the predictions, the learner's
-loss and the experts' losses, with weights that cannot underflow. It is vectorised over time where the algorithm allows,
-in blocks that stay in the cache, and loops over rounds where a round's update needs that round's weights.
+loss, the experts' losses and the plain average's, with weights that cannot underflow. It is vectorised over time where
+the algorithm allows, in blocks that stay in the cache. It loops where an update needs that round's weights.
 """
 
 from collections.abc import Callable
@@ -11,6 +11,7 @@ from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import betainc
 
 Floats = NDArray[np.float64]
 BLOCK = 2**15
@@ -28,12 +29,11 @@ def _solve_spherical(difference: Floats) -> Floats:
     return 0.5 + difference / (2 * np.sqrt(2 - difference**2))
 
 
-# For beta(1/2) this is the closed form, which is many times quicker than SciPy's `betainc`.
 LOSSES = {
     "brier": Loss(np.square, lambda d: 0.5 + d / 2),
     "spherical": Loss(lambda s: 1 - (1 - s) / np.sqrt(s * s + (1 - s) ** 2), _solve_spherical),
     "log": Loss(lambda s: -np.log(1 - s), lambda d: 1 / (1 + np.exp(-d))),
-    "beta(1/2)": Loss(lambda s: np.arcsin(np.sqrt(s)) - np.sqrt(s * (1 - s)), lambda d: 0.5 + np.sin(d) / 2),
+    "beta(1/2)": Loss(lambda s: betainc(1.5, 0.5, s) * (np.pi / 2), lambda d: 0.5 + np.sin(d) / 2),
     "piecewise": Loss(
         lambda s: np.where(s < 0.25, 2 * s * s, np.where(s <= 0.75, s * s + 1 / 16, 2 * s * s - 0.5)),
         lambda d: 0.5 + np.where(abs(d) <= 0.5, d / 2, d / 4 + np.sign(d) / 8),
@@ -64,18 +64,25 @@ def _dot(left: Floats, right: Floats) -> Floats:
     return np.einsum("ij,ij->i", left, right)
 
 
+def _means(cells: Floats, here: NDArray[np.bool_] | None) -> Floats:
+    return np.einsum("ij->i", cells) / (cells.shape[1] if here is None else here.sum(axis=1))
+
+
 def majority(
     forecasts: Floats, outcomes: Floats, learner: str, loss: Loss, eta: float, link: Callable[[Floats], Floats]
-) -> tuple[Floats, float, Floats]:
+) -> tuple[Floats, float, Floats, float]:
     absent, experts = _check(forecasts, outcomes), forecasts.shape[1]
     scale, size = 1 / float(loss.of(np.float64(1))), max(1, BLOCK // experts)
     means, logs, totals, ones = np.empty(len(outcomes)), np.zeros(experts), np.zeros(experts), np.ones(experts)
+    average = 0.0
     for start in range(0, len(outcomes), size):
         block, rounds = forecasts[start : start + size], slice(start, start + size)
         here = block == block if absent else None
         block = block if here is None else np.where(here, block, 0.5)
         misses = np.abs(block - outcomes[rounds, None])
-        totals += np.einsum("ij->j", misses if here is None else misses * here)
+        counted = misses if here is None else misses * here
+        totals += np.einsum("ij->j", counted)
+        average += _means(counted, here).sum()
         charges = loss.of(misses) * (eta * scale)
         if here is None and learner != "wsu":
             weights = _weights_before_each_round(np.log(1 - charges), logs)
@@ -94,10 +101,10 @@ def majority(
         else:
             means[rounds] = _dot(weights, block) / (weights @ ones)
     predictions = link(means)
-    return predictions, float(np.abs(predictions - outcomes).sum()), totals
+    return predictions, float(np.abs(predictions - outcomes).sum()), totals, average
 
 
-def defensive(forecasts: Floats, outcomes: Floats, loss: Loss, kappa: float) -> tuple[Floats, float, Floats]:
+def defensive(forecasts: Floats, outcomes: Floats, loss: Loss, kappa: float) -> tuple[Floats, float, Floats, float]:
     absent, experts, solve = _check(forecasts, outcomes), forecasts.shape[1], loss.solve
     size, predictions, logs, totals = (
         max(1, BLOCK // experts),
@@ -105,6 +112,7 @@ def defensive(forecasts: Floats, outcomes: Floats, loss: Loss, kappa: float) -> 
         np.zeros(experts),
         np.zeros(experts),
     )
+    average = 0.0
     for start in range(0, len(outcomes), size):
         block, happened = forecasts[start : start + size], outcomes[start : start + size]
         here = block == block if absent else None
@@ -112,6 +120,7 @@ def defensive(forecasts: Floats, outcomes: Floats, loss: Loss, kappa: float) -> 
         if_zero, if_one = loss.of(block), loss.of(1 - block)
         losses = np.where(happened[:, None] == 1, if_one, if_zero)
         totals += np.einsum("ij->j", losses if here is None else losses * here)
+        average += loss.of(np.abs(_means(block if here is None else block * here, here) - happened)).sum()
         no, yes = np.exp(-kappa * if_zero), np.exp(-kappa * if_one)
         if here is None:
             weights = _weights_before_each_round(-kappa * losses, logs)
@@ -122,7 +131,7 @@ def defensive(forecasts: Floats, outcomes: Floats, loss: Loss, kappa: float) -> 
             weights = np.exp(logs - logs.max())
             predictions[start + t] = own = solve(np.log(weights @ yes[t] / (weights @ no[t])) / kappa)
             logs -= kappa * np.where(here[t], losses[t], loss.of(abs(own - outcome)))
-    return predictions, float(loss.of(np.abs(predictions - outcomes)).sum()), totals
+    return predictions, float(loss.of(np.abs(predictions - outcomes)).sum()), totals, average
 
 
 def fraction_wm(rows: list[list[Fraction]], outcomes: list[int], eta: Fraction) -> list[int]:

@@ -1,12 +1,14 @@
 """Arguments that several commands share."""
 
+import inspect
 import re
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..common.errors import InputError
+from ..common.options import Function, declared
 from ..symbolic.catalogue import CATALOGUE
 
 if TYPE_CHECKING:
@@ -27,6 +29,36 @@ Params = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Jobs = Annotated[int, typer.Option(min=1, help="Worker processes. The results do not depend on it.")]
+
+
+def with_flags(*groups: type) -> Callable[[Function], Function]:
+    """Give a command the options that those dataclasses declare, after its first argument. It gets them as keywords."""
+
+    def add(command: Function) -> Function:
+        flags = []
+        for each in (each for group in groups for each in declared(group) if each.metadata["flag"]):
+            flag = each.metadata["flag"]
+            name = flag.name or f"--{each.name.replace('_', '-')}"
+            option = typer.Option(name, metavar=flag.metavar, help=each.metadata["help"], show_default=False)
+            kind, default = (bool, False) if flag.type is bool else (flag.type | None, None)
+            flags.append(
+                inspect.Parameter(
+                    each.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
+                )
+            )
+        first, *others, _ = inspect.signature(command).parameters.values()
+        vars(command)["__signature__"] = inspect.Signature([first, *flags, *others])
+        return command
+
+    return add
+
+
+def chosen(group: type, flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The options of that dataclass that were typed, as Python takes them."""
+    typed = [(each.name, each.metadata["flag"]) for each in declared(group) if each.metadata["flag"]]
+    return {
+        name: flag.read(flags[name]) if flag.read else flags[name] for name, flag in typed if flags[name] is not None
+    }
 
 
 def kind_of(loss: bool, score: bool) -> str | None:

@@ -11,6 +11,8 @@ from typing import Any
 
 from .errors import InputError
 
+LONGEST_WAIT = 60  # seconds
+
 
 @contextmanager
 def writing(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
@@ -50,6 +52,22 @@ def writing_each(paths: Iterable[Path | None], inputs: Iterable[Path] = ()) -> I
             path: stack.enter_context(writing(path, sources + outputs[:i] + outputs[i + 1 :]))
             for i, path in enumerate(outputs)
         }
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """One process at a time. The system releases the lock if its holder is killed."""
+    from filelock import FileLock, Timeout
+
+    target = path.resolve()
+    if not target.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+    try:
+        lock = FileLock(target.with_name(f".{target.name}.lock")).acquire(timeout=LONGEST_WAIT)
+    except Timeout:
+        raise InputError(f"another run has been using {path} for {LONGEST_WAIT} seconds: try again later") from None
+    with lock:
+        yield
 
 
 def read_json(path: Path, what: str, most_bytes: int) -> Any:

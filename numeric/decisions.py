@@ -5,24 +5,23 @@ one loses no more under either outcome, so a bound against the replacements hold
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import sympy as sp
 
+from ..common.arrays import Floats
 from ..common.errors import InputError
+from ..inputs.panel import Panel
 from ..proofs.audit import audit
 from ..proofs.response import StandardForm
-from ..symbolic.piecewise import Pieces, p, r
-from .inputs import Table
-from .result import Floats
+from ..symbolic.piecewise import p, r
+from .losses.lambdified import on_array
 
 
-def as_probabilities(form: StandardForm, decisions: Any) -> tuple[Floats, tuple[str, ...] | None]:
-    """The table of replacements, and the names of a data frame's columns."""
-    table = Table(decisions)
+def as_probabilities(form: StandardForm, table: Panel) -> Floats:
+    """The table of replacements."""
     try:
-        values = np.array(table.source if table.columns is None else table.source.to_numpy(), dtype=float)
+        values = np.array(table.cells(0, table.rows), dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"the decisions must be a table of numbers: {error}") from None
     target = _vectorised(form.loss.subs(r, 0))(values) - _vectorised(form.loss.subs(r, 1))(values)
@@ -33,7 +32,7 @@ def as_probabilities(form: StandardForm, decisions: Any) -> tuple[Floats, tuple[
             f"row {row + 1}, column {name!r}: {values[row, column]} is not a decision from {form.lower} to "
             f"{form.upper} whose loss floats can hold"
         )
-    loss0, loss1 = (_vectorised(_joined(loss)) for loss in audit(form.rule).losses)
+    loss0, loss1 = map(on_array, audit(form.rule).losses)
     # Halving the bit patterns of the floats from 0 to 1 places tiny probabilities as finely as large ones.
     low, high = np.zeros(values.shape, np.int64), np.ones(values.shape).view(np.int64)
     for _ in range(62):
@@ -41,16 +40,11 @@ def as_probabilities(form: StandardForm, decisions: Any) -> tuple[Floats, tuple[
         above = loss0(middle.view(float)) - loss1(middle.view(float)) > target
         low, high = np.where(above, low, middle), np.where(above, middle, high)
     nearer_half = np.where(high.view(float) <= 0.5, high, low).view(float)
-    return np.where(values == values, nearer_half, np.nan), table.columns
+    return np.where(values == values, nearer_half, np.nan)
 
 
 def as_decisions(form: StandardForm, probabilities: Floats) -> Floats:
-    return np.where(probabilities == probabilities, _vectorised(_joined(form.decision))(probabilities), np.nan)
-
-
-def _joined(pieces: Pieces) -> sp.Expr:
-    at_cuts = [(value, sp.Eq(p, cut)) for cut, value in zip(pieces.cuts, pieces.values, strict=True)]
-    return sp.Piecewise(*at_cuts, *zip(pieces.formulas, (p < cut for cut in pieces.cuts[1:]), strict=True))
+    return on_array(form.decision)(probabilities)
 
 
 def _vectorised(expression: sp.Expr) -> Callable[[Floats], Floats]:

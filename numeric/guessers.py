@@ -3,21 +3,20 @@
 from collections.abc import Callable, Mapping
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from ..common.errors import InputError
+from ..inputs.values import read_number, shown
 from ..symbolic.piecewise import Pieces
 from ..symbolic.rule import formula_text
-from .arithmetic import INTERPRETED, Arithmetic
-from .inputs import read_number, shown
-from .ledger import Real
+from .arithmetic.base import Arithmetic, Real
+from .losses.lambdified import on_array
 
-Guesser: TypeAlias = str | Callable[[Any], Any]
+Guesser = str | Callable[[Real], object]
 
 
-def soften(amount: Any) -> str:
+def soften(amount: object) -> str:
     """Vovk's example: an expert who finds the learner too sure, and moves its forecast `amount` of the way to 1/2.
 
     >>> soften(0.2)
@@ -29,7 +28,7 @@ def soften(amount: Any) -> str:
     return f"p + {fraction}*(1/2 - p)"
 
 
-def read_guessers(given: Any) -> dict[str, Guesser]:
+def read_guessers(given: object) -> dict[str, Guesser]:
     if given is None:
         return {}
     if isinstance(given, list | tuple):
@@ -44,18 +43,18 @@ def read_guessers(given: Any) -> dict[str, Guesser]:
             guessers[str(name)] = guesser
         else:
             guessers[str(name)] = formula = formula_text(guesser)
-            _pieces(str(name), formula)
+            answers(str(name), formula)
     return guessers
 
 
-def prepared(numbers: Arithmetic, name: str, guesser: Guesser) -> Pieces | Callable[[Real], Real]:
+def answering(numbers: Arithmetic, name: str, guesser: Guesser) -> Callable[[Real], Real]:
     if isinstance(guesser, str):
-        return _pieces(name, guesser)
+        return numbers.function(answers(name, guesser))
 
     def answer(forecast: Real) -> Real:
         given = guesser(numbers.export(forecast))
         try:
-            number = given if numbers.underflows and isinstance(given, float) else read_number(given)
+            number = given if isinstance(given, float) and isinstance(forecast, float) else read_number(given)
         except InputError:
             number = None
         if number is None or not 0 <= number <= 1:
@@ -66,17 +65,16 @@ def prepared(numbers: Arithmetic, name: str, guesser: Guesser) -> Pieces | Calla
 
 
 @lru_cache(maxsize=256)
-def _pieces(name: str, formula: str) -> Pieces:
+def answers(name: str, formula: str) -> Pieces:
     from ..proofs.pieces import pieces_of
 
     pieces = pieces_of(formula)
-    function = INTERPRETED.function(pieces)
-    with INTERPRETED.context():
-        for x in (*np.linspace(0, 1, 1025), *map(float, pieces.cuts)):
-            if not -1e-12 <= function(x) <= 1 + 1e-12:
-                raise _outside(name, function(x), x)
+    forecasts = np.array([*np.linspace(0, 1, 1025), *map(float, pieces.cuts)])
+    for forecast, answer in zip(forecasts, on_array(pieces)(forecasts), strict=True):
+        if not -1e-12 <= answer <= 1 + 1e-12:
+            raise _outside(name, answer, forecast)
     return pieces
 
 
-def _outside(name: str, answer: Any, forecast: Real) -> InputError:
+def _outside(name: str, answer: object, forecast: Real) -> InputError:
     return InputError(f"{name!r} answers the forecast {float(forecast)!r} with {shown(answer)}, which is not in [0, 1]")

@@ -1,21 +1,22 @@
 """The learning rate η: a rational, or a formula in the round t that never rises (Definition 16 of the paper)."""
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import sympy as sp
 
+from ..common.arrays import Floats
 from ..common.errors import InputError
+from ..inputs.values import read_number, shown
 from ..symbolic.parser import parse_expression
-from .formulas import rational
-from .inputs import read_number, shown
-from .result import Floats
+from .losses.curves import rational
 
 Rate = Fraction | str
 HALF = Fraction(1, 2)
+LEAST_RATE = Fraction(1, 10**300)  # so that floats can hold it and its inverse
 
 
 def default_rate(experts: int, horizon: int) -> Fraction:
@@ -27,7 +28,7 @@ def default_rate(experts: int, horizon: int) -> Fraction:
     return min(HALF, Fraction(f"{math.sqrt(math.log(max(experts, 2)) / max(horizon, 1)):.2g}"))
 
 
-def read_rate(eta: Any) -> Rate:
+def read_rate(eta: object) -> Rate:
     if isinstance(eta, str):
         if (formula := _formula(eta)).free_symbols:
             float_rates(eta, 0, 1024)
@@ -36,6 +37,8 @@ def read_rate(eta: Any) -> Rate:
     rate = read_number(eta)
     if rate is None or not 0 < rate <= HALF:
         raise InputError(f"eta must be above 0 and at most 1/2, not {shown(eta)}")
+    if rate < LEAST_RATE:
+        raise InputError(f"eta must be at least 1e-300, not {shown(eta)}")
     return rate
 
 
@@ -65,5 +68,8 @@ def _formula(eta: str) -> sp.Expr:
 
 
 @lru_cache(maxsize=64)
-def _vectorised(eta: str) -> Any:
-    return sp.lambdify(list(_formula(eta).free_symbols), _formula(eta), ["scipy", "numpy"])
+def _vectorised(eta: str) -> Callable[[Floats], Floats]:
+    function: Callable[[Floats], Floats] = sp.lambdify(
+        list(_formula(eta).free_symbols), _formula(eta), ["scipy", "numpy"]
+    )
+    return function

@@ -3,21 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from importlib import import_module
+from functools import cached_property
 from textwrap import shorten
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..common.arrays import Floats
+from ..common.display import displayed
+
 if TYPE_CHECKING:
+    from ..record.events import Memory
     from ..symbolic.rule import Rule
     from .state import State
-
-# A float; an `mpmath.mpf` in mpmath; a `Fraction`, an `Enclosure` or `math.inf` in exact arithmetic.
-# `float()` takes them all.
-Number: TypeAlias = Any
-Floats: TypeAlias = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,10 @@ class Enclosure:
         return f"Enclosure({float(self)!r} ± {float(self.upper - self.lower) / 2:.1e})"
 
 
+# In mpmath, an `mpf` stands in for the float. In exact arithmetic, the only float is `math.inf`. `float()` takes all.
+Number = float | Fraction | Enclosure
+
+
 @dataclass(frozen=True)
 class Guarantee:
     """A proved bound beside what was measured. `str()` says it in a sentence.
@@ -48,22 +51,32 @@ class Guarantee:
     There is one bound for each expert, over the rounds in which she was present. `holds` covers them all, and the
     figures are those for `expert`, whose bound is nearest to being reached. The theorem is about real numbers, so
     `holds` allows a relative 1e-9 for rounding.
+
+    The theorem covers forecasts that are made with every earlier outcome known. `cost_of_delay` is what the forecasts
+    that were really issued lost beyond those. So `holds` says that regret ≤ `regret_bound` + `cost_of_delay`.
     """
 
     holds: bool
     inequality: str  # the theorem with this run's constants, such as "regret ≤ ln(4)/2"
     expert: str
-    loss: float  # the learner's
+    loss: float  # the learner's, on the forecasts that it issued
     bound: float  # on `loss`
     regret: float  # `loss` less the expert's
     regret_bound: float
     ratio: float  # the multiple of the expert's loss in the bound; 1 for `defensive`
+    cost_of_delay: float = 0.0  # measured, not promised
 
     def __str__(self) -> str:
         measured = f"regret {self.regret:.6g}" if self.ratio == 1 else f"loss {self.loss:.6g}"
         limit = self.regret_bound if self.ratio == 1 else self.bound
         verdict = "is within" if self.holds else "EXCEEDS"
-        return f"Against {self.expert}, the learner's {measured} {verdict} the bound {limit:.6g} ({self.inequality})."
+        claim = f"Against {self.expert}, the learner's {measured} {verdict} the bound {limit:.6g} ({self.inequality})"
+        if not self.cost_of_delay:
+            return f"{claim}."
+        return (
+            f"{claim} plus a cost of delay of {self.cost_of_delay:.6g}. That cost is measured, not promised: "
+            "some forecasts were issued before earlier outcomes were known."
+        )
 
 
 @dataclass(frozen=True)
@@ -71,7 +84,8 @@ class RegretCertificate:
     """What a defensive run shows about itself, with no premise: root-finding error and rounding are in it.
 
     `growth` is the logarithm of the supermartingale's final value, ΣF. Regret against an expert is at most
-    (ln(1/her prior) + growth)/κ, and `regret_bound` is the largest of those. The theorem says that growth ≤ 0.
+    (ln(1/her prior) + growth)/κ plus the cost of delay, and `regret_bound` is the largest of those. The theorem says
+    that growth ≤ 0.
     `broken_round`, counted from 1, is the first round in which no forecast was found that stops the growth under both
     outcomes, which means that a second-guessing expert is discontinuous.
     """
@@ -91,7 +105,7 @@ class RegretCertificate:
 class History:
     """The run at its checkpoints, in floats: one entry, or one row of experts, for each.
 
-    `regret` and `regret_bound` are against the expert whose bound is nearest to being reached at that checkpoint.
+    `regret`, `regret_bound` and `cost_of_delay` are against the expert whose bound is nearest at that checkpoint.
     With no guarantee, `regret_bound` is None and `regret` is the largest.
     """
 
@@ -101,6 +115,7 @@ class History:
     regret_bound: Floats | None
     expert_losses: Floats
     weights: Floats
+    cost_of_delay: Floats
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -120,21 +135,41 @@ class Run:
     experts: tuple[str, ...]
     rounds: int  # learned from: rows without an outcome do not count
     learner_loss: Number
-    expert_losses: Mapping[str, Number]
-    weights: Mapping[str, Number]  # they sum to 1
+    average_loss: Number | None  # of the plain mean of those present; None after a state that did not record it
     regret: Number  # the largest of `regrets`, among experts who were ever present
-    regrets: Mapping[str, Number]
-    expert_rounds: Mapping[str, int]  # in how many of `rounds` each was present
     guarantee: Guarantee | None  # None where nothing is proved
     why_no_guarantee: str | None  # a sentence, when `guarantee` is None
     certificate: RegretCertificate | None  # `defensive` only
     state: "State"
+    _columns: Mapping[str, NDArray[Any]]  # those below, which take longer to name than a short run takes
     # One for each row given: an array of floats, or a list in the other arithmetics. NaN where the row was skipped.
     predictions: Any
     skipped: int = 0  # rows that the state had already learned from
     resumed_after: int = 0  # how many of `rounds` came from the state
     draws: NDArray[np.int8] | None = None  # with a seed, 0 or 1 for each row; −1 where it was skipped
     history: History | None = None
+    _record: "Memory | None" = None  # of a run with events or dates: them all, with the forecasts issued for tickets
+
+    @cached_property
+    def expert_losses(self) -> dict[str, Number]:
+        return self._by_name("expert_losses")
+
+    @cached_property
+    def weights(self) -> dict[str, Number]:
+        """They sum to 1."""
+        return self._by_name("weights")
+
+    @cached_property
+    def regrets(self) -> dict[str, Number]:
+        return self._by_name("regrets")
+
+    @cached_property
+    def expert_rounds(self) -> dict[str, int]:
+        """In how many of `rounds` each was present."""
+        return self._by_name("expert_rounds")
+
+    def _by_name(self, column: str) -> dict[str, Any]:
+        return dict(zip(self.experts, self._columns[column].tolist(), strict=True))
 
     def __repr__(self) -> str:
         figures = f"loss {float(self.learner_loss):.6g}, regret {float(self.regret):.6g}"
@@ -142,7 +177,7 @@ class Run:
         return f"<Run of {self.learner} with {shorten(self.rule.label, 60)}: {rounds}, {figures}>"
 
     def __str__(self) -> str:
-        return str(import_module("..reports.run_text", __package__).run_text(self))
+        return displayed(self, "run_text.run_text")
 
     def _repr_html_(self) -> str:
-        return str(import_module("..reports.notebook", __package__).run_html(self))
+        return displayed(self, "notebook.run_html")

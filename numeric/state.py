@@ -1,81 +1,104 @@
 """What a learner needs to carry on later, and the file that holds it."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from ..common.errors import InputError
+from ..inputs.values import PENDING, Row, read_outcome, read_row, whole
+from ..record.events import Memory
+from ..record.storage import Location, read_document, write_document
+from ..record.stored import memory_from_json, memory_from_version_1, memory_to_json
 from ..symbolic.rule import Rule
-from .inputs import read_outcome, read_row
-from .ledger import ABSENT, DEBT, LOSS, MISSED, ONES, OWN_LOSS, PENDING, REGRET, ROUNDS, WEIGHT
-from .result import Floats
-from .settings import Settings, resolve, whole
-from .storage import Location, read_document, write_document
-from .ties import Round
+from .arithmetic.floats import FLOATS
+from .migration import book_from_version_1
+from .options import Options
+from .runs.engine import TOTALS, Book, Engine, blank_book
+from .runs.runners import Step
+from .settings import Settings, resolve
 
-VERSION = 1
-# The names in the file for the first rows of the book, and for the tally.
-SAVED_ROWS = ("weight", "debt", "scaled_regret", "scaled_loss", "missed_loss", "missed_zeros", "missed_ones")
-SAVED_TALLY = ("rounds", "ones", "scaled_loss", "broken_round")
-
-
-@dataclass(frozen=True)
-class Memory:
-    """Which rounds have been learned from: by the caller's keys, or by their place in a table that only grows."""
-
-    events: tuple[str, ...] = ()
-    rows: int = 0
-    pending: tuple[int, ...] = ()  # those of the first `rows` that had no outcome, counted from 0
-    digest: str = ""  # of the others
+VERSION = 2
+_COUNTS = ("rounds", "ones", "common_zeros", "common_ones", "broken_round")
 
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """In floats it holds a few numbers for each expert. The other arithmetics hold every round, to play it again."""
+    """A learner's settings, what it has learned, and the events that it remembers.
+
+    In floats, what it has learned is a few numbers for each expert. The other arithmetics keep every step.
+    """
 
     settings: Settings
-    book: Floats = field(repr=False)
-    tally: Floats = field(repr=False)
-    past: tuple[Round, ...] = field(repr=False)
+    learned: Book | tuple[Step, ...] = field(repr=False)
     memory: Memory = field(repr=False)
 
     @property
     def rounds(self) -> int:
-        return int(self.tally[ROUNDS]) if self.settings.arithmetic == "float" else len(self.past)
+        """Those whose outcomes it has."""
+        waiting = int(self.memory.waiting.sum())
+        if isinstance(self.learned, Book):
+            return int(self.learned.totals["rounds"]) + waiting
+        return sum(step.outcome != PENDING for step in self.learned) + waiting
+
+    @property
+    def events(self) -> list[str]:
+        """The keys of the events that it remembers."""
+        return [] if self.memory.is_by_place else [key for key in self.memory.events.keys.tolist() if key is not None]
+
+    def joined(self, settings: Settings) -> "State":
+        """With the new experts of `settings`, as if they had been absent so far."""
+        old, count = len(self.settings.experts), len(settings.experts) - len(self.settings.experts)
+        if not count or not isinstance(self.learned, Book):
+            return replace(self, settings=settings)
+        totals, prior = self.learned.totals, settings.float_prior
+        shares = prior[old : old + count]
+        weight = np.sum(self.learned.columns["weight"]) * shares / (1 - shares.sum())
+        own = {
+            "weight": weight,
+            "learner_loss": -totals["common_loss"],
+            "zeros": -totals["common_zeros"],
+            "ones": -totals["common_ones"],
+        }
+        columns = {
+            name: prior if name == "prior" else np.insert(values, [old] * count, own.get(name, 0))
+            for name, values in self.learned.columns.items()
+        }
+        return State(settings, _tidied(settings, Book(columns, totals)), self.memory)
 
     def save(self, path: Location) -> None:
         """Write versioned JSON. The file that was there stays whole until the new one is."""
-        content: dict[str, Any] = {"settings": settings_to_json(self.settings), "memory": vars(self.memory)}
-        if self.settings.arithmetic == "float":
-            content["learner"] = dict(zip(SAVED_TALLY, _floats_to_json(self.tally), strict=True))
-            content["experts"] = dict(zip(SAVED_ROWS, map(_floats_to_json, self.book), strict=True))
+        content: dict[str, Any] = {"settings": settings_to_json(self.settings)}
+        if isinstance(self.learned, Book):
+            content["learner"] = dict(zip(TOTALS, _floats_to_json(list(self.learned.totals.values())), strict=True))
+            content["experts"] = {name: _floats_to_json(values) for name, values in self.learned.columns.items()}
         else:
-            content["rounds"] = [round_to_json(*each) for each in self.past]
-        write_document(path, "state", VERSION, content, listed="rounds")
+            width = len(self.settings.experts)
+            content["rounds"] = [round_to_json(*each[:2], width) | {"scores": each.ticket} for each in self.learned]
+        write_document(path, "state", VERSION, content | {"memory": memory_to_json(self.memory)}, listed="rounds")
 
     @classmethod
-    def load(cls, path: Location, second_guessers: Any = None) -> "State":
+    def load(cls, path: Location, second_guessers: Mapping[str, object] | None = None) -> "State":
         """Read a saved state. A file cannot hold Python functions, so give any such `second_guessers` again."""
         document = read_document(path, "state", VERSION)
+        is_first = document["version"] == 1
+        read = memory_from_version_1 if is_first else memory_from_json
         with naming_damage(path):
             settings = settings_from_json(document["settings"], second_guessers)
-            memory = _memory(**document["memory"])
+            memory = read(document["memory"], len(settings.experts), settings.arithmetic != "float")
             if settings.arithmetic != "float":
-                past = tuple(
-                    round_from_json(each, settings.experts, i + 1) for i, each in enumerate(document["rounds"])
-                )
-                if any(outcome == PENDING for _, outcome in past):
-                    raise ValueError("a round has no outcome")
-                return cls(settings, np.empty((0, 0)), np.empty(0), past, memory)
-            book = np.array([document["experts"][name] for name in SAVED_ROWS], dtype=float)
-            tally = np.array([document["learner"][name] for name in SAVED_TALLY], dtype=float)
-            _check(settings, book, tally)
-            return cls(settings, book, tally, (), memory)
+                steps = tuple(_step_from_json(each, settings, i) for i, each in enumerate(document["rounds"]))
+                if not np.isin(np.nan_to_num(memory.events.tickets), np.arange(len(steps) or 1)).all():
+                    raise ValueError("an event's forecast was never issued")
+                return cls(settings, steps, memory)
+            if is_first:
+                book = book_from_version_1(document["learner"], document["experts"], settings)
+                return cls(settings, _tidied(settings, _checked(book, settings)), memory)
+            return cls(settings, _checked(Book(document["experts"], document["learner"]), settings), memory)
 
 
 @contextmanager
@@ -94,46 +117,53 @@ def settings_to_json(settings: Settings) -> dict[str, Any]:
     return {name: str(x) if isinstance(x, Fraction) else x for name, x in settings.options.items()} | written
 
 
-def settings_from_json(data: Any, second_guessers: Any = None) -> Settings:
+def settings_from_json(data: dict[str, Any], second_guessers: Mapping[str, object] | None = None) -> Settings:
     """Stored settings pass every check that given ones do, and the rule is proved again."""
     stored = data["second_guessers"]
     guessers = {name: (second_guessers or {}).get(name) if each is None else each for name, each in stored.items()}
-    return resolve({**data, "rule": Rule.from_json(data["rule"]), "second_guessers": guessers})
+    return resolve(Options(**{**data, "rule": Rule.from_json(data["rule"]), "second_guessers": guessers}))
 
 
-def round_to_json(row: Sequence[Fraction | None], outcome: int) -> dict[str, Any]:
-    return {
-        "forecasts": [None if x is None else str(x) for x in row],
-        "outcome": None if outcome == PENDING else outcome,
-    }
+def round_to_json(row: Row, outcome: int, width: int) -> dict[str, Any]:
+    forecasts = [str(row[i]) if i in row else None for i in range(width)]
+    return {"forecasts": forecasts, "outcome": None if outcome == PENDING else outcome}
 
 
-def round_from_json(data: Any, experts: Sequence[str], number: int) -> Round:
+def round_from_json(data: dict[str, Any], experts: Sequence[str], number: int) -> tuple[Row, int]:
     return read_row(data["forecasts"], experts, number), read_outcome(data["outcome"], number)
 
 
-def _floats_to_json(numbers: Floats) -> list[float | str]:
-    return [x if math.isfinite(x) else str(x) for x in numbers.tolist()]
+def _step_from_json(data: dict[str, Any], settings: Settings, before: int) -> Step:
+    ticket = None if data.get("scores") is None else whole("scores", data["scores"], 0, before - 1)
+    return Step(*round_from_json(data, settings.experts, before + 1), ticket)
 
 
-def _memory(events: Any, rows: Any, pending: Any, digest: Any) -> Memory:
-    count = whole("rows", rows, 0, 2**53)
-    return Memory(
-        tuple(map(str, events)), count, tuple(whole("pending", i, 0, count - 1) for i in pending), str(digest)
-    )
+def _floats_to_json(numbers: Sequence[float]) -> list[float | str]:
+    return [x if math.isfinite(x) else str(x) for x in map(float, numbers)]
 
 
-def _check(settings: Settings, book: Floats, tally: Floats) -> None:
-    if book.shape != (len(SAVED_ROWS), len(settings.prior)) or tally.shape != (len(SAVED_TALLY),):
+def _checked(stored: Book, settings: Settings) -> Book:
+    columns = {name: np.array(stored.columns[name], dtype=float) for name in blank_book(settings, FLOATS).columns}
+    totals = {name: float(stored.totals[name]) for name in TOTALS}
+    if any(values.shape != (len(settings.prior),) for values in columns.values()):
         raise ValueError("its numbers do not fit its experts")
-    counts = np.concatenate([np.delete(tally, OWN_LOSS), book[DEBT], book[ABSENT:].ravel()])
-    alive = book[WEIGHT] > 0 if settings.kappa is None else [np.isfinite(book[REGRET]).any()]
+    seen = np.array([totals["common_zeros"] + columns["zeros"], totals["common_ones"] + columns["ones"]])
+    weight, debt, regret = columns["weight"], columns.get("debt", seen[0] * 0), columns.get("regret", seen[0] * 0)
+    counts = np.concatenate([[totals[name] for name in _COUNTS], debt, *seen])
     conditions = (
         (counts >= 0) & (counts < 2**53) & (counts == np.floor(counts)),
-        (book[ABSENT:].sum(axis=0) <= tally[ROUNDS]) & (tally[ONES] <= tally[ROUNDS]) & (book[DEBT].min() == 0),
-        (book[WEIGHT] >= 0) & (book[WEIGHT] < 1e100) & (book[REGRET] < math.inf) & np.isfinite(book[MISSED]),
-        (book[LOSS] > -1) & (tally[OWN_LOSS] > -1),
-        alive,
+        (seen.sum(axis=0) <= totals["rounds"]) & (totals["ones"] <= totals["rounds"]) & (debt.min() == 0),
+        ((weight > 0) if "debt" in columns else (weight >= 0)) & (weight < 1e100),
+        (regret < math.inf) & np.isfinite(regret).any() & np.isfinite(columns["learner_loss"] + totals["common_loss"]),
+        (columns["loss"] > -1) & (totals["loss"] > -1) & (totals["drift"] >= 0) & ~np.isnan(columns["delay"]),
+        np.allclose(columns.get("prior", settings.float_prior), settings.float_prior, rtol=1e-12, atol=0),
     )
     if not all(map(np.all, conditions)):
         raise ValueError("it holds a weight, loss or count that no run could give")
+    return Book(columns, totals | {name: int(totals[name]) for name in _COUNTS})
+
+
+def _tidied(settings: Settings, book: Book) -> Book:
+    engine = Engine(settings, FLOATS, book)
+    engine.algorithm.tidy(engine.game, engine.state)
+    return engine.book()

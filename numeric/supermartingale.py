@@ -1,11 +1,13 @@
 """The step behind defensive forecasting: choose a forecast at which a supermartingale cannot grow."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ..common.errors import InputError
-from .arithmetic import INTERPRETED, Arithmetic, Routine
-from .ledger import Real
+from .arithmetic.base import Arithmetic, Real, compilable
+from .arithmetic.floats import FLOATS
+
+Details = TypeVar("Details")
 
 
 class Defence(NamedTuple):
@@ -31,29 +33,25 @@ def defend(change: Callable[[float, int], float]) -> Defence:
             raise InputError(f"the changes at the forecast {forecast!r} cannot be compared: their difference is NaN")
         return difference
 
-    forecast = bisection(INTERPRETED, lean)(None)
+    forecast = bisect(FLOATS, lean, None)
     return Defence(forecast, float(max(change(forecast, 0), change(forecast, 1))))
 
 
-def bisection(numbers: Arithmetic, lean: Routine) -> Routine:
-    """details ↦ a point where lean(p, details) passes from positive to negative, or as near an end as it gets.
+@compilable
+def bisect(numbers: Arithmetic, lean: Callable[[Real, Details], Real], details: Details) -> Real:
+    """A point where lean(p, details) passes from positive to negative, or as near an end as it gets.
 
     `lean` need not be monotone. Plain halving picks the same crossing in every arithmetic, and the end of the last
     bracket that is nearer 1/2 never has an infinite loss.
     """
-    zero, one, steps = numbers.number(0), numbers.number(1), numbers.forecast_bits
-
-    def bisect(details: Any) -> Real:
-        low, high = zero, one
-        for _ in range(steps):
-            middle = (low + high) / 2
-            pull = lean(middle, details)
-            if pull > 0:
-                low = middle
-            elif pull < 0:
-                high = middle
-            else:
-                return middle
-        return high if high + high <= 1 else low
-
-    return numbers.routine(bisect)
+    low, high = 0 * numbers.one, numbers.one
+    for _ in range(numbers.forecast_bits):
+        middle = (low + high) / 2
+        pull = lean(middle, details)
+        if pull > 0:
+            low = middle
+        elif pull < 0:
+            high = middle
+        else:
+            return middle
+    return high if high + high <= 1 else low

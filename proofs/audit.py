@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, lru_cache
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ..common.display import displayed
 from ..common.errors import InputError, Undecided
 from ..symbolic.parameters import ParameterSpec
 from ..symbolic.printer import text
@@ -69,7 +69,7 @@ class Audit:
         self.is_kind_inferred = rule.kind is None
         self.rule = replace(rule, kind=infer_kind(rule)) if rule.kind is None else rule
         found = verdict_on(self.rule)  # an audit that inferred the kind shares its proofs with one that was told it
-        self.family, self.properness, self.witness = found.family, found.properness, found.witness
+        self._family, self.properness, self.witness = found.family, found.properness, found.witness
         self.obligation = found.obligation  # what could not be proved, if the verdict is "undecided"
         self._constants: dict[str, Constant | Undecided | None] = {}
 
@@ -78,18 +78,18 @@ class Audit:
         return self.properness in (PROPER, STRICTLY_PROPER)
 
     @property
-    def facts(self) -> Facts:
+    def _facts(self) -> Facts:
         """The core's view of a single rule."""
         if self.rule.is_family:
             ranged = next(each.name for each in self.rule.parameters if each.value is None)
             raise InputError(f"{self.rule.label} is a whole family, and this needs one value of {ranged}")
-        return self.family.facts(self.rule.parameters)
+        return self._family.facts(self.rule.parameters)
 
     @cached_property
     def symmetry(self) -> str | None:
         """One of "symmetric", "semi-symmetric" or "asymmetric". None if undecided, or if it varies over a family."""
         with suppress(Undecided, Undefined):
-            found = {kind for _, kind in self.family.over_cases("symmetry", lambda facts: facts.symmetry)}
+            found = {kind for _, kind in self._family.over_cases("symmetry", lambda facts: facts.symmetry)}
             return found.pop() if len(found) == 1 else None
         return None
 
@@ -127,31 +127,31 @@ class Audit:
     def gaming(self) -> Gaming | None:
         if not self.witness or self.rule.is_family:
             return None
-        return derive_gaming(self.facts, str(self.rule.kind), self.witness.belief)
+        return derive_gaming(self._facts, str(self.rule.kind), self.witness.belief)
 
     @cached_property
     def losses(self) -> "tuple[Pieces, Pieces]":
         """The loss under each outcome, in the pieces that were proved. A score is negated."""
-        with self.facts.working():
-            return loss_columns(self.facts.shape)
+        with self._facts.working():
+            return loss_columns(self._facts.shape)
 
     @property
     def bounded(self) -> bool:
-        with self.facts.working():
-            return self.facts.shape.is_bounded
+        with self._facts.working():
+            return self._facts.shape.is_bounded
 
     @cached_property
     def continuous(self) -> bool:
         """Whether the loss has no jump, at 0 and 1 included."""
-        with self.facts.working():
-            return is_continuous(self.facts.kernel, self.facts.shape)
+        with self._facts.working():
+            return is_continuous(self._facts.kernel, self._facts.shape)
 
     @cached_property
     def selfish(self) -> Selfish:
         """The best response and its losses. Raises `Undecided` if it has no closed form."""
         try:
-            with self.facts.working():
-                shape = self.facts.selfish[0]
+            with self._facts.working():
+                shape = self._facts.selfish[0]
         except Undecided:
             raise Undecided(f"no closed form was proved for the best response to {self.rule.label}") from None
         return Selfish(column(shape, lambda row: row.report), loss_columns(shape))
@@ -169,7 +169,7 @@ class Audit:
     @property
     def normalised(self) -> Rule | None:
         """Proposition 14's normalised score, which runs from 0 to 1. Only bounded proper rules have one."""
-        with (facts := self.facts).working():
+        with (facts := self._facts).working():
             if not (self.is_proper and facts.gaps):
                 return None
             worst, scale = (closed_form(facts.kernel, x) for x in facts.gaps[:2])
@@ -185,7 +185,7 @@ class Audit:
         if learner == "theta-rwm" and theta is None:
             best = self.constant("theta")
             theta = Fraction(best.lower).limit_denominator(10**4) if best else Fraction(1, 2)
-        with (facts := self.facts).working():
+        with (facts := self._facts).working():
             ratios = facts.ratios
             if ratios and learner == "link-rwm":
                 from ..symbolic.bridge import to_sympy
@@ -201,16 +201,16 @@ class Audit:
         """Every claim with its evidence, ready for JSON. `propriety.check` verifies it."""
         from .certificates import certificate_of
 
-        return certificate_of(self)
+        return certificate_of(self, self._family)
 
     def __repr__(self) -> str:
         return f"<Audit of {self.rule.label}: {self.properness}>"
 
     def __str__(self) -> str:
-        return str(import_module("..reports.audit_text", __package__).audit_text(self))
+        return displayed(self, "audit_text.audit_text")
 
     def _repr_html_(self) -> str:
-        return str(import_module("..reports.notebook", __package__).audit_html(self))
+        return displayed(self, "notebook.audit_html")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return audit, (self.rule,)
@@ -227,7 +227,7 @@ class Audit:
         if self.rule.is_family:
             formula = self._family_formula(name)
             return Constant(title, formula, None, SOURCES[name], method) if formula else None
-        with (facts := self.facts).working():
+        with (facts := self._facts).working():
             if (bounds := facts.bounds(name)) is None:
                 return None
             return certify(facts, bounds, title, facts.source(name), method)
@@ -237,11 +237,11 @@ class Audit:
         if name in (*GAPS, "mixability") and not self.is_proper:
             return None
         if name in GAPS:
-            return self.family.formula(name)
+            return self._family.formula(name)
         if self.is_proper and name == "worst_shift":
             return None
         if self.is_proper and name != "mixability":  # the rest need a bounded rule
-            cases = self.family.over_cases("properness", lambda facts: facts.shape.is_bounded)
+            cases = self._family.over_cases("properness", lambda facts: facts.shape.is_bounded)
             if not all(is_bounded for _, is_bounded in cases):
                 return None
         raise Undecided("its value for a whole family. Give each parameter one value")

@@ -11,6 +11,7 @@ from .core import written
 from .core.certificate import DECISIONS, FORMAT, VERSION, Checked, case_label, check_certificate, needed_evidence
 from .core.facts import Facts
 from .core.fields import Rejected
+from .family import Family
 from .search.advisor import Search
 
 if TYPE_CHECKING:
@@ -25,23 +26,23 @@ TRUSTED = (
 )
 
 
-def certificate_of(audit: "Audit") -> dict[str, Any]:
+def certificate_of(audit: "Audit", family: Family) -> dict[str, Any]:
     claims: dict[str, Any] = {"properness": audit.properness}
     claims |= {"witness": audit.witness.to_json()} if audit.witness else {}
     claims |= {"symmetry": audit.symmetry} if audit.symmetry else {}
     for group, found in (("constants", audit.constants() | audit.factors()), ("ratios", audit.ratios())):
         claims[group] = {name: each.to_json() for name, each in found.items() if each}
     if gaming := audit.gaming:
-        if response := audit.facts.kernel.evidence.get("response"):
+        if response := family.facts(audit.rule.parameters).kernel.evidence.get("response"):
             claims["best_response"] = response
         claims |= {"gaming": gaming.style} if gaming.style else {}
         claims["responses"] = {str(belief): each.to_json() for belief, each in gaming.responses.items()}
     splits = {
         claim: {name: list(map(str, cuts)) for name, cuts in by_name.items()}
-        for claim, by_name in audit.family.splits.items()
+        for claim, by_name in family.splits.items()
         if by_name
     }
-    evidence = {case_label(facts.case): facts.kernel.evidence for facts in audit.family.made}
+    evidence = {case_label(facts.case): facts.kernel.evidence for facts in family.made}
     if original := audit.rule.original:
         claims["standard_form_of"] = {"rule": original.rule.to_json(), "lower": original.lower, "upper": original.upper}
         evidence[DECISIONS] = _standard_form_evidence(audit.rule, original)

@@ -5,7 +5,7 @@ from itertools import pairwise, starmap
 
 from ..common.errors import InputError, Undecided
 from ..symbolic.functions import TRUE
-from ..symbolic.parameters import Parameter
+from ..symbolic.parameters import Parameter, in_range
 from ..symbolic.parser import parse
 from ..symbolic.printer import brief, text
 from ..symbolic.rule import Rule
@@ -64,7 +64,7 @@ def _by_case(cases: list[tuple[Facts, Term]]) -> Term:
     varying = {each.name for facts, _ in cases for each in facts.case if each not in cases[0][0].case}
     branches = []
     for facts, loss in cases:
-        branches += [loss, node("and", *[each.condition for each in facts.case if each.name in varying])]
+        branches += [loss, node("and", *[in_range(each) for each in facts.case if each.name in varying])]
     return node("Piecewise", *branches)
 
 

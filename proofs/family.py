@@ -9,7 +9,7 @@ from typing import TypeVar
 from flint import fmpq
 
 from ..common.errors import InputError, Undecided
-from ..symbolic.parameters import Parameter
+from ..symbolic.parameters import Parameter, in_range
 from ..symbolic.parser import parse
 from ..symbolic.printer import text
 from ..symbolic.rule import Rule
@@ -92,7 +92,7 @@ class Family:
                 return None
             if found.formula is None:
                 raise Undecided(f"a formula for {name} with {case_label(facts.case)}")
-            tests = [each.condition for each in facts.case]
+            tests = [in_range(each) for each in facts.case]
             branches += [parse(found.formula), tests[0] if len(tests) == 1 else node("and", *tests)]
         for candidate in map(text, (branches[0], node("Piecewise", *branches))):
             if all(serves(candidate, facts) for facts, _ in results):

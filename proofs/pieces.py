@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ..common.errors import InputError
+from ..symbolic.parser import parse
 from ..symbolic.printer import text
 from ..symbolic.rule import Rule, formula_text
 from ..symbolic.terms import P, Term, node
@@ -47,7 +48,7 @@ def pieces_of(formula: "str | sp.Expr") -> "Pieces":
     (1/3 - p, p - 1/3)
     """
     rule = Rule(formula_text(formula), "loss")
-    if "r" in rule.term.symbols:
+    if "r" in parse(rule.formula).symbols:
         raise InputError("this formula is a function of p alone, and cannot mention the outcome r")
     with (facts := Facts(rule, (), Search())).working():
         return column(facts.shape, lambda row: row.loss0)

@@ -19,6 +19,7 @@ from .gaming import repaired
 from .pieces import column, piecewise_text
 from .search.advisor import Search
 from .search.forms import closed_form
+from .verdict import verdict_on
 
 if TYPE_CHECKING:
     import sympy as sp
@@ -63,7 +64,7 @@ def standard_form(
     laid_out = audit(written.laid_out(given, layout))
     if laid_out.obligation:
         raise Undecided(laid_out.obligation)
-    with (facts := laid_out.facts).working():
+    with (facts := verdict_on(laid_out.rule).family.facts(laid_out.rule.parameters)).working():
         kernel, shape = facts.kernel, facts.standard_form()
         smooth = resolve(kernel, layout, UNIT)
 

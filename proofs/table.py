@@ -6,6 +6,7 @@ from decimal import Context, Decimal
 from typing import TYPE_CHECKING
 
 from ..common.errors import InputError, Undecided
+from ..common.parallel import in_parallel
 from ..symbolic.parser import parse
 from ..symbolic.printer import text
 from ..symbolic.rule import Rule, rule_sweep
@@ -50,16 +51,12 @@ def bounds(
     >>> [(row.rule.label, row.constants["mixability"].formula) for row in table.rows]
     [('power (k=2)', '1'), ('power (k=4)', '2/3'), ('log', '1')]
     """
-    from joblib import Parallel, delayed
+    from joblib import delayed
 
     if unknown := [name for name in columns or () if name not in (*COLUMNS, *FACTORS)]:
         raise InputError(f"no column is named {unknown[0]!r}; the names are {', '.join((*COLUMNS, *FACTORS))}")
     wanted = rule_sweep([rules] if isinstance(rules, str) else rules, kind, parameters)
-    rows: list[Row] = []
-    for row in Parallel(jobs, return_as="generator")(delayed(_row)(rule, columns or COLUMNS) for rule in wanted):
-        rows.append(row)
-        if progress:
-            progress(len(rows), len(wanted))
+    rows: list[Row] = in_parallel([delayed(_row)(rule, columns or COLUMNS) for rule in wanted], jobs, progress)
     shown = tuple(columns or [name for name in COLUMNS if any(_offers(row, name) for row in rows)])
     return Table(shown, tuple(replace(row, undecided=tuple(x for x in row.undecided if x in shown)) for row in rows))
 

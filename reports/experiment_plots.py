@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..numeric.arithmetic import INTERPRETED
-from ..numeric.experiments.paper import MARKOV_RULES, ROUNDS, TABLE_RULES, Reproduction
-from ..numeric.experiments.simulation import Simulation
-from ..numeric.scaling import ballot_for
+from ..experiments.paper import MARKOV_RULES, ROUNDS, TABLE_RULES, Reproduction
+from ..experiments.simulation import Simulation
+from ..numeric.losses.lambdified import on_array
+from ..numeric.losses.scaling import in_unit_range
 from .charts import GREY, INK, PALETTE, Chart, figure_of, legend
 from .run_text import short
 
@@ -46,9 +46,7 @@ def paper_figures(found: Reproduction) -> list[Figure]:
 def _normalised_rules(axes: Axes) -> None:
     reports, entries = np.linspace(0, 1, 201), []
     for name, colour in zip(("Standard", "Brier", "Spherical"), PALETTE, strict=False):
-        with INTERPRETED.context():
-            loss = INTERPRETED.function(ballot_for(MARKOV_RULES[name], False, False).losses[1])
-            scores = [1 - loss(report) for report in reports]
+        scores = 1 - on_array(in_unit_range(MARKOV_RULES[name], False).losses[1])(reports)
         entries.append((axes.plot(reports, scores, color=colour, marker="o", markevery=[100])[0], name))
     axes.axvline(0.5, color=GREY, linewidth=0.8, linestyle=":")
     axes.set(xlabel="report p", ylabel="f(p, 1)")

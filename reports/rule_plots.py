@@ -10,13 +10,14 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import sympy as sp
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from ..common.arrays import Floats
 from ..common.errors import InputError, Undecided
-from ..numeric.arithmetic import INTERPRETED
-from ..numeric.result import Floats
+from ..numeric.losses.lambdified import on_array
 from ..proofs.audit import Audit, audit
 from ..symbolic.parameters import Parameter
 from ..symbolic.piecewise import Pieces
@@ -102,11 +103,12 @@ class _Curves:
         self.sign = 1 if found.rule.kind == "loss" else -1
         self.cuts = np.array([float(cut) for cut in found.losses[0].cuts])
         self.reports = _grid(self.cuts)
-        self.functions = [INTERPRETED.function(loss) for loss in found.losses]
-        self.weights = [INTERPRETED.formula(formula) for formula in found.weight]
+        self.functions = list(map(on_array, found.losses))
+        ends, unbounded = (sp.S.Zero, sp.S.One), (sp.oo, sp.oo)
+        self.weights = [on_array(Pieces(ends, (formula,), unbounded)) for formula in found.weight]
 
     def losses(self, reports: Any) -> Floats:
-        return np.array([_values(function, reports) for function in self.functions])
+        return np.array([function(reports) for function in self.functions])
 
     def expected(self, belief: float, losses: Floats) -> Any:
         """An outcome that is believed impossible costs nothing, even if its loss is infinite."""
@@ -153,11 +155,9 @@ class _Curves:
         legend(axes, entries)
 
     def draw_weight(self, axes: Axes) -> None:
-        piece = np.cumsum(np.isnan(self.reports))
-        with INTERPRETED.context():
-            values = np.array(
-                [self.weights[i](x) if x == x else math.nan for i, x in zip(piece, self.reports, strict=True)]
-            )
+        piece, values = np.cumsum(np.isnan(self.reports)), np.empty_like(self.reports)
+        for i, weight in enumerate(self.weights):
+            values[piece == i] = weight(self.reports[piece == i])
         values[np.isinf(values)] = math.nan
         axes.axhline(0, color=GREY, linewidth=0.8)
         line = _curve(axes, self.reports, values, GREEN)
@@ -188,7 +188,7 @@ class _Curves:
             line = _curve(axes, np.array([0, 1]), np.array([0, 1]), BLUE)
         elif pieces := self.proved_response:
             beliefs = _grid(np.array([float(cut) for cut in pieces.cuts]))
-            line = _curve(axes, beliefs, _values(INTERPRETED.function(pieces), beliefs), BLUE)
+            line = _curve(axes, beliefs, on_array(pieces)(beliefs), BLUE)
         else:
             beliefs, reports = np.linspace(0, 1, 101), np.union1d(np.linspace(0, 1, 2001), self.cuts)
             losses = np.nan_to_num(self.losses(reports), nan=math.inf, posinf=math.inf)
@@ -217,11 +217,6 @@ def _grid(cuts: Floats) -> Floats:
         for low, high in pairwise(cuts)
     ]
     return np.concatenate([np.append(points, math.nan) for points in pieces])
-
-
-def _values(function: Any, points: Any) -> Floats:
-    with INTERPRETED.context():
-        return np.array([function(x) if x == x else math.nan for x in points], dtype=float)
 
 
 def _curve(axes: Axes, x: Floats, y: Floats, colour: str) -> Any:

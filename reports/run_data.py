@@ -2,10 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict
 from fractions import Fraction
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import mpmath
@@ -15,13 +13,17 @@ from flint import fmpq
 
 from ..numeric.result import Enclosure, Number, Run
 from ..tables.forecasts import Forecasts
-from .run_text import Pending
+from .comparison import Comparison
+from .run_text import Pending, beside_the_average, standings
+
+KEY = "state_key"
 
 
-def run_json(run: Run, table: Forecasts) -> dict[str, Any]:
+def run_json(run: Run, table: Forecasts, comparison: Comparison | None) -> dict[str, Any]:
     """Numbers are floats, or "inf". An exact run repeats its totals under `exact`, as rationals or enclosures."""
     totals = {
         "learner_loss": run.learner_loss,
+        "average_loss": run.average_loss,
         "regret": run.regret,
         "expert_losses": run.expert_losses,
         "regrets": run.regrets,
@@ -36,8 +38,11 @@ def run_json(run: Run, table: Forecasts) -> dict[str, Any]:
         "rounds": run.rounds,
         **_each(totals, _finite_or_text),
         "expert_rounds": dict(run.expert_rounds),
-        "guarantee": _record(run.guarantee) or {"holds": None, "reason": run.why_no_guarantee},
-        "certificate": _record(run.certificate),
+        "comparison": comparison
+        and _record(comparison.difference) | {"sentence": " ".join(beside_the_average(run, comparison))},
+        "leaderboard": [_record(each) for each in standings(run, comparison)],
+        "guarantee": _record(run.guarantee) if run.guarantee else {"holds": None, "reason": run.why_no_guarantee},
+        "certificate": run.certificate and _record(run.certificate),
         "exact": None if run.arithmetic == "float" else _each(totals, partial(_in_full, run=run)),
         "pending": [each._asdict() for each in pending(run, table)],
         "skipped": run.skipped,
@@ -56,7 +61,7 @@ def pending(run: Run, table: Forecasts) -> list[Pending]:
     ]
 
 
-def rounds_table(run: Run, table: Forecasts) -> pl.DataFrame:
+def rounds_table(run: Run, table: Forecasts, with_keys: bool = False) -> pl.DataFrame:
     """The file's row and labels, the prediction and the outcome. Rounds that an earlier run counted are left out."""
     predictions = pl.Series(np.asarray(run.predictions, dtype=float))
     results = {"prediction": predictions}
@@ -67,33 +72,19 @@ def rounds_table(run: Run, table: Forecasts) -> pl.DataFrame:
     if run.draws is not None:
         results["draw"] = pl.Series(run.draws)
     results["outcome"] = pl.Series(table.outcomes, nan_to_null=True).cast(pl.Int8)
+    if with_keys:
+        results[KEY] = inert(pl.Series(table.events() or range(1, len(predictions) + 1)).cast(pl.String))
 
     columns = {"row": pl.Series(table.rows)}
     for name, cells in table.labels.items():
-        heading = _inert(pl.Series([name]))[0]
-        while heading in columns or heading in results:
+        heading = inert(pl.Series([name]))[0]
+        while heading in (*columns, *results, KEY):
             heading += " (input)"
-        columns[heading] = _inert(cells.cast(pl.String))
+        columns[heading] = inert(cells.cast(pl.String))
     return pl.DataFrame(columns | results).filter(predictions.is_not_nan())
 
 
-def continued(path: Path, counted: int, rounds: pl.DataFrame) -> pl.DataFrame:
-    """`rounds`, below those that earlier runs counted and wrote to `path`: a state cannot give their predictions again.
-
-    Rows that had no outcome give way to this run's, and any other kind of file is replaced as usual.
-    """
-    if not path.is_file():
-        return rounds
-    try:
-        before = pl.read_csv(path.read_bytes(), infer_schema=False)
-    except pl.exceptions.PolarsError:
-        return rounds
-    if not {"row", "prediction", "outcome"} <= set(before.columns):
-        return rounds
-    return pl.concat([before.drop_nulls("outcome").head(counted), rounds.cast(pl.String)], how="diagonal")
-
-
-def _inert(cells: pl.Series) -> pl.Series:
+def inert(cells: pl.Series) -> pl.Series:
     """A leading apostrophe keeps a spreadsheet from running a cell as a formula. Plain numbers need none."""
     is_live = cells.str.contains(r"^\s*[-=+@]|^[\t\r]") & ~cells.str.contains(r"^[-+]?[0-9.]+$")
     return ("'" + cells).zip_with(is_live.fill_null(False), cells)
@@ -101,19 +92,19 @@ def _inert(cells: pl.Series) -> pl.Series:
 
 def _each(values: Mapping[str, Any], convert: Any) -> dict[str, Any]:
     return {
-        key: _each(value, convert) if isinstance(value, Mapping) else convert(value) for key, value in values.items()
+        key: _each(value, convert) if isinstance(value, Mapping) else None if value is None else convert(value)
+        for key, value in values.items()
     }
 
 
-def _record(record: Any) -> dict[str, Any] | None:
-    if record is None:
-        return None
-    return _each(asdict(record), lambda value: _finite_or_text(value) if isinstance(value, float) else value)
+def _record(record: Any) -> dict[str, Any]:
+    fields = record._asdict() if hasattr(record, "_asdict") else vars(record)
+    return {name: _finite_or_text(value) if type(value) is float else value for name, value in fields.items()}
 
 
-def _finite_or_text(number: Number) -> float | str:
+def _finite_or_text(number: Number) -> float | str | None:
     value = float(number)
-    return value if math.isfinite(value) else str(value)
+    return value if math.isfinite(value) else None if math.isnan(value) else str(value)
 
 
 def _in_full(number: Number, run: Run) -> str | dict[str, Any]:

@@ -3,12 +3,26 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ..numeric.result import Run
 from .audit_text import printable
 from .charts import FAINT, image_source
+from .comparison import Comparison, compare
 from .pages import render, typeset
-from .run_plots import Rivals, colours, run_charts
-from .run_text import Pending, figure, findings, heading, short, standing_figures, standings, summary
+from .run_plots import best_of, colours, run_charts
+from .run_text import (
+    Pending,
+    beside_the_average,
+    columns,
+    figure,
+    findings,
+    heading,
+    short,
+    standing_figures,
+    standings,
+    summary,
+)
 
 LEADERS = 12
 MOST_ROWS = 2000
@@ -17,7 +31,7 @@ FEWEST_PLOTTED = 3  # new rounds, in a resumed run
 
 def run_page(
     run: Run,
-    rivals: Rivals | None = None,
+    comparison: Comparison | None = None,
     source: str = "",
     notices: Sequence[str] = (),
     pending: Sequence[Pending] = (),
@@ -26,22 +40,23 @@ def run_page(
         "page.html",
         title=printable(source) or heading(run),
         body="run.html",
-        **run_values(run, rivals, source, notices, pending),
+        **run_values(run, comparison, source, notices, pending),
     )
 
 
 def run_values(
     run: Run,
-    rivals: Rivals | None = None,
+    comparison: Comparison | None = None,
     source: str = "",
     notices: Sequence[str] = (),
     pending: Sequence[Pending] = (),
 ) -> dict[str, Any]:
-    ranked, colour = standings(run), colours(run)
+    comparison = comparison or compare(run)
+    ranked, colour = standings(run, comparison), colours(run)
     heaviest = max(each.weight for each in ranked) or 1
     rows = [
         {
-            "rank": rank,
+            "rank": rank if each.is_ranked else "",
             "name": short(each.name, 80),
             "figures": standing_figures(each),
             "share": f"{100 * each.weight / heaviest:.1f}",
@@ -51,11 +66,6 @@ def run_values(
     ]
     new = run.rounds - run.resumed_after
     is_plotted = not run.resumed_after or new >= FEWEST_PLOTTED
-    comparison = []
-    if rivals is not None and is_plotted:
-        names = "the learner", f"the best expert, {short(rivals.best)}", "the plain average"
-        totals = zip(names, rivals.losses[-1], strict=True)
-        comparison = [(name, figure(loss), figure(loss / rivals.rounds[-1])) for name, loss in totals]
     return {
         "source": printable(source),
         "heading": heading(run),
@@ -67,23 +77,41 @@ def run_values(
             ("learner's loss", figure(run.learner_loss)),
             ("regret", figure(run.regret)),
         ],
-        "sentences": [summary(run), *findings(run)],
-        "charts": [(chart, image_source(chart, 9.5, 3)) for chart in run_charts(run, rivals) if is_plotted],
+        "sentences": findings(run),
+        "answer": [summary(run), *beside_the_average(run, comparison)],
+        "columns": columns(comparison),
+        "charts": [(chart, image_source(chart, 9.5, 3)) for chart in run_charts(run, comparison) if is_plotted],
         "scope": _scope(run, is_plotted) if run.resumed_after and run.history else "",
-        "comparison": comparison,
-        "compared_rounds": rivals and f"{rivals.rounds[-1]:,}",
-        "leaders": rows[:LEADERS],
-        "others": rows[LEADERS:],
+        "comparisons": _side_by_side(run, comparison) if comparison else [],
+        "leaders": [row for row in rows[:LEADERS] if row["rank"]],
+        "others": [row for row in rows[LEADERS:] if row["rank"]],
+        "unranked": [row for row in rows if not row["rank"]],
         "unlisted": len(ranked) - len(rows),
         "pending": [(short(each.event, 80), figure(each.prediction)) for each in pending[-MOST_ROWS:]],
         "notices": [printable(notice) for notice in notices],
     }
 
 
+def _side_by_side(run: Run, comparison: Comparison) -> list[tuple[str, list[tuple[str, str, str]]]]:
+    """Tables whose figures cover the same events: all of them, and those that the best expert forecast."""
+    best = best_of(run, comparison)
+    is_hers = ~np.isnan(best.losses)
+    losses = {"the learner": comparison.learner_losses, "the plain average": comparison.average_losses}
+    tables = [] if is_hers.all() else [(f"over {len(is_hers):,} rounds", losses, np.ones_like(is_hers))]
+    if is_hers.any():
+        title = (
+            f"over {is_hers.sum():,} rounds" if is_hers.all() else f"over the best expert's {is_hers.sum():,} rounds"
+        )
+        tables.append((title, losses | {f"the best expert, {short(best.name)}": best.losses}, is_hers))
+    found = []
+    for title, rivals, chosen in tables:
+        totals = {name: (each + comparison.offsets)[chosen].sum() for name, each in rivals.items()}
+        found.append((title, [(name, figure(x), figure(x / chosen.sum())) for name, x in totals.items()]))
+    return found
+
+
 def _scope(run: Run, is_plotted: bool) -> str:
     totals = f"This run resumed after round {run.resumed_after:,}. The totals and the leaderboard cover every round"
     if is_plotted:
-        return (
-            f"{totals}. The plots, and any table below them, cover rounds {run.resumed_after + 1:,} to {run.rounds:,}."
-        )
+        return f"{totals}. The plots of regret and weights cover rounds {run.resumed_after + 1:,} to {run.rounds:,}."
     return f"{totals}. A state keeps no history, and there are too few new rounds to plot."

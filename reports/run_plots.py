@@ -1,31 +1,30 @@
-"""Plots of a run: regret against its guarantee, the weights, and the learner beside its two obvious rivals."""
+"""Plots of a run: regret against its guarantee, the weights, the learner beside its rivals, and calibration."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
+from numpy.typing import NDArray
+from scipy.optimize import isotonic_regression
 
+from ..common.arrays import Floats
 from ..common.errors import InputError
-from ..numeric import batch
-from ..numeric.inputs import Table, read_outcomes
-from ..numeric.ledger import PENDING
-from ..numeric.result import Floats, History, Run
-from .charts import BLUE, FAINT, GREEN, GREY, INK, PALETTE, RED, Chart, figure_of, legend
+from ..numeric.result import History, Run
+from .charts import BLUE, FAINT, GREEN, GREY, INK, ORANGE, PALETTE, RED, Chart, figure_of, legend
+from .comparison import FEWEST_COMPARED, Comparison, compare
 from .run_text import short, standings
 
 MOST_POINTS = 1000
 LONGEST_LABEL = 24
 
 
-class Rivals(NamedTuple):
-    """The loss so far of the learner, the best expert and the plain average, over the rows that were played."""
+class Best(NamedTuple):
+    """The expert who leads the leaderboard, and her loss on each event: NaN where she was absent."""
 
-    best: str
-    was_ever_absent: bool
-    rounds: Any
+    name: str
     losses: Floats
 
 
@@ -36,13 +35,14 @@ def plot_run(run: Run, forecasts: Any = None, outcomes: Any = None) -> Figure:
     """
     if run.history is None or not run.rounds:
         raise InputError("this run kept no history to plot: run it again, on at least one round, with history=True")
-    rivals = None if forecasts is None else rivals_of(run, forecasts, outcomes)
-    return figure_of([[(chart.title, chart)] for chart in run_charts(run, rivals)], 8, 3.2)
+    comparison = compare(run, forecasts, outcomes)
+    return figure_of([[(chart.title, chart)] for chart in run_charts(run, comparison)], 8, 3.2)
 
 
-def run_charts(run: Run, rivals: Rivals | None) -> list[Chart]:
+def run_charts(run: Run, comparison: Comparison | None) -> list[Chart]:
     if (history := run.history) is None or not run.rounds:
         return []
+    times = _times(run, comparison, history.rounds)
     regret = "The learner's loss so far, less an expert's."
     if history.regret_bound is None:
         regret += " The expert is the best at the time."
@@ -52,43 +52,27 @@ def run_charts(run: Run, rivals: Rivals | None) -> list[Chart]:
         Chart(
             "Regret" if run.guarantee is None else "Regret and its guarantee",
             regret,
-            lambda axes: _regret(axes, history),
+            lambda axes: _regret(axes, history, times),
         ),
-        Chart("Weights", "Each expert's share of the learner's trust.", lambda axes: _weights(axes, run, history)),
+        Chart(
+            "Weights", "Each expert's share of the learner's trust.", lambda axes: _weights(axes, run, history, times)
+        ),
     ]
-    if rivals is not None:
-        caption = "Loss so far, less the learner's: above the line, the learner is ahead."
-        caption += " Where the best expert was absent, she is charged the learner's loss." * rivals.was_ever_absent
-        charts.append(
-            Chart(
-                "Beside the best expert and the plain average",
-                caption,
-                lambda axes: _rivals(axes, rivals, run.resumed_after),
-            )
-        )
+    if comparison is not None:
+        best = best_of(run, comparison)
+        caption = "Loss so far, less the learner's on the same events: above the line, the learner is ahead."
+        caption += " The best expert's line is flat where she was absent." * bool(np.isnan(best.losses).any())
+        title = "Beside the best expert and the plain average"
+        charts.append(Chart(title, caption, lambda axes: _rivals(axes, run, comparison, best)))
+    if comparison is not None and len(comparison.outcomes) >= FEWEST_COMPARED:
+        caption = "How often the event happened after each forecast, by isotonic regression. The diagonal is ideal."
+        charts.append(Chart("Calibration", caption, lambda axes: _calibration(axes, comparison)))
     return charts
 
 
-def rivals_of(run: Run, forecasts: Any, outcomes: Any, experts: Sequence[str] = ()) -> Rivals | None:
-    """The three are scored as the experts of a second run, so their loss is the one that the runtime measures."""
-    table = Table(forecasts)
-    names = list(experts or table.columns or run.state.settings.experts)
-    predictions = np.asarray(run.predictions, dtype=float)
-    if (table.rows, table.width) != (len(predictions), len(names)):
-        raise InputError("these are not the forecasts that the run was given")
-    table.arrange(tuple(names), tuple(names))
-    reports, codes = table.floats(0, table.rows), read_outcomes(outcomes, table.rows)
-    present = np.count_nonzero(reports == reports, axis=1)
-    played = (codes != PENDING) & (predictions == predictions) & (present > 0)
-    best = next(each.name for each in standings(run) if each.name in names)
-    hers = reports[:, names.index(best)]
-    average = np.nansum(reports, axis=1) / np.maximum(present, 1)
-    three = np.column_stack([predictions, np.where(hers == hers, hers, predictions), average])[played]
-    measure: dict[str, Any] = {"rule": run.rule} if run.learner == "defensive" else {"learner": "rwm"}
-    history = batch.run(three, codes[played], history=True, **measure).history
-    if history is None:
-        return None
-    return Rivals(best, bool(np.isnan(hers[played]).any()), history.rounds, history.expert_losses)
+def best_of(run: Run, comparison: Comparison) -> Best:
+    name = next(each.name for each in standings(run, comparison) if each.name in comparison.relative)
+    return Best(name, comparison.losses_of(name))
 
 
 def colours(run: Run) -> dict[str, str]:
@@ -99,20 +83,25 @@ def colours(run: Run) -> dict[str, str]:
     return {run.experts[place]: colour for place, colour in zip(leaders, PALETTE, strict=False)}
 
 
-def _regret(axes: Axes, history: History) -> None:
+def _regret(axes: Axes, history: History, times: NDArray[Any]) -> None:
     shown = _thinned(history.rounds)
     axes.axhline(0, color=GREY, linewidth=0.8)
-    entries = [(_line(axes, history.rounds[shown], history.regret[shown], color=BLUE), "regret")]
+    entries = [(_line(axes, times[shown], history.regret[shown], color=BLUE), "regret")]
     if history.regret_bound is not None:
-        bound = _line(axes, history.rounds[shown], history.regret_bound[shown], color=RED, linestyle="--")
+        bound = _line(axes, times[shown], history.regret_bound[shown], color=RED, linestyle="--")
         entries.append((bound, "proved bound"))
+        if history.cost_of_delay.any():
+            delayed = (history.regret_bound + history.cost_of_delay)[shown]
+            entries.append(
+                (_line(axes, times[shown], delayed, color=ORANGE, linestyle=":"), "plus measured cost of delay")
+            )
     legend(axes, entries)
-    _over_rounds(axes, history.rounds, "regret")
+    _over_time(axes, times, "regret")
 
 
-def _weights(axes: Axes, run: Run, history: History) -> None:
+def _weights(axes: Axes, run: Run, history: History, times: NDArray[Any]) -> None:
     shown, chosen = _thinned(history.rounds), colours(run)
-    rounds, weights = history.rounds[shown], history.weights[shown]
+    rounds, weights = times[shown], history.weights[shown]
     if rounds[0] == rounds[-1]:  # Rows without an outcome repeat a checkpoint.
         rounds, weights = rounds[0] + np.array([-0.5, 0.5]), weights[[0, -1]]
     bands = [weights[:, run.experts.index(name)] for name in chosen]
@@ -126,28 +115,55 @@ def _weights(axes: Axes, run: Run, history: History) -> None:
     legend(axes, list(zip(areas, names, strict=True))[::-1], loc="center left", bbox_to_anchor=(1, 0.5))
     axes.set_ylim(0, top)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    _over_rounds(axes, history.rounds, "weight")
+    _over_time(axes, times, "weight")
 
 
-def _rivals(axes: Axes, rivals: Rivals, resumed_after: int) -> None:
-    rounds = rivals.rounds + resumed_after
-    with np.errstate(invalid="ignore"):
-        behind = rivals.losses - rivals.losses[:, :1]
+@np.errstate(invalid="ignore")
+def _rivals(axes: Axes, run: Run, comparison: Comparison, best: Best) -> None:
+    own, shown = comparison.learner_losses, _thinned(comparison.outcomes)
+    times = _times(run, comparison, run.rounds - len(own) + 1 + shown)
     learner = axes.axhline(0, color=INK, linewidth=1.2)
-    best = _line(axes, rounds, behind[:, 1], color=BLUE)
-    average = _line(axes, rounds, behind[:, 2], color=GREEN)
-    name = f"best expert: {short(rivals.best, LONGEST_LABEL)}"
-    legend(axes, [(learner, "learner"), (best, name), (average, "plain average")])
-    _over_rounds(axes, rounds, "extra loss")
+    hers = _line(axes, times, np.nancumsum(best.losses - own)[shown], color=BLUE)
+    average = _line(axes, times, np.nancumsum(comparison.average_losses - own)[shown], color=GREEN)
+    name = f"best expert: {short(best.name, LONGEST_LABEL)}"
+    legend(axes, [(learner, "learner"), (hers, name), (average, "plain average")])
+    _over_time(axes, times, "extra loss")
+
+
+def _calibration(axes: Axes, comparison: Comparison) -> None:
+    axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle="--")
+    entries = []
+    for name, forecasts, colour in (("plain average", comparison.averages, GREEN), ("learner", comparison.issued, INK)):
+        distinct, places, counts = np.unique(forecasts, return_inverse=True, return_counts=True)
+        fit = isotonic_regression(np.bincount(places, comparison.outcomes) / counts, weights=counts)
+        ends = np.unique([*fit.blocks[:-1], *fit.blocks[1:] - 1])
+        entries.append((_line(axes, distinct[ends], fit.x[ends], color=colour), name))
+    legend(axes, entries[::-1])
+    axes.set(xlabel="forecast", ylabel="share that happened")
+
+
+def _times(run: Run, comparison: Comparison | None, rounds: NDArray[Any]) -> NDArray[Any]:
+    """The date on which each of those numbers of outcomes was known, if dates span the run. Otherwise the numbers."""
+    if comparison is None or (dates := comparison.dates) is None:
+        return rounds
+    places = np.maximum(rounds, 1) - 1 - (run.rounds - len(dates))
+    if places.min() < 0 or dates[places[0]] == dates[places[-1]]:
+        return rounds
+    return np.array(dates[places], np.int64).astype("datetime64[us]")
 
 
 def _line(axes: Axes, rounds: Any, values: Floats, **style: Any) -> Any:
     return axes.plot(rounds, values, linewidth=1.6, marker="o" if len(rounds) < 3 else None, **style)[0]
 
 
-def _over_rounds(axes: Axes, rounds: Any, label: str) -> None:
-    axes.set(xlabel="round", ylabel=label)
-    axes.margins(x=0 if len(rounds) > 2 else 0.1)
+def _over_time(axes: Axes, times: NDArray[Any], label: str) -> None:
+    is_dated = times.dtype.kind == "M"
+    axes.set(xlabel="date of the outcome" if is_dated else "round", ylabel=label)
+    axes.margins(x=0 if len(times) > 2 else 0.1)
+    if is_dated:
+        locator = axes.xaxis.get_major_locator()
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+        return
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     axes.xaxis.set_major_formatter("{x:,.0f}")
 

@@ -10,12 +10,15 @@ from rich.cells import cell_len
 from ..numeric.result import Number, Run
 from ..proofs.audit import audit
 from .audit_text import printable
+from .comparison import Comparison, Estimate, compare
 
 if TYPE_CHECKING:
     from ..tables.forecasts import Forecasts
 
 MOST_LINES = 20
 LONGEST_NAME = 40
+ENOUGH_TO_RANK = 20  # events, or half as many as the busiest expert has
+_UNKNOWN = Estimate(0, math.nan, math.nan)
 
 
 class Standing(NamedTuple):
@@ -24,6 +27,9 @@ class Standing(NamedTuple):
     loss: float
     regret: float
     weight: float
+    relative: float  # her mean loss, less that of the others on the same events
+    margin: float
+    is_ranked: bool
 
 
 class Pending(NamedTuple):
@@ -34,12 +40,20 @@ class Pending(NamedTuple):
     prediction: float
 
 
-def run_text(run: Run, pending: Sequence[Pending] = ()) -> str:
-    ranked = standings(run)
-    rows = [["expert", "rounds", "loss", "per round", "regret", "weight"]]
-    rows += [[short(each.name), *standing_figures(each)] for each in ranked[:MOST_LINES]]
-    lines = [heading(run), summary(run), "", *_aligned(rows), *_more(ranked, "--json lists them all"), ""]
-    lines += findings(run)
+def run_text(run: Run, comparison: Comparison | None = None, pending: Sequence[Pending] = ()) -> str:
+    comparison = comparison or compare(run)
+    table = standings(run, comparison)
+    ranked, others = [each for each in table if each.is_ranked], [each for each in table if not each.is_ranked]
+    shown = [*ranked[:MOST_LINES], *others[: max(MOST_LINES - len(ranked), 0)]]
+    board = _aligned([["expert", *columns(comparison)], *([short(x.name), *standing_figures(x)] for x in shown)])
+    if len(shown) > len(ranked):
+        board.insert(len(ranked) + 1, "too few events beside others to be ranked:")
+    if len(shown) < len(table):
+        unranked = f", of whom {len(others):,} have too few events to be ranked" * bool(
+            len(ranked) >= MOST_LINES and others
+        )
+        board.append(f"and {len(table) - len(shown):,} more{unranked}: --json lists them all")
+    lines = [heading(run), summary(run), *beside_the_average(run, comparison), "", *board, "", *findings(run)]
     if pending:
         rows = [[short(each.event), figure(each.prediction)] for each in pending[-MOST_LINES:]]
         lines += ["", *_aligned([["no outcome yet", "prediction"], *rows]), *_more(pending, "--out writes them all")]
@@ -86,32 +100,89 @@ def summary(run: Run) -> str:
     return f"Over {rounds} the learner's {measure(run)} is {figure(loss)}{exactly}{rate}."
 
 
+def beside_the_average(run: Run, comparison: Comparison | None) -> list[str]:
+    if not run.rounds:
+        return []
+    lines = [] if run.average_loss is None else [f"The plain average's is {figure(run.average_loss)}."]
+    if comparison is None:
+        return lines
+    count, mean, margin = comparison.difference
+    scope = "The" if count == run.rounds else f"Over the last {count:,} of those rounds, the"
+    gap = f"{scope} learner lost {abs(mean):.3g} a round {'less' if mean < 0 else 'more'} than the plain average"
+    if mean == 0 and not margin > 0:
+        lines.append(f"{scope} learner and the plain average are level.")
+    elif math.isfinite(margin):
+        verdict = (
+            "the two are level"
+            if abs(mean) <= margin
+            else "aggregating helped"
+            if mean < 0
+            else "the average did better"
+        )
+        lines.append(f"{gap}, give or take {margin:.2g} (95%), so {verdict}.")
+    elif math.isfinite(mean):
+        lines.append(f"{gap}, but there are too few rounds to tell that from chance.")
+    if comparison.learner_losses.sum() > comparison.even_loss * (1 + 1e-9):
+        even = figure(comparison.even_loss + comparison.offsets.sum())
+        lines.append(
+            f"{scope} learner did worse than always saying ½, which loses {even}. "
+            "Check that the forecasts are probabilities of this outcome, and not of its opposite."
+        )
+    return lines
+
+
 def findings(run: Run) -> list[str]:
     """The regret, and what is proved about it."""
     lines = []
     if run.rounds and not (run.guarantee and run.guarantee.ratio == 1 and run.guarantee.regret == float(run.regret)):
-        best = standings(run)[0]
-        lines.append(f"Regret is {figure(run.regret)}, against {short(best.name)}.")
+        present = [name for name, rounds in run.expert_rounds.items() if rounds] or run.experts
+        lines.append(
+            f"Regret is {figure(run.regret)}, against {short(max(present, key=lambda x: float(run.regrets[x])))}."
+        )
     lines.append(str(run.guarantee or run.why_no_guarantee))
     if run.certificate and (run.guarantee is None or not run.guarantee.holds or run.certificate.broken_round):
         lines.append(str(run.certificate))
     return [printable(line) for line in lines]
 
 
-def standings(run: Run) -> list[Standing]:
-    """The experts, best first. Regret ranks them fairly when they were present in different rounds."""
-    table = [
-        Standing(name, run.expert_rounds[name], float(loss), float(run.regrets[name]), float(run.weights[name]))
-        for name, loss in run.expert_losses.items()
+def standings(run: Run, comparison: Comparison | None) -> list[Standing]:
+    """The experts, best first. Without the events themselves, the learner stands in for the others."""
+    relative = comparison.relative if comparison else {}
+    if not comparison:
+        pairs = zip(run.expert_rounds.items(), map(float, run.regrets.values()), strict=True)
+        relative = {name: Estimate(count, -regret / count, math.nan) for (name, count), regret in pairs if count}
+    enough = max(1, min(ENOUGH_TO_RANK, max((each.rounds for each in relative.values()), default=0) / 2))
+    figures = (map(float, each.values()) for each in (run.expert_losses, run.regrets, run.weights))
+    table = []
+    for (name, rounds), loss, regret, weight in zip(run.expert_rounds.items(), *figures, strict=True):
+        count, mean, margin = relative.get(name, _UNKNOWN)
+        table.append(Standing(name, rounds, loss, regret, weight, mean, margin, count >= enough))
+    return sorted(
+        table, key=lambda each: (not each.is_ranked, math.inf if math.isnan(each.relative) else each.relative)
+    )
+
+
+def columns(comparison: Comparison | None) -> list[str]:
+    return [
+        "rounds",
+        "loss",
+        "per round",
+        "against the others" if comparison else "against the learner",
+        "regret",
+        "weight",
     ]
-    return sorted(table, key=lambda each: (each.rounds == 0, each.regret != each.regret, -each.regret))
 
 
 def standing_figures(each: Standing) -> list[str]:
     rate = figure(each.loss / each.rounds) if each.rounds else "-"
+    relative = (
+        "-"
+        if math.isnan(each.relative)
+        else f"{each.relative:+.3g}" + f" ± {each.margin:.2g}" * math.isfinite(each.margin)
+    )
     is_alive = each.weight > 0 or math.isfinite(each.loss)  # After a finite loss, a weight of 0.0 has underflowed.
     share = "<0.01%" if is_alive and each.weight < 1e-4 else f"{each.weight:.2%}"
-    return [f"{each.rounds:,}", figure(each.loss), rate, figure(each.regret), share]
+    return [f"{each.rounds:,}", figure(each.loss), rate, relative, figure(each.regret), share]
 
 
 def figure(number: Number) -> str:

@@ -61,14 +61,6 @@ class Parameter:
         """The only value, if there is just one."""
         return self.lower if self.has_lower and self.has_upper and self.lower == self.upper else None
 
-    @property
-    def condition(self) -> Term:
-        """That the parameter lies in its range."""
-        ends = [(">" + "=" * self.has_lower, self.lower), ("<" + "=" * self.has_upper, self.upper)]
-        ends = ends if self.value is None else [("==", self.value)]
-        tests = [node(op, symbol(self.name), number(end)) for op, end in ends if end is not None]
-        return tests[0] if len(tests) == 1 else node("and", *tests)
-
     def inside(self) -> fmpq:
         """A value in the range that is unlikely to be special."""
         if self.lower is None or self.upper is None:
@@ -130,3 +122,10 @@ def _end(text: str, infinite: str | None) -> fmpq | None:
     if term.op != "num":
         raise InputError(f"a parameter's value must be a decimal or a fraction, not {text.strip()!r}")
     return term.value
+
+
+def in_range(parameter: Parameter) -> Term:
+    ends = [(">" + "=" * parameter.has_lower, parameter.lower), ("<" + "=" * parameter.has_upper, parameter.upper)]
+    ends = ends if parameter.value is None else [("==", parameter.value)]
+    tests = [node(op, symbol(parameter.name), number(end)) for op, end in ends if end is not None]
+    return tests[0] if len(tests) == 1 else node("and", *tests)

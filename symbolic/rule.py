@@ -4,13 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cached_property
-from importlib import import_module
 from itertools import product
 from math import prod
 from operator import eq, ge, gt, le, lt, ne
 from typing import TYPE_CHECKING, Any
 
+from ..common.display import displayed
 from ..common.errors import InputError
 from .catalogue import ALIASES, CATALOGUE
 from .parameters import Parameter, ParameterSpec, parameter_texts, read_parameters
@@ -57,7 +56,7 @@ class Rule:
     def __post_init__(self) -> None:
         if self.kind not in ("loss", "score", None):
             raise InputError(f"a rule's kind is 'loss' or 'score', not {self.kind!r}")
-        used, given = self.term.symbols - {"p", "r"}, [parameter.name for parameter in self.parameters]
+        used, given = parse(self.formula).symbols - {"p", "r"}, [parameter.name for parameter in self.parameters]
         if missing := sorted(used - set(given)):
             raise InputError(_unknown_symbol(missing[0]))
         if len(given) > len(used):
@@ -77,6 +76,8 @@ class Rule:
             return cls(formula, kind, given)
         if kind and rule.kind not in (kind, None):
             raise InputError(f"{rule.label} is a {rule.kind}, not a {kind}")
+        if not given and kind in (None, rule.kind):
+            return rule
         merged = {parameter.name: parameter for parameter in (*rule.parameters, *given)}
         return cls(rule.formula, kind or rule.kind, read_parameters(merged.values()), rule.name, rule.original)
 
@@ -94,17 +95,13 @@ class Rule:
 
         return rule_with_bayes_risk(formula_text(risk), read_parameters(parameters))
 
-    @cached_property
-    def term(self) -> Term:
-        return parse(self.formula)
-
     @property
     def expression(self) -> "sp.Expr":
         """The formula in sympy, with each parameter that has a single value put in."""
         from .bridge import to_sympy
 
         values = {symbol(each.name): number(each.value) for each in self.parameters if each.value is not None}
-        return to_sympy(substitute(self.term, values))
+        return to_sympy(substitute(parse(self.formula), values))
 
     @property
     def is_family(self) -> bool:
@@ -133,7 +130,7 @@ class Rule:
         raise InputError("a stored rule needs a formula, a kind and a list of parameters")
 
     def _repr_html_(self) -> str:
-        return str(import_module("..reports.notebook", __package__).rule_html(self))
+        return displayed(self, "notebook.rule_html")
 
 
 def rules_sharing(rules: "Sequence[Rule | str | sp.Expr]", kind: str | None, parameters: ParameterSpec) -> list[Rule]:
@@ -141,7 +138,7 @@ def rules_sharing(rules: "Sequence[Rule | str | sp.Expr]", kind: str | None, par
     given, made = read_parameters(parameters), []
     for rule in rules:
         known = isinstance(rule, Rule) or (isinstance(rule, str) and _catalogue_name(rule))
-        used = (Rule.of(rule).term if known else parse(formula_text(rule))).symbols
+        used = parse(Rule.of(rule).formula if known else formula_text(rule)).symbols
         made.append(Rule.of(rule, kind, [each for each in given if each.name in used]))
     if unused := [each.name for each in given if not any(each in rule.parameters for rule in made)]:
         raise InputError(f"no rule here has a parameter {unused[0]}")

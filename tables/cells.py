@@ -13,7 +13,9 @@ from .table import Column, first, folded
 
 BLANKS = ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "-", "--", "–", "—", ".")
 OUTCOMES = {"true": 1.0, "yes": 1.0, "t": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "f": 0.0, "n": 0.0}
+VOID = 0.5  # stands for the outcome of an event that is left out
 MOST_DIGITS = 1000
+USUAL_ODDS = 10  # Most decimal odds are below this, and most percentages above it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +53,6 @@ def read_numbers(column: Column, missing: Sequence[str] = (), percent: bool = Fa
     return Numbers(column, values, unreadable, signed, spelling)
 
 
-def is_flag(values: pl.Series) -> bool:
-    """Whether there are values, and all are 0 or 1. The first few settle it for most columns."""
-    return all(((part == 0) | (part == 1)).all() for part in (values.head(100), values)) and values.count() > 0
-
-
 def check_probabilities(numbers: Numbers, percent: bool, remedy: str = "") -> None:
     """Refuse a cell that is neither blank nor in [0, 1]. `remedy` adds a way out to the message."""
     column, values = numbers.column, numbers.values
@@ -66,10 +63,21 @@ def check_probabilities(numbers: Numbers, percent: bool, remedy: str = "") -> No
     if value is None:
         problem = "is not a number. Correct it or, if it means no forecast, name it with --missing"
     elif 1 < value <= 100 and not percent and not numbers.has_percent_sign[index]:
-        problem = "is outside [0, 1]. Correct it or, if the forecasts are percentages, give --percent"
+        problem = f"is outside [0, 1]. {_why_above_one(values.drop_nulls(), value)}"
     else:
         problem = f"is outside [0, 1]. Correct it or, if it means no forecast, give --missing={cell}"
     raise column.error(index, problem + remedy)
+
+
+def _why_above_one(values: pl.Series, value: float) -> str:
+    """Advice to read percentages is given only where it cannot turn a slip, or odds, into nonsense."""
+    if value < 1.01 and (values < 1.01).all():
+        return "It looks like a rounding error: correct it to 1"
+    if (values > 1).all() and 2 * (values < USUAL_ODDS).sum() > len(values):
+        return "If the column holds decimal odds, convert them to probabilities. Write percentages with a % sign"
+    if 2 * (values > 1).sum() < (values != 0).sum():
+        return "The column's other values are probabilities, so correct this one"
+    return "Correct it or, if the forecasts are percentages, give --percent"
 
 
 def fractions(numbers: Numbers) -> NDArray[np.object_]:
@@ -85,18 +93,25 @@ def fractions(numbers: Numbers) -> NDArray[np.object_]:
     return exact
 
 
-def read_outcomes(column: Column, missing: Sequence[str] = ()) -> pl.Series:
-    """1.0, 0.0, or null for an event that has no outcome yet."""
+def read_outcomes(column: Column, missing: Sequence[str] = (), void: Sequence[str] = ()) -> pl.Series:
+    """1.0, 0.0, VOID, or null for an event that has no outcome yet."""
     spellings = column.cells.unique()
     text = _tidy(spellings, ())
     meanings = text.replace_strict(OUTCOMES, default=None, return_dtype=pl.Float64)
     meanings = meanings.fill_null(_decimal(text).cast(pl.Float64, strict=False))
-    is_binary = meanings.is_in([0.0, 1.0]).fill_null(False)
+    voids = pl.Series(list(map(folded, void)), dtype=pl.String)
+    is_void = pl.Series(
+        [folded(cell or "") in set(voids) for cell in spellings.cast(pl.String)] if void else [False] * len(text)
+    )
+    is_void |= meanings.is_in(_decimal(voids).cast(pl.Float64, strict=False).drop_nulls().implode()).fill_null(False)
+    is_binary = meanings.is_in([0.0, 1.0]).fill_null(False) | is_void
+    meanings = meanings.set(is_void, VOID)
     others = read_numbers(Column(column.name, spellings, column.rows), missing)
     wrong = spellings.filter(~is_binary & (others.unreadable | others.values.is_not_null()))
     if (index := first(column.cells.is_in(wrong.implode()))) is not None:
         problem = "is not an outcome. Write 1/0, true/false or yes/no, or leave it blank until it is known"
-        raise column.error(index, problem + column.last_row_hint(index))
+        tie = f". If it means a tie or an annulled question, give --void={column.text()[index]}"
+        raise column.error(index, problem + tie + column.last_row_hint(index))
     return column.cells.replace_strict(
         spellings.filter(is_binary), meanings.filter(is_binary), default=None, return_dtype=pl.Float64
     )

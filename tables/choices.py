@@ -1,34 +1,49 @@
 """What the user has said about a table: which column plays which part, and how to settle what is ambiguous."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from typing import Literal
 
 from ..common.errors import InputError
-from .table import folded
+from ..common.options import Flag, option, split_names
 
 Keep = Literal["first", "last"]
 SimilarNames = Literal["merge", "separate"]
+_COLUMN, _NAMES, _TEXTS = Flag(str, "COL"), Flag(list[str], "A,B", read=split_names), Flag(list[str], "TEXT")
 
 
 @dataclass(frozen=True)
 class Choices:
-    outcome: str
-    experts: list[str]
-    ignore: list[str]
-    event: list[str]
-    expert: str | None
-    forecast: str | None
-    date: str | None
-    date_format: str | None
-    keep: Keep | None
-    missing: list[str]
-    percent: bool
-    percent_columns: list[str]
-    similar_names: SimilarNames | None
-    exact: bool
-    known_experts: frozenset[str]
+    """`read_forecasts` and `propriety run` both take their options from here. One name may stand for a list of one."""
+
+    outcome: str = option("", "Required: 1/0, true/false or yes/no, and blank until known.", _COLUMN)
+    experts: Sequence[str] = option((), "The experts to use. By default, all that are found.", _NAMES)
+    ignore: Sequence[str] = option((), "Columns that are not experts.", _NAMES)
+    event: Sequence[str] = option((), "The columns that identify an event.", _NAMES)
+    expert: str | None = option(None, "In a long table, who made the forecast.", _COLUMN)
+    forecast: str | None = option(None, "In a long table, the probability.", _COLUMN)
+    keep: Keep | None = option(None, "Which repeated forecast to use.", Flag(Keep))
+    date: str | None = option(None, "When the forecast was made. It learns only from earlier outcomes.", _COLUMN)
+    resolved: str | None = option(None, "When the outcome became known. The default is --date.", _COLUMN)
+    date_format: str | None = option(None, "How the dates are written, such as %d/%m/%Y.", Flag(str, "FORMAT"))
+    missing: Sequence[str] = option((), "Another way of writing 'no forecast'. Can be repeated.", _TEXTS)
+    void: Sequence[str] = option((), "An outcome that means a tie or an annulled question. Can be repeated.", _TEXTS)
+    percent: bool = option(False, "Forecasts run from 0 to 100.", Flag(bool))
+    percent_columns: Sequence[str] = option((), "Only these columns run from 0 to 100.", _NAMES)
+    similar_names: SimilarNames | None = option(None, "What to do with names such as Ann and ANN.", Flag(SimilarNames))
+    sheet: str | None = option(None, "The sheet of a workbook.", Flag(str, "NAME"))
+    encoding: str | None = option(None, "The text's encoding, if not UTF-8.", Flag(str, "NAME"))
+    exact: bool = option(False, "Give forecasts as the Fractions that their decimals spell.")
+    known_experts: Sequence[str] = option((), "Those of a run that is resumed: experts, whatever their columns hold.")
+    known_events: Sequence[str] = option(
+        (), "Its `state.events`, so that none is counted again under another spelling."
+    )
 
     def __post_init__(self) -> None:
+        for each in fields(self):
+            if each.default == ():
+                names = getattr(self, each.name)
+                vars(self)[each.name] = list(map(str, [names] if isinstance(names, str | int | float) else names))
         if (self.expert or self.forecast) and not (self.event and self.expert and self.forecast):
             raise InputError("a long table needs all of --event, --expert and --forecast. In a wide one, use --experts")
         if self.expert and self.ignore:
@@ -39,13 +54,11 @@ class Choices:
             raise InputError(f"--similar-names is merge or separate, not {self.similar_names!r}")
         if self.keep and not self.event:
             raise InputError("--keep needs --event, which says what counts as a repeat")
-        if self.date_format and not self.date:
-            raise InputError("--date-format needs --date")
-
-    def is_percent(self, name: str) -> bool:
-        return self.percent or folded(name) in map(folded, self.percent_columns)
+        if (self.date_format or self.resolved) and not self.date:
+            raise InputError(f"{'--resolved' if self.resolved else '--date-format'} needs --date")
 
     @property
     def required(self) -> list[str]:
         """The columns that have a part other than being an expert."""
-        return [self.outcome, *self.event, *(name for name in (self.expert, self.forecast, self.date) if name)]
+        others = self.expert, self.forecast, self.date, self.resolved
+        return [self.outcome, *self.event, *filter(None, others)]

@@ -1,22 +1,35 @@
 """Read a column as dates, and refuse to guess whether the day or the month comes first."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from itertools import product
 
 import polars as pl
 
 from ..common.errors import InputError
-from .table import Column, first, folded, quoted
+from .cells import BLANKS
+from .table import Column, Table, first, folded, quoted
 
 _UNAMBIGUOUS = ("%Y-%m-%d", "%d-%B-%Y", "%B-%d-%Y", "%d-%B-%y", "%Y-%m", "%B-%Y")
 _DAY_FIRST = ("%d-%m-%Y", "%d-%m-%y")
 _MONTH_FIRST = ("%m-%d-%Y", "%m-%d-%y")
+_YEAR_FIRST = ("%y-%m-%d",)
+_SERIAL_DAYS = 20_000, 60_000  # a spreadsheet's numbers for the years 1954 to 2064
 _TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z", " %I:%M:%S %p", " %I:%M %p")
 _DATE_AND_TIME = r"^(\w+)[-./, ]+(\w+)[-./, ]+(\d+)(?:T|,? +|$)"
 _DATE_NAME = re.compile(r"(.*[ _.-])?(date|day|time|timestamp|datetime)")
 _FORMAT_ADVICE = "Say how --date is written, as in --date-format %d/%m/%Y or --date-format %m/%d/%Y"
+
+
+def read_times(date: Column, resolved: Column | None, date_format: str | None) -> tuple[pl.Series, pl.Series | None]:
+    """The two are read together, since either may show which is the month. `resolved` may have blanks."""
+    if resolved is None:
+        return read_dates(date, date_format), None
+    text = resolved.text()
+    given = (~text.str.to_lowercase().is_in(BLANKS)).fill_null(False).arg_true()
+    cells, rows = pl.concat([date.text(), text[given]]), pl.concat([date.rows, resolved.rows[given]])
+    times = read_dates(Column(f"{date.name} or {resolved.name}", cells, rows), date_format)
+    return times[: len(text)], times.clear(len(text)).scatter(given, times[len(text) :])
 
 
 def read_dates(column: Column, date_format: str | None = None) -> pl.Series:
@@ -25,18 +38,17 @@ def read_dates(column: Column, date_format: str | None = None) -> pl.Series:
     if (index := first(text.is_null())) is not None:
         raise column.error(index, "has no date to order it by")
     if date_format is not None:
-        dates = _parse(text, date_format)
-        if (index := first(dates.is_null())) is not None:
-            raise column.error(index, f"does not match --date-format {date_format}")
-        return dates
+        return _in_format(column, text, date_format)
     # 1.2 and 1.10 could be days of a month, so a number is taken only if it is whole or a spreadsheet's serial day.
     if text.str.contains(r"^-?[0-9]+(\.0+)?$|^[0-9]{5,}[.,][0-9]+$").all():
-        return text.str.replace(",", ".", literal=True).cast(pl.Float64)
+        numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64)
+        _refuse_other_orders(column, numbers, _run_together(numbers))
+        return numbers
 
     plain = _with_hyphens(text)
     known = _parse_any(plain, _UNAMBIGUOUS, _no_dates(len(text)))
-    day_first, month_first = _parse_any(plain, _DAY_FIRST, known), _parse_any(plain, _MONTH_FIRST, known)
-    best = min(day_first, month_first, key=pl.Series.null_count)
+    day_first, month_first, year_first = (_parse_any(plain, x, known) for x in (_DAY_FIRST, _MONTH_FIRST, _YEAR_FIRST))
+    best = min(day_first, month_first, year_first, key=pl.Series.null_count)
     if (index := first(best.is_null())) is not None:
         hint = column.last_row_hint(index)
         raise column.error(index, f"is not a date, or is not written like the others. {_FORMAT_ADVICE}{hint}")
@@ -45,7 +57,38 @@ def read_dates(column: Column, date_format: str | None = None) -> pl.Series:
         and (index := first(day_first != month_first)) is not None
     ):
         raise column.error(index, f"could have the day or the month first. {_FORMAT_ADVICE}")
+    _refuse_other_orders(column, best, {"%y-%m-%d": year_first})
     return best
+
+
+def _in_format(column: Column, text: pl.Series, date_format: str) -> pl.Series:
+    if "%Z" in date_format:  # polars passes over a zone's name, and many names stand for several zones.
+        zones = text.str.extract_all(r"\b[A-Z]{3,5}\b|\b[A-Z]T\b").list.last()
+        if (index := first(zones != zones[0])) is not None:
+            raise column.error(index, "is in another time zone than the first. Write offsets such as +01:00, with %z")
+    dates = _parse(text, date_format)
+    if (index := first(dates.is_null())) is not None:
+        raise column.error(index, f"does not match --date-format {date_format}")
+    return dates
+
+
+def _run_together(numbers: pl.Series) -> dict[str, pl.Series]:
+    """Other readings of numbers such as 13012024, from which a spreadsheet may have dropped a leading 0."""
+    for digits, year in ((8, "%Y"), (6, "%y")):
+        if (numbers.is_between(10 ** (digits - 2), 10**digits - 1) & (numbers == numbers.round())).all():
+            text = numbers.cast(pl.Int64).cast(pl.String).str.zfill(digits)
+            is_serial_day = numbers.is_between(*_SERIAL_DAYS).all()
+            return {} if is_serial_day else {form: _parse(text, form) for form in (f"%d%m{year}", f"%m%d{year}")}
+    return {}
+
+
+def _refuse_other_orders(column: Column, times: pl.Series, readings: dict[str, pl.Series]) -> None:
+    for form, other in readings.items():
+        if (
+            not (other.has_nulls() or other.equals(times))
+            and (index := first(times.rank() != other.rank())) is not None
+        ):
+            raise column.error(index, f"could also be read as {form}, which gives another order. {_FORMAT_ADVICE}")
 
 
 def canonical(column: Column, date_format: str | None, is_date: bool) -> pl.Series | None:
@@ -67,13 +110,13 @@ def holds_dates(column: Column) -> bool:
     return not _parse_any(plain, (*_UNAMBIGUOUS, *_DAY_FIRST, *_MONTH_FIRST), _no_dates(len(plain))).has_nulls()
 
 
-def order_notices(columns: Sequence[Column]) -> list[str]:
+def order_notices(table: Table) -> list[str]:
     """A file with the newest row first would be learned backwards. A thousand rows are enough to see that."""
-    for column in columns:
+    for column in table.columns:
         if _DATE_NAME.fullmatch(folded(column.name)):
             step, name = len(column.cells) // 1000 + 1, quoted(column.name)
             with suppress(InputError):
-                if not read_dates(Column(column.name, column.cells[::step], column.rows[::step])).is_sorted():
+                if not read_dates(column.at(slice(None, None, step))).is_sorted():
                     return [
                         f"the rows are not in order of {name}, and are taken as they stand. --date {name} sorts them"
                     ]

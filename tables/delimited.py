@@ -12,7 +12,7 @@ import polars as pl
 
 from ..common.errors import InputError
 from .grid import HEADER_ROWS, build_table, check_size, columns_of, find_header, title_notice
-from .table import Table, folded, quoted
+from .table import Table, folded, not_found, quoted
 
 SEPARATORS = ",;\t|"
 HEADER_BYTES = 2**18
@@ -38,20 +38,23 @@ def read_delimited(content: bytes, required: Sequence[str], encoding: str | None
     rows = openings[separator] or list(_records(content, separator)) or [[]]
     _, above = find_header(rows, required)
     header = rows[above]
-    heading = build_table(header, columns_of([], len(header)), above + 2, [])
+    names = [name.strip() or f"column {place}" for place, name in enumerate(header, 1)]
     for name in required:  # Without the right header, a complaint about the body would mislead.
-        heading.column(name)
+        if names and name not in names and folded(name) not in map(folded, names):
+            raise not_found("column", name, names)
+    if not names:
+        raise InputError("the file is empty")
     check_size(content.count(b"\n"), len(header))
 
     skipped_lines = sum(1 + "".join(row).count("\n") for row in rows[: above + 1])
     decimals = set() if as_text else _decimal_columns(header, rows[above + 1 :], required)
     body_start = sum(len(line) + 1 for line in opening.split(b"\n", skipped_lines)[:skipped_lines])
-    columns = None
+    columns: pl.DataFrame | list[pl.Series] | None = None
     if _has_standard_quoting(content, separator):
         columns = _regular_body(content, separator, skipped_lines, len(header), decimals)
         if columns is None and decimals:
             columns = _regular_body(content, separator, skipped_lines, len(header), set())
-    if columns is None or _may_have_short_rows(columns, content, body_start, separator):
+    if not isinstance(columns, pl.DataFrame) or _may_have_short_rows(columns, content, body_start, separator):
         columns = _irregular_body(content, separator, above)
     return build_table(header, columns, above + 2, title_notice(rows[:above]))
 
@@ -93,7 +96,7 @@ def _decimal_columns(header: list[str], sample: list[list[str]], required: Seque
 
 def _regular_body(
     content: bytes, separator: str, skipped_lines: int, width: int, decimals: set[int]
-) -> list[pl.Series] | None:
+) -> pl.DataFrame | None:
     schema = {str(place): pl.Float64 if place in decimals else pl.String for place in range(width)}
     try:
         return pl.read_csv(
@@ -105,7 +108,7 @@ def _regular_body(
             null_values={str(place): "NA" for place in decimals} or None,
             decimal_comma=separator != ",",
             missing_columns="insert",
-        ).get_columns()
+        )
     except (pl.exceptions.PolarsError, OSError):
         return None
 
@@ -116,15 +119,13 @@ def _has_standard_quoting(content: bytes, separator: str) -> bool:
     return b'"' not in content or re.fullmatch(f'[^"]*+(?:{quoted_cell}[^"]*+)*+'.encode(), content) is not None
 
 
-def _may_have_short_rows(columns: list[pl.Series], content: bytes, start: int, separator: str) -> bool:
+def _may_have_short_rows(frame: pl.DataFrame, content: bytes, start: int, separator: str) -> bool:
     """polars pads a short row without a word, so count the separators."""
-    if not columns[-1].has_nulls():
+    if not frame[:, -1].has_nulls():
         return False
-    filled_rows = pl.DataFrame(columns).select(pl.any_horizontal(pl.all().is_not_null()).sum()).item()
-    quoted_separators = sum(
-        int(cells.str.count_matches(separator, literal=True).sum()) for cells in columns if cells.dtype == pl.String
-    )
-    return bool(content.count(separator.encode(), start) - quoted_separators != filled_rows * (len(columns) - 1))
+    body = re.sub(rb'"[^"]*"', b"", content[start:]) if b'"' in content else content[start:]
+    filled_lines = int(pl.Series([body.decode(errors="replace")]).str.count_matches(r"(?m)^.").item())
+    return body.count(separator.encode()) != filled_lines * (frame.width - 1)
 
 
 def _irregular_body(content: bytes, separator: str, above: int) -> list[pl.Series]:

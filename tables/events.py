@@ -1,9 +1,13 @@
 """Gather rows into events, so that each outcome is learned from once."""
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from ..common.arrays import Indices
 from ..common.errors import InputError
 from .choices import Keep, SimilarNames
 from .table import Column, first, listed, quoted
@@ -36,38 +40,62 @@ def plain(names: pl.Series) -> pl.Series:
     return visible.str.replace_all(r"[\s\p{Cc}\p{Cf}]+", " ").str.strip_chars_start().str.strip_chars_end(". ")
 
 
-def outcomes_of(events: pl.Series, outcomes: pl.Series, key: Sequence[Column], outcome: Column) -> pl.Series:
-    """Each event's outcome, which may be given on only some of its rows."""
-    rows = pl.DataFrame({"event": events, "outcome": outcomes}).with_row_index().drop_nulls()
-    answers = rows.unique(["event", "outcome"], keep="first", maintain_order=True)
+def one_for_each(events: pl.Series, values: pl.Series, key: Sequence[Column], column: Column) -> pl.Series:
+    """Each event's value in `column`, such as its outcome, which may be given on only some of its rows."""
+    rows = pl.DataFrame({"event": events, "value": values}).with_row_index().drop_nulls()
+    answers = rows.unique(["event", "value"], keep="first", maintain_order=True)
     if (clash := first(~answers["event"].is_first_distinct())) is not None:
-        earlier, later = answers.filter(event=answers["event"][clash])["index"]
-        raise outcome.error(
+        earlier, later = answers.filter(event=answers["event"][clash])["index"][:2]
+        raise column.error(
             later,
-            f"contradicts row {outcome.rows[earlier]}, so the event {_name(key, later)} has two outcomes. "
-            "Correct one or, if they are different events, add the column that tells them apart to --event",
+            f"contradicts row {column.rows[earlier]}, so the event {_name(key, later)} has two outcomes, or two times "
+            "for one. Correct one or, if they are different events, add the column that tells them apart to --event",
         )
-    return pl.repeat(None, events.n_unique(), dtype=pl.Float64, eager=True).scatter(
-        answers["event"], answers["outcome"]
-    )
+    return values.clear(events.n_unique()).scatter(answers["event"], answers["value"])
 
 
-def rows_to_keep(
-    events: pl.Series, experts: pl.Series, given: pl.Series, keep: Keep | None, key: Sequence[Column], who: str | Column
-) -> pl.Series:
-    """The positions of one `given` forecast for each event and expert."""
-    rows = pl.DataFrame({"event": events, "expert": experts}).with_row_index().filter(given)
-    pairs = rows.select(pl.struct("event", "expert")).to_series()
-    is_kept = pairs.is_last_distinct() if keep == "last" else pairs.is_first_distinct()
-    if keep is None and (repeat := first(~is_kept)) is not None:
-        earlier, later = rows.filter(event=rows["event"][repeat], expert=rows["expert"][repeat])["index"][:2]
+class Cells(NamedTuple):
+    """For each forecast, in the order of the rows."""
+
+    rows: Indices
+    events: Indices
+    experts: Indices
+    values: NDArray[Any]
+
+
+def cells_to_keep(
+    cells: Cells, keep: Keep | None, dates: NDArray[Any] | None, key: Sequence[Column], experts: Sequence[str]
+) -> Cells:
+    """One forecast for each event and expert, in their order."""
+    pairs = cells.events.astype(np.int64) * len(experts) + cells.experts
+    order = np.argsort(pairs, kind="stable")
+    pairs, cells = pairs[order], Cells(*(each[order] for each in cells))
+    is_repeat = np.append(False, pairs[1:] == pairs[:-1])[: len(pairs)]
+    if not is_repeat.any():
+        return cells
+
+    def both(one: int, other: int) -> str:
+        earlier, later = sorted(int(cells.rows[i]) for i in (one, other))
+        who, what = quoted(experts[cells.experts[one]]), _name(key, later)
+        return (
+            f"rows {key[0].rows[earlier]} and {key[0].rows[later]} both give the forecast of {who} for the event {what}"
+        )
+
+    if keep is None:
+        repeat = np.flatnonzero(is_repeat)[cells.rows[is_repeat].argmin()]
         raise InputError(
-            f"rows {key[0].rows[earlier]} and {key[0].rows[later]} both give the forecast of "
-            f"{quoted(who) if isinstance(who, str) else _name([who], later)} for the event {_name(key, later)}. "
-            "Learning from both would leak its outcome: give --keep last or --keep first or, "
-            "if they are different events with their own outcomes, add the column that tells them apart to --event"
+            f"{both(repeat - 1, repeat)}. Learning from both would leak its outcome: give --keep last or --keep first "
+            "or, if they are different events with their own outcomes, add the column that tells them apart to --event"
         )
-    return rows["index"].filter(is_kept)
+    kept = np.flatnonzero(~(np.roll(is_repeat, -1) if keep == "last" else is_repeat))
+    if dates is not None:
+        winners, times = kept[np.cumsum(~is_repeat) - 1], dates[cells.rows]
+        for rival in np.flatnonzero((times == times[winners]) & (cells.values != cells.values[winners]))[:1]:
+            raise InputError(
+                f"{both(rival, winners[rival])}. They differ and have one date, so neither is the {keep}: "
+                "remove one, or give --date a column with times"
+            )
+    return Cells(*(each[kept] for each in cells))
 
 
 def _first_rows(names: pl.DataFrame) -> pl.Series:

@@ -1,106 +1,89 @@
-"""Load a CSV, TSV, Parquet or xlsx file as a table: find the header, and number the rows."""
+"""Load a CSV, TSV, Parquet or xlsx file as a table. The format is told from the content, not the suffix."""
 
+import gzip
 import io
-import warnings
+import os
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import BinaryIO
-
-import polars as pl
+from typing import IO, Any, Protocol
 
 from ..common.errors import InputError
+from .choices import Choices
 from .delimited import read_delimited
-from .grid import build_table, check_size, columns_of, find_header, title_notice
-from .table import Table, folded, listed, not_found
+from .grid import MOST_BYTES
+from .table import Table
 
-Source = str | Path | BinaryIO
-
-MOST_BYTES = 2**32
+CHUNK = 2**24
 
 
-def load_table(
-    source: Source, required: Sequence[str], *, encoding: str | None, sheet: str | None, as_text: bool
-) -> Table:
-    """The table whose header names the `required` columns. The format is told from the content, not the suffix."""
+class DataFrame(Protocol):
+    @property
+    def columns(self) -> object: ...
+
+
+Source = str | os.PathLike[str] | IO[bytes] | IO[str] | DataFrame
+
+
+def load_table(source: Source, required: Sequence[str], choices: Choices) -> Table:
+    """The table whose header names the `required` columns."""
     content = _content(source)
+    if content.startswith(b"\x1f\x8b"):
+        try:
+            content = _read(gzip.GzipFile(fileobj=io.BytesIO(content)))
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"cannot unpack this gzip file: {error}") from error
     if content.startswith(b"PK\x03\x04"):
-        return _workbook(content, required, sheet)
+        from .workbook import read_workbook
+
+        return read_workbook(content, required, choices.sheet)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("this is an .xls or password-protected workbook: save it as .xlsx or CSV")
-    if sheet is not None:
+    if content.startswith((b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")):
+        raise InputError("this file is compressed, and not with gzip: unpack it first")
+    if choices.sheet is not None:
         raise InputError("--sheet applies only to xlsx workbooks")
     if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
-        return _parquet(content)
+        from .parquet import read_parquet
+
+        return read_parquet(content)
     try:
-        return read_delimited(content, required, encoding, as_text)
+        return read_delimited(content, required, choices.encoding, choices.exact)
     except UnicodeError as error:
         raise InputError(
-            f"the file is not {encoding or 'UTF-8'} text: name its encoding, "
+            f"the file is not {choices.encoding or 'UTF-8'} text: name its encoding, "
             "as in --encoding cp1252 or --encoding utf-16"
         ) from error
 
 
-def _content(source: Source) -> bytes:
-    too_large = InputError(f"the file is past the limit of {MOST_BYTES // 2**30} GiB")
-    if not isinstance(source, str | Path):
-        content = source.read()
-    else:
-        try:
-            if Path(source).stat().st_size > MOST_BYTES:
-                raise too_large
-            content = Path(source).read_bytes()
-        except OSError as error:
-            raise InputError(f"cannot read {source}: {error.strerror}") from error
-    if len(content) > MOST_BYTES:
-        raise too_large
-    return content
-
-
-def _parquet(content: bytes) -> Table:
+def _content(source: Any) -> bytes:
+    if hasattr(source, "columns"):
+        buffer = io.BytesIO()
+        if hasattr(source, "write_parquet"):
+            source.write_parquet(buffer)
+        else:
+            source.to_csv(buffer, index=any(source.index.names))
+        return buffer.getvalue()
+    if isinstance(source, io.TextIOBase):
+        return _read(io.BytesIO(source.read().encode()))
+    if hasattr(source, "read"):
+        return _read(source)
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"a {type(source).__name__} is not a path, an open file or a data frame")
     try:
-        check_size(pl.scan_parquet(content).select(pl.len()).collect().item(), len(pl.read_parquet_schema(content)))
-        frame = pl.read_parquet(content)
-    except (pl.exceptions.PolarsError, OSError) as error:
-        raise InputError(f"cannot read this Parquet file: {error}") from error
-    plain = [cells for cells in frame if not (cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration))]
-    names = [cells.name for cells in plain]
-    columns = [cells if cells.dtype == pl.Float64 else cells.cast(pl.String) for cells in plain]
-    others = sorted(set(frame.columns) - set(names))
-    notices = [f"left out {listed(others)}: neither numbers nor text"] if others else []
-    return build_table(names, columns, first_row=1, notices=notices)
+        _check(Path(source).stat().st_size)
+        return Path(source).read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {source}: {error.strerror}") from error
 
 
-def _workbook(content: bytes, required: Sequence[str], sheet: str | None) -> Table:
-    sheets = _sheets(content)
-    if sheet is None:
-        fitting = [name for name, rows in sheets.items() if find_header(rows, required)[0][0] == len(required)]
-        if len(fitting) > 1:
-            raise InputError(f"the sheets {listed(fitting)} all have these columns: choose one with --sheet")
-    else:
-        fitting = [name for name in sheets if folded(name) == folded(sheet)]
-        if not fitting:
-            raise not_found("sheet", sheet, list(sheets))
-    rows = sheets[fitting[0]] if fitting else next(iter(sheets.values()), [])
-    _, above = find_header(rows, required)
-    width = max(map(len, rows), default=0)
-    check_size(len(rows), width)
-    header = [*rows[above], *[""] * width][:width] if rows else []
-    return build_table(header, columns_of(rows[above + 1 :], width), above + 2, title_notice(rows[:above]))
+def _read(file: IO[bytes] | gzip.GzipFile) -> bytes:
+    content = io.BytesIO()
+    while content.write(file.read(CHUNK)):
+        _check(content.tell())
+    return content.getvalue()
 
 
-def _sheets(content: bytes) -> dict[str, list[list[str]]]:
-    from zipfile import ZipFile
-
-    from openpyxl import load_workbook
-
-    sheets = {}
-    try:
-        if sum(part.file_size for part in ZipFile(io.BytesIO(content)).infolist()) > MOST_BYTES:
-            raise InputError(f"it unpacks to more than the limit of {MOST_BYTES // 2**30} GiB")
-        with warnings.catch_warnings(action="ignore"):  # They are about styles, which are not read.
-            for sheet in load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets:
-                sheet.reset_dimensions()  # Some programs record the wrong extent.
-                sheets[sheet.title] = [["" if cell is None else str(cell) for cell in row] for row in sheet.values]
-    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
-        raise InputError(f"cannot read this file as an xlsx workbook: {error}") from error
-    return sheets
+def _check(size: int) -> None:
+    if size > MOST_BYTES:
+        raise InputError(f"the file is past the limit of {MOST_BYTES // 2**30} GiB")

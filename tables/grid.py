@@ -7,8 +7,9 @@ import polars as pl
 
 from ..common.errors import InputError
 from .cells import BLANKS
-from .table import Column, Table, folded
+from .table import Table, folded
 
+MOST_BYTES = 2**32
 MOST_CELLS = 250_000_000
 HEADER_ROWS = 100
 _NUMBER = re.compile(r"[-+]?[\d.,]+\s*%?")
@@ -39,16 +40,24 @@ def title_notice(above: list[list[str]]) -> list[str]:
     return [f"took row {len(above) + 1} as the header, and skipped what is above it"] if has_text else []
 
 
-def build_table(header: Sequence[str], columns: list[pl.Series], first_row: int, notices: list[str]) -> Table:
-    if not columns:
+def build_table(
+    header: Sequence[str],
+    columns: list[pl.Series] | pl.DataFrame,
+    first_row: int,
+    notices: list[str],
+    indices: Sequence[str] = (),
+    formulas: bool = False,
+) -> Table:
+    """A column with neither a name nor a cell is dropped."""
+    if not header:
         raise InputError("the file is empty")
-    rows = pl.int_range(first_row, first_row + len(columns[0]), eager=True)
-    kept = [
-        Column(name.strip() or f"column {place}", cells.alias("cells"), rows)
-        for place, (name, cells) in enumerate(zip(header, columns, strict=True), 1)
-        if name.strip() or cells.count()
-    ]
-    return Table(tuple(kept), tuple(notices))
+    frame = columns if isinstance(columns, pl.DataFrame) else pl.DataFrame({str(i): x for i, x in enumerate(columns)})
+    names = {
+        i: name.strip() or f"column {i + 1}" for i, name in enumerate(header) if name.strip() or frame[:, i].count()
+    }
+    rows = pl.int_range(first_row, first_row + frame.height, eager=True)
+    kept = frame if len(names) == frame.width else frame[:, list(names)]
+    return Table(list(names.values()), kept, rows, tuple(notices), indices, formulas)
 
 
 def check_size(rows: int, columns: int) -> None:

@@ -1,5 +1,6 @@
 """Arrange a wide or a long table as one row an event and one column an expert."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,12 +9,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ..common.arrays import Indices
 from ..common.errors import InputError
-from .cells import Numbers, fractions, read_numbers
+from ..common.sparse import Sparse
+from .block import Block
+from .cells import fractions
 from .choices import Choices
-from .events import number_names, rows_to_keep
-from .experts import check_scale, choose_experts, flag_notices
-from .grid import check_size
+from .events import Cells, cells_to_keep, number_names
+from .experts import are_known, as_known, check_scale, choose_experts, flag_notices
+from .hindsight import refuse_hindsight
 from .shapes import refuse_long_as_wide, refuse_repeated_events
 from .table import Column, Table, counted, folded, not_found, quoted
 
@@ -21,66 +25,75 @@ from .table import Column, Table, counted, folded, not_found, quoted
 @dataclass(frozen=True)
 class Arranged:
     experts: list[str]
-    forecasts: NDArray[Any]
-    has_forecast: NDArray[np.bool_]
+    forecasts: NDArray[Any] | Sparse
+    last_rows: Indices  # of each event's kept forecasts, or −1 if it has none
     left_out: dict[Column, str]
     notices: list[str]
 
 
-def wide(table: Table, choices: Choices, events: pl.Series | None, outcomes: pl.Series) -> Arranged:
+def wide(table: Table, choices: Choices, events: pl.Series | None, outcomes: pl.Series, dates: Any) -> Arranged:
     """One column an expert. Without `events`, each row is its own event."""
-    chosen, left_out = _expert_columns(table, choices)
+    block, left_out = _expert_columns(table, choices)
     others = [column for column, reason in left_out.items() if reason not in ("ignored", "empty")]
     if events is None:
-        refuse_repeated_events(table, choices, others, chosen, outcomes)
+        refuse_repeated_events(table, choices, others, block, outcomes)
     elif events.n_unique() < len(events):
-        refuse_long_as_wide(table, choices, others, chosen)
-    names = [numbers.column.name for numbers in chosen]
-    notices = []
-    for name, numbers in zip(names, chosen, strict=True):
-        way_out = f". If the column is not forecasts, give --ignore {quoted(name)}"
-        notices += check_scale(numbers, choices, "" if choices.experts else way_out)
-    notices += flag_notices(chosen, choices, outcomes)
+        refuse_long_as_wide(table, choices, others, block)
+    is_known = are_known(block.columns, choices)
+    notices = [*check_scale(block, choices, may_ignore=not choices.experts), *flag_notices(block, is_known)]
+    if not choices.experts:
+        refuse_hindsight(block, outcomes.to_numpy(), is_known)
+    names = as_known([column.name for column in block.columns], choices, is_header=True)
+    is_given = (block.values == block.values).T
     if events is None:
-        frame = pl.DataFrame({str(place): numbers.values for place, numbers in enumerate(chosen)})
-        has_forecast = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
-        if choices.exact:
-            return Arranged(names, np.column_stack(list(map(fractions, chosen))), has_forecast, left_out, notices)
-        return Arranged(names, frame.to_numpy(order="c", writable=True), has_forecast, left_out, notices)
-
-    key = [table.column(name) for name in choices.event]
-    forecasts, has_forecast = _blank(events.n_unique(), len(chosen), choices.exact)
-    repeats = 0
-    for place, numbers in enumerate(chosen):
-        given = numbers.values.is_not_null()
-        rows = rows_to_keep(events, events * 0, given, choices.keep, key, names[place]).to_numpy()
-        rounds = events.to_numpy()[rows]
-        forecasts[rounds, place], has_forecast[rounds] = _array(numbers, choices.exact)[rows], True
-        repeats += int(given.sum()) - len(rows)
-    return Arranged(names, forecasts, has_forecast, left_out, notices + _repeats_notice(repeats, choices))
+        last_rows = np.where(is_given.any(axis=1), np.arange(len(is_given)), -1)
+        return Arranged(names, _values(block, choices).T, last_rows, left_out, notices)
+    rows, experts = np.nonzero(is_given)
+    cells = Cells(rows, events.to_numpy()[rows], experts, _values(block, choices)[experts, rows])
+    return _by_event(table, choices, cells, events.n_unique(), names, dates, left_out, notices)
 
 
-def long(table: Table, choices: Choices, events: pl.Series, expert: Column, forecast: Column) -> Arranged:
+def long(table: Table, choices: Choices, events: pl.Series, expert: Column, forecast: Column, dates: Any) -> Arranged:
     """One row a forecast. If any experts are chosen by name, the others are passed over."""
-    key = [table.column(name) for name in choices.event]
-    _check_distinct([*key, table.column(choices.outcome), expert, forecast])
-    numbers = read_numbers(forecast, choices.missing, choices.is_percent(forecast.name))
-    notices = check_scale(numbers, choices)
-    experts = number_names([expert], "expert", choices.similar_names)
-    names = expert.text().filter(experts.is_first_distinct()).to_list()
-    places = list(dict.fromkeys(_place(name, names) for name in choices.experts)) or list(range(len(names)))
-    given = numbers.values.is_not_null() & experts.is_in(places)
-    rows = rows_to_keep(events, experts, given, choices.keep, key, expert).to_numpy()
+    _check_distinct([*map(table.column, choices.event), table.column(choices.outcome), expert, forecast])
+    block = Block.read([forecast], len(table.rows), choices)
+    notices = list(check_scale(block, choices, may_ignore=False))
+    if (named := expert.text()).has_nulls() and named.count():  # A row that brings only an outcome needs no expert.
+        filled = named.fill_null(named.drop_nulls()[0]).zip_with(pl.Series(np.isnan(block.values[0])), named)
+        expert = Column(expert.name, filled, expert.rows)
+    numbers = number_names([expert], "expert", choices.similar_names)
+    names, experts = expert.text().filter(numbers.is_first_distinct()).to_list(), numbers.to_numpy().astype(np.intp)
+    if choices.experts:
+        places = _places(choices.experts, names, choices.known_experts)
+        renumbered = np.full(len(names), -1)
+        renumbered[places] = np.arange(len(places))
+        names, experts = [names[place] for place in places], renumbered[experts]
+    rows = np.flatnonzero((block.values[0] == block.values[0]) & (experts >= 0))
+    cells = Cells(rows, events.to_numpy()[rows], experts[rows], _values(block, choices)[0, rows])
+    return _by_event(table, choices, cells, events.n_unique(), as_known(names, choices, False), dates, {}, notices)
 
-    forecasts, has_forecast = _blank(events.n_unique(), len(places), choices.exact)
-    rounds = events.to_numpy()[rows]
-    columns = experts.gather(rows).replace_strict(places, range(len(places)), return_dtype=pl.Int64).to_numpy()
-    forecasts[rounds, columns], has_forecast[rounds] = _array(numbers, choices.exact)[rows], True
-    notices += _repeats_notice(int(given.sum()) - len(rows), choices)
-    return Arranged([names[place] for place in places], forecasts, has_forecast, {}, notices)
+
+def _by_event(
+    table: Table,
+    choices: Choices,
+    cells: Cells,
+    count: int,
+    names: list[str],
+    dates: Any,
+    left_out: dict[Column, str],
+    notices: list[str],
+) -> Arranged:
+    kept = cells_to_keep(cells, choices.keep, dates, list(map(table.column, choices.event)), names)
+    if repeats := len(cells.rows) - len(kept.rows):
+        order = "by date" if choices.date else "in the order of the rows"
+        notices = [*notices, f"dropped {counted(repeats, 'repeated forecast')}, keeping the {choices.keep} {order}"]
+    last_rows = np.full(count, -1)
+    np.maximum.at(last_rows, kept.events, kept.rows)
+    forecasts = Sparse.of_cells(kept.events, kept.experts, kept.values, (count, len(names)))
+    return Arranged(names, forecasts, last_rows, left_out, notices)
 
 
-def _expert_columns(table: Table, choices: Choices) -> tuple[list[Numbers], dict[Column, str]]:
+def _expert_columns(table: Table, choices: Choices) -> tuple[Block, dict[Column, str]]:
     """The forecasts, and the reason for leaving out each column that has no part."""
     used = list(dict.fromkeys(map(table.column, choices.required)))
     ignored = [column for name in choices.ignore for column in table.named(name)]
@@ -90,37 +103,36 @@ def _expert_columns(table: Table, choices: Choices) -> tuple[list[Numbers], dict
     taken = {*used, *ignored, *named}
     others = [column for column in table.columns if column not in taken]
     if named:
-        chosen = [read_numbers(column, choices.missing, choices.is_percent(column.name)) for column in named]
-        left_out = dict.fromkeys(others, "not in --experts")
+        block, left_out = Block.read(named, len(table.rows), choices), dict.fromkeys(others, "not in --experts")
     else:
-        chosen, left_out = choose_experts(others, choices)
-    return chosen, left_out | dict.fromkeys(ignored, "ignored")
+        block, left_out = choose_experts(
+            [column for column in others if column.name not in table.indices], len(table.rows), choices
+        )
+        left_out |= {column: "an id or a counter" for column in others if column.name in table.indices}
+    return block, left_out | dict.fromkeys(ignored, "ignored")
 
 
 def _check_distinct(columns: Sequence[Column]) -> None:
-    if len(set(columns)) < len(columns):
-        twice = next(column for column in columns if columns.count(column) > 1)
-        raise InputError(f"the column {quoted(twice.name)} is named twice in the options, and can play only one part")
+    for twice, count in Counter(columns).most_common(1):
+        if count > 1:
+            raise InputError(
+                f"the column {quoted(twice.name)} is named twice in the options, and can play only one part"
+            )
 
 
-def _place(name: str, names: list[str]) -> int:
-    if name in names:
-        return names.index(name)
-    for place, other in enumerate(names):
-        if folded(other) == folded(name):
-            return place
-    raise not_found("expert", name, names)
+def _places(wanted: Sequence[str], names: list[str], known: Sequence[str]) -> list[int]:
+    """A known expert may be absent from a day's file."""
+    places = {folded(name): i for i, name in reversed(list(enumerate(names)))} | {x: i for i, x in enumerate(names)}
+    excused, found = set(map(folded, known)), []
+    for name in wanted:
+        if (place := places.get(name, places.get(folded(name)))) is not None:
+            found.append(place)
+        elif folded(name) not in excused:
+            raise not_found("expert", name, names)
+    return list(dict.fromkeys(found))
 
 
-def _blank(events: int, experts: int, exact: bool) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-    check_size(events, experts)
-    return np.full((events, experts), np.nan, dtype=object if exact else float), np.zeros(events, dtype=bool)
-
-
-def _array(numbers: Numbers, exact: bool) -> NDArray[Any]:
-    return fractions(numbers) if exact else numbers.values.to_numpy()
-
-
-def _repeats_notice(repeats: int, choices: Choices) -> list[str]:
-    order = "by date" if choices.date else "in the order of the rows"
-    return [f"dropped {counted(repeats, 'repeated forecast')}, keeping the {choices.keep} {order}"] if repeats else []
+def _values(block: Block, choices: Choices) -> NDArray[Any]:
+    if choices.exact and block.columns:
+        return np.array([fractions(block.numbers(place)) for place in range(len(block.columns))])
+    return block.values

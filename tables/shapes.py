@@ -7,7 +7,8 @@ from contextlib import suppress
 import polars as pl
 
 from ..common.errors import InputError
-from .cells import OUTCOMES, Numbers, is_flag, read_numbers, read_outcomes
+from .block import Block
+from .cells import OUTCOMES, read_numbers, read_outcomes
 from .choices import Choices
 from .dates import holds_dates
 from .table import Column, Table, first, folded, listed, quoted
@@ -30,8 +31,22 @@ def missing_outcome(table: Table, missing: Sequence[str]) -> InputError:
     return InputError(f"give --outcome COL, the column that says what happened. {found}. The columns are {names}")
 
 
+def refuse_missing_header(table: Table, outcome: str) -> None:
+    """In a file with no header, `--outcome 1` finds a row of data."""
+    column = table.column(outcome)
+    names = read_numbers(Column("", pl.Series(table.names[:SAMPLE]), table.rows)).values
+    is_outcome = folded(column.name) in ("0", "1", *_sample(column).text().str.to_lowercase().drop_nulls())
+    if is_outcome and names.is_between(0, 1).sum() > (folded(column.name) in ("0", "1")) and not _is_numbering(names):
+        raise InputError(f"the file seems to have no header: {listed(table.names)} are data. Add a row of names on top")
+
+
+def _is_numbering(names: pl.Series) -> bool:
+    """As pandas names columns that have no names."""
+    return len(names) > 2 and names.to_list() == list(range(len(names)))
+
+
 def refuse_repeated_events(
-    table: Table, choices: Choices, others: Sequence[Column], chosen: Sequence[Numbers], outcomes: pl.Series
+    table: Table, choices: Choices, others: Sequence[Column], chosen: Block, outcomes: pl.Series
 ) -> None:
     """Stop if one of the `others` names events, repeats, and has one outcome for each of its values."""
     has_experts = any(_EXPERT_NAME.fullmatch(folded(column.name)) for column in others)
@@ -54,7 +69,7 @@ def refuse_repeated_events(
             )
 
 
-def refuse_long_as_wide(table: Table, choices: Choices, others: Sequence[Column], chosen: Sequence[Numbers]) -> None:
+def refuse_long_as_wide(table: Table, choices: Choices, others: Sequence[Column], chosen: Block) -> None:
     """Stop if an event's rows belong to different experts, since --keep would keep one expert and drop the rest."""
     if advice := _as_long(table, choices, [table.column(name) for name in choices.event], others, chosen):
         name = quoted(advice[0].name)
@@ -82,13 +97,13 @@ def _as_long(
     choices: Choices,
     key: Sequence[Column],
     others: Sequence[Column],
-    chosen: Sequence[Numbers],
+    chosen: Block,
     by_name_only: bool = False,
 ) -> tuple[Column, str] | None:
     """The column that names the experts, if there is one, and how to read the table by it."""
     if not others or not _repeats(key):
         return None
-    dates = [column for column in table.columns if column not in key and holds_dates(column)]
+    dates = [column for column in others if holds_dates(column)]
     dates = [table.column(choices.date)] if choices.date else dates
     candidates = [column for column in others if column not in dates and not holds_dates(column)]
     named = [column for column in candidates if _EXPERT_NAME.fullmatch(folded(column.name))]
@@ -104,7 +119,7 @@ def _as_long(
         return None
 
     # Of several columns of numbers none is guessed: the probability of the opposite outcome would run just as well.
-    forecasts = [numbers.column.name for numbers in chosen if not is_flag(numbers.values)]
+    forecasts = chosen.names(~chosen.is_flag)
     forecast = quoted(forecasts[0]) if len(forecasts) == 1 else "COL"
     options = f"{_event_option(key)} --expert {quoted(expert.name)} --forecast {forecast}"
     if revisions := _repeats([*key, expert]):

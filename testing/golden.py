@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from ..common.errors import InputError
-from ..numeric.inputs import Table, as_floats, read_number, read_outcomes
-from ..numeric.ledger import PENDING
+from ..inputs.panel import Panel
+from ..inputs.values import PENDING, read_number, read_outcomes
+from ..numeric.options import Options
 from ..numeric.result import Enclosure, Number
-from ..numeric.settings import read_names, resolve
+from ..numeric.runs.live import Learner
+from ..numeric.settings import resolve
 from ..numeric.state import naming_damage, round_from_json, round_to_json, settings_to_json
-from ..numeric.storage import Location, read_document, write_document
-from ..numeric.streaming import Learner
+from ..record.storage import Location, read_document, write_document
 from . import UPDATE_VARIABLE
 from .learners import Implementation, check_round
 
@@ -68,7 +69,8 @@ def assert_replays(path: Location, make: Callable[[int], Implementation], *, tol
         ]
     theirs = make(len(experts))
     for number, (row, outcome, right) in enumerate(rounds, start=1):
-        if fault := check_round(theirs, as_floats(row), None if outcome == PENDING else outcome, right, tolerance):
+        floats = [float(row.get(i, math.nan)) for i in range(len(experts))]
+        if fault := check_round(theirs, floats, None if outcome == PENDING else outcome, right, tolerance):
             raise AssertionError(f"the learner differs from the trace {path} in round {number}, {fault}")
 
 
@@ -84,19 +86,22 @@ def _recorded(path: Location) -> dict[str, Any]:
 
 
 def _trace(forecasts: Any, outcomes: Any, options: dict[str, Any]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    table = Table(forecasts)
-    if table.rows * (table.width or 0) > MOST_FORECASTS:
+    table = Panel(forecasts)
+    if table.size > MOST_FORECASTS:
         raise InputError(f"a golden trace holds at most {MOST_FORECASTS:,} forecasts")
-    codes = read_outcomes(outcomes, table.rows).tolist()
-    names = read_names(options.get("experts") or table.columns or table.width or 0)
+    codes = read_outcomes(table.matched(outcomes, "outcomes"), table.rows).tolist()
+    names = table.name_columns(options.get("experts"))
     horizon = max(1, table.rows - codes.count(PENDING))
-    live = Learner(resolve({"horizon": horizon, **options, "experts": names, "arithmetic": "exact"}), None, None)
-    table.arrange(names, names)
+    live = Learner(
+        resolve(Options(**{"horizon": horizon, **options, "experts": names, "arithmetic": "exact"})), None, None
+    )
+    block = table.block(0, table.rows, names, exact=True)
     rounds = []
-    for row, code in zip(table.exact(0, table.rows), codes, strict=True):
-        prediction = _written(live.update(row, None if code == PENDING else code))
+    for t, code in enumerate(codes):
+        row = block.row(t)
+        prediction = _written(live.update(list(map(row.get, range(len(names)))), None if code == PENDING else code))
         weights = {name: _written(weight) for name, weight in live.weights.items()}
-        rounds.append({**round_to_json(row, code), "prediction": prediction, "weights": weights})
+        rounds.append({**round_to_json(row, code, len(names)), "prediction": prediction, "weights": weights})
     return settings_to_json(live.settings), rounds
 
 
@@ -120,7 +125,7 @@ def _changes(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
 def _written(number: Number) -> str | list[str]:
     if isinstance(number, Fraction) and number.denominator.bit_length() <= LONGEST_BITS:
         return str(number)
-    lower, upper = (number, number) if isinstance(number, Fraction) else (number.lower, number.upper)
+    lower, upper = (number.lower, number.upper) if isinstance(number, Enclosure) else (number, number)
     ends = (rounded(end * 10**DECIMALS) for rounded, end in ((math.floor, lower), (math.ceil, upper)))
     return [f"{'-' * (end < 0)}{abs(end) // 10**DECIMALS}.{abs(end) % 10**DECIMALS:0{DECIMALS}}" for end in ends]
 

@@ -7,8 +7,8 @@ from fractions import Fraction
 from typing import Any, Protocol
 
 from ..common.errors import InputError
-from ..numeric.streaming import Learner
-from ..numeric.streaming import learner as make_reference
+from ..numeric.runs.live import Learner
+from ..numeric.runs.live import learner as make_reference
 from .rules import difference, raised
 
 Rounds = Iterator[tuple[list[float], int | None]]  # A round without an outcome is only predicted.

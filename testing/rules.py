@@ -8,7 +8,7 @@ from pathlib import Path
 from traceback import extract_tb
 from typing import Any
 
-from ..numeric.exact import Exact
+from ..numeric.arithmetic.exact import Exact
 from ..proofs.audit import audit
 
 TINY = (1e-300, 1e-100, 1e-20, 1e-12, 1e-6)

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from propriety import InputError, Rule, attack, audit, design, run, simulate
-from propriety.numeric.experiments import paper
-from propriety.numeric.experiments.simulation import hidden_markov
+from propriety.experiments import paper
+from propriety.experiments.simulation import hidden_markov
 
 LEARNERS = ["wm", "theta-rwm", "link-rwm", "pooled-wm", "pooled-rwm"]
 LOPSIDED = Rule.from_weight("2*p")

@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from propriety import InputError, run
-from propriety.numeric.settings import LEARNERS, MAJORITY_LEARNERS
+from propriety.numeric.settings import LEARNERS
+from propriety.proofs.core.ratios import LEARNERS as MAJORITY_LEARNERS
 
 ETA, THETA = Fraction(1, 4), Fraction(3, 10)
 seeded = settings(max_examples=8, deadline=None, derandomize=True)
@@ -58,8 +59,8 @@ def test_all_paths_agree(learner, rule, seed, experts):
         batch = run(rows, outcomes, learner=learner, **options, **path)
         live = propriety.learner(learner, experts=experts, **options, **path)
         assert [float(q) for q in batch.predictions] == predictions
-        assert [live.update(*each) for each in zip(rows, outcomes, strict=True)] == list(batch.predictions)
-        assert figures(live.summary()) == figures(batch) == pytest.approx(figures(exact), abs=1e-11)
+        assert [float(live.update(*each)) for each in zip(rows, outcomes, strict=True)] == predictions
+        assert figures(live.summary()) == pytest.approx(figures(exact), abs=1e-11) == figures(batch)
 
 
 @pytest.mark.parametrize("learner", MAJORITY_LEARNERS)
@@ -85,7 +86,7 @@ def test_the_bound_is_the_theorems_and_covers_her_rounds_only():
 
 def test_a_broken_bound_is_reported():
     state = run([[0.9, 0.2]], [0], learner="wm", eta=0.5).state
-    state.tally[2] = 100  # a loss that the learner never had
+    state.learned.totals["common_loss"] = 100  # a loss that the learner never had
     guarantee = run([], [], state=state).guarantee
     assert not guarantee.holds and "EXCEEDS" in str(guarantee)
 

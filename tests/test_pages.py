@@ -10,9 +10,9 @@ import numpy as np
 import propriety
 import pytest
 from propriety.reports.audit_page import audit_page, audit_values
+from propriety.reports.comparison import compare
 from propriety.reports.pages import render, typeset
 from propriety.reports.run_page import run_page
-from propriety.reports.run_plots import rivals_of
 from propriety.symbolic.parser import parse_expression
 
 NAMES = ["<b>x</b>", "=1+1", "a_b&c", r"$\oops$", "_hidden", "天气\x07"]
@@ -26,7 +26,7 @@ def sample(rounds, experts):
 def page_of_awkward_names():
     forecasts, outcomes = sample(30, len(NAMES))
     run = propriety.run(forecasts, outcomes, experts=NAMES, history=True)
-    return run_page(run, rivals_of(run, forecasts, outcomes), "<script>.csv", ["<i>note</i>"])
+    return run_page(run, compare(run, forecasts, outcomes), "<script>.csv", ["<i>note</i>"])
 
 
 def words_in_pictures(page):
@@ -55,9 +55,11 @@ def test_the_rivals_are_measured_as_the_learner_is():
     forecasts[:10, 0] = np.nan
     for learner, power in ("defensive", 2), ("theta-rwm", 1):
         run = propriety.run(forecasts, outcomes, learner=learner, history=True)
-        rivals = rivals_of(run, forecasts, outcomes)
+        rivals = compare(run, forecasts, outcomes)
         average = (np.abs(np.nanmean(forecasts, axis=1) - outcomes) ** power).sum()
-        assert rivals.losses[-1] == pytest.approx([run.learner_loss, run.learner_loss - run.regret, average])
+        assert rivals.learner_losses.sum() == pytest.approx(run.learner_loss)
+        assert rivals.average_losses.sum() == pytest.approx(average) == run.average_loss
+        assert np.nansum(rivals.losses_of("1")) == pytest.approx(run.expert_losses["1"])
 
 
 def test_the_figure_of_a_run_shows_its_regret_and_bound():
@@ -65,7 +67,7 @@ def test_the_figure_of_a_run_shows_its_regret_and_bound():
     run = propriety.run(forecasts, outcomes, experts=NAMES[:4], history=True)
     figure = propriety.plot_run(run, forecasts, outcomes)
     assert figure._repr_png_().startswith(b"\x89PNG")
-    assert len(figure.axes) == 3
+    assert len(figure.axes) == 4
     assert curve(figure.axes[0], 1)[1][-1] == pytest.approx(run.regret)
     assert curve(figure.axes[0], 2)[1] == pytest.approx(np.log(4) / 2)
     with pytest.raises(propriety.InputError, match="history=True"):
@@ -85,7 +87,7 @@ def test_a_thousand_experts_make_a_small_page():
 def test_pages_of_tiny_runs_with_infinite_losses(outcomes):
     forecasts = [[0, 0.5], [1, 0.5]]
     run = propriety.run(forecasts, outcomes, rule="log", history=True)
-    assert run_page(run, rivals_of(run, forecasts, outcomes)).count("<img") == (3 if outcomes[0] else 0)
+    assert run_page(run, compare(run, forecasts, outcomes)).count("<img") == (3 if outcomes[0] else 0)
 
 
 def test_the_figure_of_a_rule_shows_its_curves_and_gap():
@@ -117,7 +119,7 @@ def test_an_audit_page_has_the_verdicts_and_the_constants():
 
 def test_a_clipped_rule_with_slivers_at_the_ends_is_plotted():
     weight = propriety.plot_rules("(Min(Max(p, 1e-15), 1 - 1e-15) - r)^2").axes[1]
-    assert set(curve(weight, 1)[1]) == {0, 2}
+    assert {height for height in curve(weight, 1)[1] if height == height} == {0, 2}
 
 
 def test_a_family_is_shown_by_one_member():

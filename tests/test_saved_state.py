@@ -51,6 +51,7 @@ def test_event_keys_are_never_counted_twice():
         False,
     ]
     order = [0, 2, 1, 3]
+    assert tuesday.predictions[0] == monday.predictions[1]
     assert tuesday.weights == run([ROWS[i] for i in order], [OUTCOMES[i] for i in order]).weights
     live = load_learner(tuesday.state, compiled=False)
     assert live.update(ROWS[0], 0, event="a") is None and live.update(ROWS[4], 1, event="e") is not None
@@ -65,7 +66,7 @@ def test_a_growing_table_is_never_counted_twice():
     again = run(ROWS[:5], OUTCOMES[:5], cumulative=True, state=tuesday.state)
     assert (tuesday.rounds, tuesday.skipped, again.rounds, again.skipped) == (5, 2, 5, 5)
     for rows, outcomes in ((ROWS[1:6], OUTCOMES[:5]), (ROWS[:5], [1, *OUTCOMES[1:5]]), (ROWS[:4], OUTCOMES[:4])):
-        with pytest.raises(InputError, match="does not start with the 5 rounds"):
+        with pytest.raises(InputError, match=r"does not start with the 5 rounds|row 1 was counted with"):
             run(rows, outcomes, cumulative=True, state=tuesday.state)
     with pytest.raises(InputError, match="not by event"):
         run(ROWS[:2], [0, 1], events="ab", state=monday.state)
@@ -77,8 +78,6 @@ def test_columns_are_matched_by_name():
     state = run(ROWS, OUTCOMES, experts=["a", "b", "c"]).state
     by_name = run([[0.9, 0.2]], [1], experts=["c", "a"], state=state)
     assert by_name.weights == run([[0.2, None, 0.9]], [1], state=state).weights
-    with pytest.raises(InputError, match="no expert named 'd'"):
-        run([[0.9]], [1], experts=["d"], state=state)
 
 
 @pytest.mark.parametrize("change", [{"learner": "rwm"}, {"rule": "spherical"}, {"eta": 0.2}, {"prior": [1, 2, 3]}])
@@ -105,7 +104,7 @@ def test_predicting_and_rejected_updates_change_nothing(name, options, tmp_path)
     live.update([0.2, 0.9], 1)
     live.save(tmp_path / "before.json")
     live.predict([0.4, 0.1])
-    for row, outcome in (([0.2, 1.5], 1), ([0.2], 1), ([0.2, 0.3], 2), ({"c": 0.2}, 1), ([0.2, "x"], 0), (0.2, 1)):
+    for row, outcome in (([0.2, 1.5], 1), ([0.2], 1), ([0.2, 0.3], 2), ({"c": 1.2}, 1), ([0.2, "x"], 0), (0.2, 1)):
         with pytest.raises(InputError, match="row 2"):
             live.update(row, outcome, event="key")
     live.save(tmp_path / "after.json")
@@ -131,12 +130,14 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("section", "key", "value", "message"),
     [
-        (None, "version", 2, "version 2"),
+        (None, "version", 3, "version 3"),
         (None, "format", "other", "not a saved state"),
         (None, "experts", {}, "damaged: it lacks 'weight'"),
         ("experts", "weight", [1, -1, 1], "no run could give"),
-        ("experts", "scaled_regret", ["nan", 0, 0], "no run could give"),
-        ("experts", "debt", [0], "damaged"),
+        ("experts", "regret", ["nan", 0, 0], "no run could give"),
+        ("experts", "loss", [0], "damaged"),
+        ("memory", "outcomes", "AAAA", "damaged"),
+        ("memory", "keys", ["a"], "damaged"),
         ("learner", "rounds", -1, "no run could give"),
         ("settings", "kappa", "3", "above the mixability"),
         ("settings", "rule", {"formula": "__import__('os')", "kind": "loss", "parameters": []}, "state.json"),

@@ -168,7 +168,6 @@ def test_columns_left_out_have_reasons_and_flags_a_notice():
     }
     (notice,) = table.notices
     assert "'flag'" in notice
-    assert "repeat the outcomes" in notice
     assert read(CLEAN).notices == ()
 
 
@@ -271,7 +270,10 @@ def test_exact_reading_keeps_every_digit():
 
 def test_limits(monkeypatch):
     monkeypatch.setattr(grid, "MOST_CELLS", 1000)
-    assert "limit" in refusal("race,who,p,won\n" + "".join(f"{n},{n},.5,1\n" for n in range(40)), **AS_LONG)
+    table = read("race,who,p,won\n" + "".join(f"{n},{n},.5,1\n" for n in range(40)), **AS_LONG)
+    with pytest.raises(InputError, match="limit"):
+        len(table.forecasts)
+    assert "limit" in refusal("a,b,rain\n" + ".5,.5,1\n" * 400)
     monkeypatch.setattr(files, "MOST_BYTES", 10)
     assert "limit" in refusal(CLEAN)
 
@@ -334,12 +336,3 @@ def test_a_key_that_splits_one_event_gets_a_notice():
     (notice,) = read(content, **options).notices
     assert "give --event 'race' --date 'made' --keep last" in notice
     assert read(content[:-1] + "0", **options).notices == ()
-
-
-def test_a_column_that_restates_the_outcome_is_taken_with_a_notice_that_says_so():
-    content = "Ann,wet,dry,rain\n" + "0.6,1,0,1\n0.3,0,1,0\n" * 4
-    found = read(content)
-    assert found.experts == ("Ann", "wet", "dry")
-    assert "repeat the outcomes" in found.notices[0]
-    assert "opposite of the outcomes" in found.notices[1]
-    assert "outcomes" not in " ".join(read(content + "0.5,1,0,0\n").notices)

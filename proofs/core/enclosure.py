@@ -17,12 +17,12 @@ Interval = tuple[arb, arb]  # exact ends, which may be infinite
 NAUGHT, TOP, BOTTOM, UNKNOWN = arb(0), arb.pos_inf(), arb.neg_inf(), arb.nan()
 _IN_ARB = {"log", "exp", "sin", "cos", "asin", "atan", "erf", "gamma"}  # under the same names
 _MOST_BITS = 100_000  # in the exponent of a number that is written out as a fraction
-_ONE_THREAD = RLock()
+ONE_THREAD = RLock()
 
 
 @contextmanager
 def precision(bits: int) -> Iterator[None]:
-    with _ONE_THREAD:  # since Arb's precision is a global
+    with ONE_THREAD:  # since Arb's precision is a global
         saved = ctx.prec, ctx.cap
         ctx.prec, ctx.cap = bits, ORDER + 2
         try:

@@ -11,6 +11,7 @@ from flint import fmpq
 from ...common.errors import Undecided
 from ...symbolic.functions import negative
 from ...symbolic.parameters import Parameter
+from ...symbolic.parser import parse
 from ...symbolic.rule import Rule
 from ...symbolic.terms import HALF, ONE, ZERO, P, Term, number, substitute, symbol
 from . import effort, gaps, response, styles
@@ -63,7 +64,7 @@ class Facts:
     def __init__(self, rule: Rule, case: Case, advisor: Advisor, budgets: int = 1) -> None:
         self.case, self.is_of_a_family = case, rule.is_family
         self.values = {symbol(each.name): number(each.value) for each in case if each.value is not None}
-        formula = substitute(rule.term, self.values)
+        formula = substitute(parse(rule.formula), self.values)
         self.loss = negative(formula) if rule.kind == "score" else formula
         ranges = [each for each in case if each.value is None]
         self.budget = budgets * effort.budget_for(formula)

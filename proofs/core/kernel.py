@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from flint import arb
 
 from ...common.errors import InputError, Undecided
-from ...symbolic.parameters import Parameter
+from ...symbolic.parameters import Parameter, in_range
 from ...symbolic.parser import parse
 from ...symbolic.printer import brief
 from ...symbolic.terms import ONE, ZERO, P, Term, build, derivative, node, number, substitute, subterms, symbol
@@ -175,7 +175,7 @@ class Kernel:
         premises = []
         if "p" in goal.term.symbols:
             premises += [node("<", goal.span.lower, P), node("<", P, goal.span.upper)]
-        premises += [each.condition for each in self.ranges]
+        premises += [in_range(each) for each in self.ranges]
         claim = node(">" if goal.strict else ">=", goal.term, ZERO)
         return smt.query(premises, claim, lambda part: self.hull(part, goal.span))
 

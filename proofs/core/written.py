@@ -95,4 +95,4 @@ def layout(lower: str, upper: str, advisor: Advisor) -> Term:
 
 def laid_out(rule: Rule, decision: Term) -> Rule:
     """A rule for decisions, as an ordinary rule whose report p makes that decision."""
-    return Rule(text(substitute(rule.term, {P: decision})), rule.kind, rule.parameters)
+    return Rule(text(substitute(parse(rule.formula), {P: decision})), rule.kind, rule.parameters)

@@ -1,0 +1,113 @@
+"""What every arithmetic offers, and the mark on code that must also compile."""
+
+from collections.abc import Callable, MutableSequence, Sequence
+from contextlib import AbstractContextManager
+from fractions import Fraction
+from typing import NamedTuple, Protocol, TypeVar
+
+import sympy as sp
+
+from ...symbolic.piecewise import Pieces
+
+# Learners are typed as if in floats. mpmath's numbers, FLINT's rationals and Arb's balls have the same operators.
+Real = float
+Column = MutableSequence[Real]  # a number for each expert
+Code = TypeVar("Code", bound=Callable[..., object])
+
+COMPILABLE: dict[Callable[..., object], bool] = {}  # and whether each is to be inlined
+
+
+def compilable(code: Code) -> Code:
+    """Mark a function as plain Python that numba can compile too. It is left as it is."""
+    COMPILABLE[code] = True
+    return code
+
+
+def compilable_apart(code: Code) -> Code:
+    """The same, for code that few rounds reach, and that would only crowd the loop."""
+    COMPILABLE[code] = False
+    return code
+
+
+class Poll(NamedTuple):
+    """The question whether a weighted mean is above a level, expert by expert.
+
+    `experts[j]` pulls it up by `values[j]` − `level` or, if there are `others`, by (`values[j]` − `others[j]`)/2.
+    """
+
+    experts: Sequence[int]
+    values: Sequence[Real]
+    others: Sequence[Real] | None
+    level: Real
+
+
+class Arithmetic(Protocol):
+    # What a learner calls.
+
+    @property
+    def bits(self) -> int:
+        """The precision of a number."""
+
+    @property
+    def forecast_bits(self) -> int:
+        """How finely a bisection places a forecast."""
+
+    @property
+    def epsilon(self) -> Real: ...
+
+    @property
+    def half(self) -> Real: ...
+
+    @property
+    def one(self) -> Real: ...
+
+    @property
+    def infinity(self) -> Real: ...
+
+    @property
+    def most_drift(self) -> int:
+        """The halvings or doublings that weights may go through before they are tidied."""
+
+    def log(self, x: Real, /) -> Real: ...
+    def exp(self, x: Real, /) -> Real: ...
+    def clip(self, x: Real, low: Real, high: Real, /) -> Real: ...
+    def if_positive(self, x: Real, this: Real, that: Real, /) -> Real: ...
+
+    def is_tiny(self, total: Real, /) -> bool:
+        """Whether a sum of weights is so small that underflow may have changed it."""
+
+    def is_clear(self, margin: Real, mass: Real, /) -> bool:
+        """Whether the sign of a weighted sum can be taken as computed."""
+
+    def settle(self, weight: Column, debt: Column, poll: Poll, /) -> Real:
+        """A number with the sign of a weighted sum that was not clear, and 0 at a tie."""
+
+    def cautious(self, forecast: Real, /) -> Real:
+        """A computed forecast, moved so that rounding has not made it surer than the true one."""
+
+    def point(self, x: Real, /) -> Real:
+        """A number near x that can be compared, to steer a search."""
+
+    def root(self, rule: Callable[[int, Real], Real], near: Real, target: Real, low: Real, high: Real, /) -> Real:
+        """Where ℓ₀ − ℓ₁ meets the target, given a point near it that a search found."""
+
+    def rebalance(self, weight: Column, debt: Column, /) -> None:
+        """Multiply all weights by a common factor, if that makes them easier to work with."""
+
+    def refresh(self, weight: Column, prior: Column, regret: Column, /) -> None:
+        """The same, for weights that are in proportion to prior·exp(regret)."""
+
+    # What makes and reads a learner's numbers.
+
+    def context(self) -> AbstractContextManager[object]:
+        """What must be in force while these numbers are made or used."""
+
+    def number(self, value: Fraction | int, /) -> Real: ...
+    def constant(self, value: sp.Expr, /) -> Real: ...
+    def function(self, pieces: Pieces, /) -> Callable[[Real], Real]: ...
+
+    def export(self, value: Real, /) -> Real:
+        """The number as a caller gets it."""
+
+    def largest(self, values: Sequence[Real], /) -> Real:
+        """The maximum, or 0 if there are none."""

@@ -1,0 +1,22 @@
+"""The registry of learners. Each is the `ALGORITHM` of the file here that has its name."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ...common.errors import InputError
+
+if TYPE_CHECKING:
+    from .algorithm import Algorithm
+
+LEARNERS = ("wm", "rwm", "theta-rwm", "link-rwm", "pooled-wm", "pooled-rwm", "wsu", "defensive")
+_AGAINST_SECOND_GUESSERS = {"defensive": "second_guessing"}
+
+
+def algorithm_named(learner: str, has_second_guessers: bool = False) -> "Algorithm[Any, Any]":
+    if learner not in LEARNERS:
+        raise InputError(f"there is no learner {learner!r}. The learners are {', '.join(LEARNERS)}")
+    if has_second_guessers and learner not in _AGAINST_SECOND_GUESSERS:
+        raise InputError(f"only the learner defensive can answer second-guessing experts, not {learner}")
+    file = _AGAINST_SECOND_GUESSERS[learner] if has_second_guessers else learner.replace("-", "_")
+    found: Algorithm[Any, Any] = import_module(f".{file}", __name__).ALGORITHM
+    return found

@@ -1,0 +1,28 @@
+"""Link RWM: predict a clipped line in the weighted mean report b. The audit derives the line that suits the rule."""
+
+from typing import NamedTuple
+
+from ..arithmetic.base import Arithmetic, Real, compilable
+from ..settings import Settings
+from . import majority
+from .algorithm import Game, Round
+from .majority import Weights, mean_of
+
+
+class Line(NamedTuple):
+    intercept: Real
+    slope: Real
+
+
+@compilable
+def predict(game: Game[Line], weights: Weights, round: Round) -> Real:
+    numbers, line = game.numbers, game.constants
+    b = mean_of(numbers, weights, round.experts, round.reports)
+    return numbers.clip(line.intercept + line.slope * (b.total / b.mass), 0 * numbers.one, numbers.one)
+
+
+def constants(settings: Settings, numbers: Arithmetic) -> Line:
+    return Line(*map(numbers.constant, majority.certified(settings.rule, "link-rwm").link or ()))
+
+
+ALGORITHM = majority.algorithm(predict, constants)

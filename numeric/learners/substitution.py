@@ -1,0 +1,89 @@
+"""Find the defensive forecast against ordinary experts: the Aggregating Algorithm's substitution.
+
+With `no` and `yes` the weighted sums of e^(−ℓ₀) and e^(−ℓ₁), it is the p at which (ℓ₀ − ℓ₁)(p) = ln(yes/no). The left
+side rises with p, and the solution lies between the lowest and the highest forecast.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import sympy as sp
+
+from ...symbolic.piecewise import Pieces, p
+from ..arithmetic.base import Arithmetic, Real, compilable, compilable_apart
+from ..losses.curves import Curves
+from .algorithm import Game
+
+NEWTON_STEPS = 24  # After these, every other step halves the bracket.
+SMALLEST_EXPONENT = 1100  # A bracket may have to be halved down to the least float.
+_ROOM = sp.Rational(1_000_001, 1_000_000)  # for rounding
+
+
+class Form(NamedTuple):
+    """Quadratic and logarithmic losses have closed forms. `reach` or `power` is 0 where the loss is not of its kind."""
+
+    start: Real
+    reach: Real  # ℓ₀ − ℓ₁ = (p − start)/reach
+    power: Real  # ℓ₀ − ℓ₁ = ln(p/(1 − p))/power
+    odds_at_zero: Real  # a little over yes/no, if everyone forecasts 0
+    odds_at_one: Real  # a little over no/yes, if everyone forecasts 1
+
+
+@compilable
+def substitute(game: Game[Form], no: Real, yes: Real, lowest: Real, highest: Real) -> Real:
+    numbers, form = game.numbers, game.constants
+    if form.reach > 0:
+        forecast = form.start + form.reach * numbers.log(yes / no)
+    elif form.power == 1:
+        forecast = yes / (yes + no)
+    elif form.power > 0:
+        forecast = 1 / (1 + numbers.exp(form.power * numbers.log(no / yes)))
+    else:
+        target = numbers.log(yes / no)
+        near = _newton(game, target, lowest, highest, yes / (yes + no))
+        forecast = numbers.root(game.rule, near, target, lowest, highest)
+    return numbers.clip(forecast, lowest, highest)
+
+
+@compilable_apart
+def _newton(game: Game[Form], target: Real, low: Real, high: Real, start: Real) -> Real:
+    """Newton's method inside a bracket. At a cut the slope is given as 0, and the step is a halving."""
+    numbers = game.numbers
+    x = min(max(numbers.point(start), low), high)
+    for step in range(2 * (numbers.bits + SMALLEST_EXPONENT)):
+        excess = numbers.point(game.loss(0, x) - game.loss(1, x) - target)
+        if abs(excess) <= 2 * numbers.epsilon:
+            break
+        low, high = (low, x) if excess > 0 else (x, high)
+        better, slope = (low + high) / 2, numbers.point(game.slope(x))
+        if slope > 0 and (step < NEWTON_STEPS or step % 2):
+            newton = numbers.point(x - excess / slope)
+            if low <= newton <= high:
+                better = newton
+                # The next step would be about the square of this one, as a share of the room on the nearer side.
+                if 64 * (newton - x) ** 2 <= numbers.epsilon * min(x, 1 - x) ** 2 and abs(excess) < numbers.half:
+                    return newton
+        if better == x:
+            break
+        x = better
+    return x
+
+
+def form_of(curves: Curves, numbers: Arithmetic) -> Form:
+    return Form(*map(numbers.constant, _exact_form(curves)))
+
+
+@lru_cache(maxsize=256)
+def _exact_form(curves: Curves) -> tuple[sp.Expr, ...]:
+    zero, one = curves.losses
+    reach, power = _inverse_constant(curves.slope, sp.S.One), _inverse_constant(curves.slope, p * (1 - p))
+    odds = [_ROOM * sp.exp(-worst, evaluate=worst == sp.oo) for worst in (one.values[0], zero.values[-1])]
+    return one.values[0] * reach if reach else sp.S.Zero, reach, power, *odds
+
+
+def _inverse_constant(slope: Pieces | None, factor: sp.Expr) -> sp.Expr:
+    """1/(slope·factor) if that is plainly the same number everywhere, and otherwise 0."""
+    if slope is None or not all(each.is_rational_function(p) for each in slope.formulas):
+        return sp.S.Zero
+    first, *others = {sp.cancel(each * factor) for each in slope.formulas}
+    return sp.S.Zero if others or first.has(p) else 1 / first

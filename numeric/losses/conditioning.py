@@ -1,0 +1,91 @@
+"""Rewrite proved pieces, by identities only, into forms that rounding does little harm to."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby, pairwise
+
+import sympy as sp
+from flint import fmpq
+
+from ...proofs.core.enclosure import precision
+from ...proofs.exact import compare
+from ...symbolic.piecewise import Pieces, p
+from ..arithmetic.balls import function_of
+from ..arithmetic.exact import nearest_float
+
+q = sp.Symbol("q", real=True)  # 1 − p
+regularised_beta = sp.Function("betainc")  # I(a, b, x)
+_NEARLY_ZERO = sp.Rational(1, 1000)
+_BITS = 2400  # enough to tell any two floats' values apart, whatever cancels
+
+
+@dataclass(frozen=True)
+class FloatPieces:
+    """Like `Pieces`, with each cut at the float nearest to it, and each value that at the float's own decimal."""
+
+    cuts: tuple[float, ...]
+    formulas: tuple[sp.Expr, ...]
+    values: tuple[float, ...]
+
+
+def conditioned(pieces: Pieces) -> Pieces:
+    """The same function, with formulas in p and q."""
+    pieces = _cut_at_a_half(pieces) if any(each.has(sp.betainc) for each in pieces.formulas) else pieces
+    middles = [(low + high) / 2 for low, high in pairwise(pieces.cuts)]
+    return Pieces(pieces.cuts, tuple(map(_conditioned, pieces.formulas, middles)), pieces.values)
+
+
+@lru_cache(maxsize=256)
+def for_floats(pieces: Pieces) -> FloatPieces:
+    with precision(_BITS):
+        better = conditioned(pieces)
+        cuts, values = [], []
+        formulas: list[sp.Expr] = []
+        for cut, places in groupby(range(len(better.cuts)), lambda i: nearest_float(better.cuts[i])):
+            *_, last = same = list(places)
+            decimal = sp.Rational(repr(cut))
+            on_it = [nearest_float(better.values[i]) for i in same if better.cuts[i] == decimal]
+            cuts.append(cut)
+            values.append(on_it[0] if on_it else float(function_of(pieces)(fmpq(decimal.p, decimal.q))))
+            formulas += better.formulas[last : last + 1]
+    return FloatPieces(tuple(cuts), tuple(formulas), tuple(values))
+
+
+def is_steep_at_one(formula: sp.Expr) -> bool:
+    """Whether a small error in q can matter, as it does in log(q) and in a gain of q, but not in q² or log(1 + q)."""
+    inner = [each.args[0] for each in formula.atoms(sp.log)]
+    inner += [each.base for each in formula.atoms(sp.Pow) if not (each.exp.is_Integer and each.exp > 0)]
+    at_one = [abs(each.xreplace({p: sp.S.One, q: sp.S.Zero})) for each in inner]
+    return q in sp.Mul.make_args(formula) or not all(each.is_finite and each > _NEARLY_ZERO for each in at_one)
+
+
+def _cut_at_a_half(pieces: Pieces) -> Pieces:
+    i, side = next((i, side) for i, cut in enumerate(pieces.cuts) if (side := compare(cut, sp.S.Half)) >= 0)
+    if side == 0:
+        return pieces
+    formula = pieces.formulas[i - 1]
+    cuts, formulas = (*pieces.cuts[:i], sp.S.Half, *pieces.cuts[i:]), (*pieces.formulas[:i], *pieces.formulas[i - 1 :])
+    return Pieces(cuts, formulas, (*pieces.values[:i], formula.xreplace({p: sp.S.Half}), *pieces.values[i:]))
+
+
+def _conditioned(formula: sp.Expr, middle: sp.Expr) -> sp.Expr:
+    """sympy forms 1 − x exactly, so a tiny p survives in asin(√(1 − p)) and B(1 − p; a, b), and a tiny q too."""
+
+    def visit(part: sp.Expr) -> sp.Expr:
+        if not part.has(p) or part == p:
+            return part
+        if isinstance(part, sp.asin):
+            return sp.atan2(visit(part.args[0]), sp.sqrt(visit(1 - part.args[0] ** 2)), evaluate=False)
+        if isinstance(part, sp.betainc):
+            a, b, _, x = part.args
+            whole = sp.betainc(a, b, 0, 1)
+            if nearest_float(x.xreplace({p: middle})) < 0.5:
+                return whole * regularised_beta(a, b, visit(x))
+            return whole * (1 - regularised_beta(b, a, visit(1 - x)))
+        constant, varying = part.as_independent(p, as_Add=True)
+        slope, rest = varying.as_coeff_Mul()
+        if rest == p and abs(nearest_float(constant + slope)) < abs(nearest_float(constant)) / 2:
+            return constant + slope - slope * q
+        return part.func(*map(visit, part.args), **({"evaluate": False} if isinstance(part, sp.exp) else {}))
+
+    return visit(formula)

@@ -1,0 +1,46 @@
+"""The functions of a forecast that a learner uses, and the one call by which it evaluates any of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+import sympy as sp
+
+from ...symbolic.piecewise import Pieces, p
+from ..arithmetic.exact import nearest_float
+
+# rule(LOSS + r, p) is the loss under the outcome r, and so on. It is one function so that it is compiled once.
+LOSS, GAIN, REPORT, SLOPE, ANSWER = 0, 2, 4, 5, 6
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """Each is on the learner's own scale. One that it has no use for is None."""
+
+    losses: tuple[Pieces, Pieces]  # under each outcome
+    gains: tuple[Pieces, Pieces] | None = None  # exp(−loss)
+    report: Pieces | None = None  # what a selfish expert reports on a belief
+    slope: Pieces | None = None  # of the difference between the losses
+
+    @cached_property
+    def largest_loss(self) -> float:
+        """If the rule is proper."""
+        return max(nearest_float(self.losses[0].values[-1]), nearest_float(self.losses[1].values[0]))
+
+    def numbered(self) -> list[Pieces | None]:
+        """In the order of the constants above. Second-guessers' answers follow."""
+        return [*self.losses, *(self.gains or (None, None)), self.report, self.slope]
+
+
+def rational(value: Fraction) -> sp.Rational:
+    return sp.Rational(value.numerator, value.denominator)
+
+
+def smooth(formula: sp.Expr) -> Pieces:
+    """A formula that holds on all of [0, 1]."""
+    return Pieces((sp.S.Zero, sp.S.One), (formula,), (formula.subs(p, 0), formula.subs(p, 1)))
+
+
+def mapped(change: Callable[[sp.Expr], sp.Expr], pieces: Pieces) -> Pieces:
+    return Pieces(pieces.cuts, tuple(map(change, pieces.formulas)), tuple(map(change, pieces.values)))

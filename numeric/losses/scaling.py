@@ -1,0 +1,94 @@
+"""Put the pieces that were proved on the scale that a learner needs.
+
+Offsets and scales are removed exactly, in sympy, so that a rule such as 10²⁰ + (p − r)² loses nothing in floats.
+"""
+
+from fractions import Fraction
+from functools import lru_cache
+
+import numpy as np
+import sympy as sp
+
+from ...common.errors import InputError, Undecided
+from ...proofs.audit import audit
+from ...proofs.exact import compare
+from ...symbolic.piecewise import Pieces
+from ...symbolic.rule import Rule
+from ..arithmetic.exact import nearest_float
+from .curves import Curves, mapped, rational
+from .lambdified import on_array
+
+Losses = tuple[Pieces, Pieces]
+_LARGE_OFFSET = 1000  # times the rule's range. It may be buried in a product, where only multiplying out cancels it.
+
+
+def offsets(losses: Losses) -> tuple[sp.Expr, sp.Expr]:
+    """What a perfect forecast loses under each outcome."""
+    return losses[0].values[0], losses[1].values[-1]
+
+
+@lru_cache(maxsize=256)
+def in_unit_range(rule: Rule, selfish: bool) -> Curves:
+    """Losses from 0 to 1. With `selfish`, a forecast is a belief, and stands for the report that is best on it."""
+    facts = audit(rule)
+    losses = facts.selfish.losses if selfish else facts.losses
+    least, span = _range(losses) if selfish or facts.is_proper else _range_of_improper(rule)
+    if compare(span, sp.S.Zero) <= 0:
+        raise InputError(f"{rule.label} gives every report the same loss, so no weight would ever move. Try brier")
+    return Curves(_rescaled(losses, least, 1 / span), report=facts.selfish.report if selfish else None)
+
+
+@lru_cache(maxsize=256)
+def times_kappa(rule: Rule, kappa: Fraction) -> Curves:
+    facts, rate = audit(rule), rational(kappa)
+    zero, one = losses = _rescaled(facts.losses, offsets(facts.losses), rate)
+    slope = Pieces(zero.cuts, tuple(rate * weight for weight in facts.weight), (sp.S.Zero,) * len(zero.cuts))
+    return Curves(losses, (mapped(_exp_of_minus, zero), mapped(_exp_of_minus, one)), slope=slope)
+
+
+def _exp_of_minus(loss: sp.Expr) -> sp.Expr:
+    """Under log loss this is the probability itself, which keeps exact runs rational."""
+    if loss in (0, sp.oo):
+        return sp.exp(-loss)
+    terms = [term.as_coeff_Mul() for term in sp.Add.make_args(loss)]
+    if all(times.is_Integer and isinstance(term, sp.log) for times, term in terms):
+        return sp.Mul(*(term.args[0] ** -times for times, term in terms))
+    return sp.exp(-loss, evaluate=False)  # or sympy might take powers with long exponents
+
+
+def _range(losses: Losses) -> tuple[tuple[sp.Expr, sp.Expr], sp.Expr]:
+    """The offsets and the largest loss above them, for losses that are monotone."""
+    least = offsets(losses)
+    spans = losses[0].values[-1] - least[0], losses[1].values[0] - least[1]
+    return least, spans[compare(*spans) < 0]
+
+
+def _range_of_improper(rule: Rule) -> tuple[tuple[sp.Expr, sp.Expr], sp.Expr]:
+    """Selfish experts' range, so that their reports replay alike; or a sampled one, if other reports leave it."""
+    facts = audit(rule)
+    try:
+        least, span = _range(facts.selfish.losses)
+    except Undecided:
+        least, span = _range(facts.losses)
+    sample = np.array([on_array(loss)(np.linspace(0, 1, 1025)) for loss in _rescaled(facts.losses, least, sp.S.One)])
+    if sample.min() >= -1e-9 * nearest_float(span) and sample.max() <= (1 + 1e-9) * nearest_float(span):
+        return least, span
+    lowest = [sp.Rational(f"{x:.6g}") for x in sample.min(axis=1)]
+    return (least[0] + lowest[0], least[1] + lowest[1]), sp.Rational(f"{np.ptp(sample, axis=1).max():.6g}")
+
+
+def _rescaled(losses: Losses, least: tuple[sp.Expr, sp.Expr], factor: sp.Expr) -> Losses:
+    def rescaled(loss: Pieces, offset: sp.Expr) -> Pieces:
+        tidy = sp.expand_mul if abs(nearest_float(offset * factor)) > _LARGE_OFFSET else lambda x: x
+        moved = mapped(lambda x: x if x == sp.oo else tidy(x - offset) * factor, loss)
+        return Pieces(moved.cuts, moved.formulas, tuple(map(_plain, moved.values)))
+
+    return rescaled(losses[0], least[0]), rescaled(losses[1], least[1])
+
+
+def _plain(value: sp.Expr) -> sp.Expr:
+    """0 or 1, if that is what the value is, so that exact runs stay rational."""
+    if value.is_Rational or value == sp.oo:
+        return value
+    near = (whole for whole in (sp.S.Zero, sp.S.One) if nearest_float(value + 2) == whole.p + 2)
+    return next((whole for whole in near if compare(value, whole) == 0), value)

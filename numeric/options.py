@@ -1,0 +1,69 @@
+"""The options that decide a learner's predictions. `run`, `learner` and `propriety run` all take them from here."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..common.errors import InputError
+from ..common.options import Flag, option, split_names
+from .learners import LEARNERS
+
+
+def _read_prior(lists: list[str]) -> list[str] | dict[str, str]:
+    items = split_names(lists)
+    if not any("=" in item for item in items):
+        return items
+    by_name = {name.strip(): weight for name, _, weight in (item.rpartition("=") for item in items)}
+    if "" in by_name or len(by_name) < len(items):
+        raise InputError("--prior takes weights in the experts' order, as in 3,1, or each name once, as in A=3,B=1")
+    return by_name
+
+
+def _read_guessers(items: list[str]) -> dict[str, str]:
+    guessers = {}
+    for item in items:
+        named = re.fullmatch(r"([^=<>!(]+)=(?!=)(.*)", item, re.DOTALL)
+        name, formula = (named[1].strip(), named[2]) if named else (item, item)
+        if name in guessers:
+            raise InputError(f"--second-guess names {name!r} twice")
+        guessers[name] = formula
+    return guessers
+
+
+@dataclass(frozen=True)
+class Options:
+    """As a user gave them. None and False mean left out."""
+
+    learner: str | None = option(None, f"One of {', '.join(LEARNERS)}. The default is defensive.", Flag(str, "NAME"))
+    rule: object = option(
+        None, "The scoring rule: anything that an audit takes. The default is brier.", Flag(str, "NAME|FORMULA")
+    )
+    kind: str | None = option(None, "Whether the rule is a 'loss' or a 'score', as in an audit.")
+    parameters: Mapping[str, object] | Sequence[str] | None = option(
+        None, "A value for each of the rule's parameters.", Flag(list[str], "k=3", "--param")
+    )
+    eta: object = option(
+        None, "The rate, up to 1/2: a number, or a formula in the round t that never rises.", Flag(str, "X")
+    )
+    horizon: int | None = option(
+        None, "Choose the rate for this many rounds. A run's default is its number of outcomes.", Flag(int, "ROUNDS")
+    )
+    theta: object = option(None, "theta-rwm's threshold. The default is the rule's best.", Flag(str, "X"))
+    kappa: object = option(None, "defensive's rate. The default is the rule's mixability.", Flag(str, "X"))
+    prior: Sequence[object] | Mapping[str, object] | None = option(
+        None, "Initial weights, in the experts' order or by name.", Flag(list[str], "3,1|A=3,B=1", read=_read_prior)
+    )
+    experts: int | Sequence[str] | None = option(
+        None, "The experts' names, or their number. A run's default is a data frame's own names, or 1, 2, ..."
+    )
+    second_guessers: object = option(
+        None,
+        "For defensive: experts who answer the learner's forecast p with a formula or, in Python, a function.",
+        Flag(list[str], "NAME=FORMULA", "--second-guess", _read_guessers),
+    )
+    selfish: bool = option(False, "The forecasts are beliefs, and each expert reports what pays her best.", Flag(bool))
+    reports_given: bool = option(False, "Run an improper rule on the forecasts as they are.", Flag(bool))
+    arithmetic: str | None = option(None, "'float' (the default), 'mpmath' or 'exact'.")
+    precision: int | None = option(
+        None, "The digits of mpmath, or of each enclosure in exact arithmetic.", Flag(int, "DIGITS")
+    )

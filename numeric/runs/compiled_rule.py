@@ -1,0 +1,73 @@
+"""A lambdified rule, compiled: for one forecast, and for a block of them."""
+
+import inspect
+import math
+from collections.abc import Callable, Sequence
+from ctypes import CFUNCTYPE, c_double
+from functools import lru_cache, partial
+from types import FunctionType
+from typing import Any
+
+import numba
+from numba.extending import get_cython_function_address
+
+from ...common.arrays import Floats
+from ...symbolic.piecewise import Pieces
+from ..arithmetic.base import compilable
+from ..losses.curves import LOSS, Curves
+from ..losses.lambdified import complement, scalar_function
+from .compiler import COMPILING, as_written, compiled, kept
+
+SMALL_LOSS = 2.5
+_INVERSE_FACTORIALS = tuple(1 / math.factorial(n) for n in range(12, -1, -1))
+
+
+@lru_cache(maxsize=256)
+def for_one(numbered: Sequence[Pieces | None]) -> Any:
+    """What a compiled loop can take as its rule."""
+    function, identity = _placed(numbered)
+    compiler = partial(numba.cfunc, "float64(intp, float64)", error_model="numpy")
+    with COMPILING:
+        if "betainc" not in function.__code__.co_names:
+            return kept(compiler, function, identity)
+        address = get_cython_function_address("scipy.special.cython_special", "__pyx_fuse_0betainc")
+        function.__globals__["betainc"] = CFUNCTYPE(c_double, c_double, c_double, c_double)(address)
+        return compiler()(function)  # An address does not outlast its process.
+
+
+@lru_cache(maxsize=256)
+def for_blocks(curves: Curves) -> Callable[[Floats, Floats, Floats, Floats, Floats], None]:
+    """Fills in both losses and, if they are small, both gains."""
+    function, identity = _placed(curves.losses)
+    rule, has_gains = as_written(function), has_small_losses(curves)
+
+    def fill(forecasts: Floats, zero: Floats, one: Floats, no: Floats, yes: Floats) -> None:
+        for k in range(len(forecasts)):
+            zero[k], one[k] = rule(LOSS, forecasts[k]), rule(LOSS + 1, forecasts[k])
+        for k in range(len(forecasts) * has_gains):
+            no[k], yes[k] = _exp_of_minus(zero[k]), _exp_of_minus(one[k])
+
+    return compiled(fill, identity, has_gains)
+
+
+def has_small_losses(curves: Curves) -> bool:
+    return curves.gains is not None and curves.largest_loss <= SMALL_LOSS
+
+
+@compilable
+def _exp_of_minus(loss: float) -> float:
+    """Taylor's series, at an eighth of a small loss. Unlike `math.exp`, it can take several numbers at once."""
+    x, total = -loss / 8, 0.0
+    for coefficient in _INVERSE_FACTORIALS:
+        total = total * x + coefficient
+    return total**8
+
+
+def _placed(numbered: Sequence[Pieces | None]) -> tuple[FunctionType, str]:
+    """The function as if it were written in this file, since numba keeps no other kind; and its text."""
+    function = scalar_function(numbered)
+    as_written(complement)
+    code, known = function.__code__.replace(co_filename=__file__), function.__globals__
+    used = {name: known[name] for name in code.co_names if name in known}
+    constants = {name: value for name, value in used.items() if isinstance(value, float)}
+    return FunctionType(code, used | {"__name__": __name__}), f"{inspect.getsource(function)}{constants}"

@@ -1,0 +1,232 @@
+"""Predict and learn one round at a time."""
+
+import math
+import struct
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, cast, overload
+
+import numpy as np
+
+from ...common.errors import InputError
+from ...common.options import takes
+from ...common.sparse import Sparse
+from ...inputs.values import PENDING, Row, by_name, read_outcome, read_row
+from ...record.events import FORGOTTEN, Events, Memory
+from ...record.resuming import REBUILD, Merged
+from ...record.storage import Location
+from ..options import Options
+from ..result import Number, Run
+from ..settings import Settings, resolve
+from ..state import State
+from .feeding import Feeder
+from .runners import FloatRunner, PreciseRunner, can_compile, runner_for
+from .summary import standing_of, summarise
+
+if TYPE_CHECKING:
+    from .compiled import CompiledEngine
+
+_OUTCOMES = {0: 0, 1: 1}  # True and 1.0 find these too.
+
+
+@takes(Options)
+def learner(
+    name: str | None = None, *, experts: int | Sequence[str], compiled: bool | None = None, **options: Any
+) -> "Learner":
+    """A learner for live use. It agrees with `run` on the same rounds.
+
+    `experts` is a count or a list of names. A majority learner needs `eta` or `horizon`. In floats the learner is
+    compiled now, so that no later round has to wait; `compiled=False` starts at once and runs more slowly.
+
+    >>> live = learner("wm", rule="brier", experts=["Ann", "Bo"], eta=0.5, compiled=False)
+    >>> live.update([1, 0], outcome=0)
+    1.0
+    >>> live.predict({"Ann": 0.9, "Bo": 0.2})
+    0.0
+    """
+    return Learner(resolve(Options(**{"learner": name, "experts": experts, **options})), None, compiled)
+
+
+def load_learner(
+    source: Location | State, *, second_guessers: Mapping[str, object] | None = None, compiled: bool | None = None
+) -> "Learner":
+    """Carry on from a saved file, or from a run's `state`."""
+    state = source if isinstance(source, State) else State.load(source, second_guessers)
+    return Learner(state.settings, state, compiled)
+
+
+class _Event(NamedTuple):
+    row: Row
+    outcome: int
+    ticket: float
+
+
+class Learner:
+    """A row is a sequence in the experts' order, or a mapping by name. NaN, None or a name left out means absent.
+
+    A name that is new joins the experts.
+    """
+
+    def __init__(self, settings: Settings, state: State | None, compiled: bool | None) -> None:
+        self.settings, self._compiled = settings, can_compile(settings, compiled)
+        self._runner = runner_for(settings, state.learned if state else None, self._compiled)
+        self._memory = state.memory if state else Memory.empty(settings.arithmetic != "float")
+        if self._memory.waiting.any():  # Without dates, every outcome that is known counts from now on.
+            nothing = Merged(self._memory, np.empty(0, np.intp), np.empty(0, bool))
+            self._memory = Feeder(self._runner, False, None).feed_events(nothing, is_dated=False)[0].memory
+        self._places = {key: i for i, key in enumerate(self._memory.events.keys.tolist())}
+        self._events: dict[str, _Event] = {}  # those that have changed since
+        self._play: Callable[[Any, int], Number] = self._play_with_care
+        if self._compiled:
+            self._compile(self._runner.consult(lambda engine: cast("CompiledEngine", engine)))
+
+    def predict(self, row: Any, event: object = None) -> Number:
+        """The probability of outcome 1, or for `wm` and `pooled-wm` the decision.
+
+        With an `event` key, the forecast is remembered as issued, and `update` scores that one. Otherwise nothing
+        changes.
+        """
+        if event is None:
+            return self._play(row, PENDING)
+        if (prediction := self._play_event(row, PENDING, str(event))) is None:
+            return self._play(row, PENDING)
+        return prediction
+
+    def draw(self, row: Any, generator: np.random.Generator) -> int:
+        """A 0 or 1, drawn with the predicted probability."""
+        return int(generator.random() < float(self.predict(row)))
+
+    @overload
+    def update(self, row: Any, outcome: Any) -> Number: ...
+    @overload
+    def update(self, row: Any, outcome: Any, event: object) -> Number | None: ...
+    def update(self, row: Any, outcome: Any, event: object = None) -> Number | None:
+        """Learn from a round, and return the forecast that it was scored on. If this raises, nothing has changed.
+
+        An `event` key that has been learned from before is skipped, and None is returned.
+        """
+        try:
+            code = _OUTCOMES[outcome]
+        except (KeyError, TypeError):
+            code = read_outcome(outcome, self.rounds + 1)
+        return self._play(row, code) if event is None else self._play_event(row, code, str(event))
+
+    @property
+    def rounds(self) -> int:
+        return self._runner.rounds
+
+    @property
+    def weights(self) -> dict[str, Number]:
+        """Each expert's share."""
+        shares = self._runner.consult(
+            lambda engine: list(map(engine.numbers.export, standing_of(engine, [engine.book()]).weights[0]))
+        )
+        return dict(zip(self.settings.names, shares, strict=True))
+
+    @property
+    def state(self) -> State:
+        old, new = self._memory.events, list(self._events.values())
+        rows = Sparse.of_rows([each.row for each in new], len(self.settings.experts), old.forecasts.values.dtype.type)
+        events = Events.new(list(self._events), rows, [each.outcome for each in new])
+        events = replace(
+            events, tickets=np.array([each.ticket for each in new], float), is_learned=events.outcomes >= 0
+        )
+        places = self._places | {key: len(old) + i for i, key in enumerate(self._events)}
+        memory = replace(self._memory, events=old.above(events).take(np.array(list(places.values()), np.intp)))
+        return State(self.settings, self._runner.learned(), memory)
+
+    def summary(self) -> Run:
+        """Losses, weights, regret and the guarantee so far. Past predictions are not kept."""
+        return summarise(self._runner, state=self.state, predictions=[])
+
+    def save(self, path: Location) -> None:
+        self.state.save(path)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Learner, (self.settings, self.state, self._compiled)
+
+    def __repr__(self) -> str:
+        settings = self.settings
+        return f"<{settings.learner} with {settings.rule.label}: {len(settings.names)} experts, {self.rounds} rounds>"
+
+    def _play_event(self, given: Any, outcome: int, key: str) -> Number | None:
+        if self._memory.is_by_place:
+            raise InputError("the state knows its rounds by their place in the table, not by event: leave event out")
+        earlier = self._recall(key)
+        if earlier and earlier.outcome != PENDING:
+            if earlier.outcome not in (outcome, FORGOTTEN) and outcome != PENDING:
+                raise InputError(f"the event {key} was counted with the outcome {earlier.outcome}. {REBUILD}")
+            return None
+        row = {**(earlier.row if earlier else {}), **self._read(given)}
+        row = dict(sorted(row.items()))
+        ticket = self._runner.step(row, outcome, earlier.ticket if earlier and outcome != PENDING else None)
+        self._events[key] = _Event(row, outcome, ticket)
+        return self._forecast(ticket)
+
+    def _recall(self, key: str) -> _Event | None:
+        if key in self._events or key not in self._places:
+            return self._events.get(key)
+        events, i = self._memory.events, self._places[key]
+        return _Event(events.forecasts.row(i), int(events.outcomes[i]), float(events.tickets[i]))
+
+    def _play_with_care(self, given: Any, outcome: int) -> Number:
+        if outcome == PENDING and self._newcomers(given):  # Only a copy is joined, so that nothing changes.
+            return load_learner(
+                self.state.joined(self.settings.joined_by(self._newcomers(given))), compiled=False
+            ).predict(given)
+        row = self._read(given)
+        if outcome == PENDING and isinstance(self._runner, PreciseRunner):
+            return self._runner.predict(row)
+        return self._forecast(self._runner.step(row, outcome, None))
+
+    def _newcomers(self, given: Any) -> list[str]:
+        known = set(self.settings.experts)
+        return [name for name in by_name(given) or () if name not in known]
+
+    def _read(self, given: Any) -> Row:
+        """New experts join once the row is seen to be usable."""
+        if (named := by_name(given)) is None:
+            return read_row(given, self.settings.experts, self.rounds + 1)
+        settings = self.settings.joined_by(list(named))
+        row = read_row([named.get(name) for name in settings.experts], settings.experts, self.rounds + 1)
+        if settings is not self.settings:
+            Learner.__init__(self, settings, self.state.joined(settings), self._compiled)
+        return row
+
+    def _forecast(self, ticket: float) -> Number:
+        return ticket if isinstance(self._runner, FloatRunner) else self._runner.forecasts(np.array([ticket]))[0]
+
+    def _compile(self, engine: "CompiledEngine") -> None:
+        """A short cut for plain floats, straight to the compiled step's buffers."""
+        live, experts = engine.live, self.settings.experts
+        if isinstance(self.settings.eta, str):
+            return
+        live.eta[0] = float(self.settings.eta or 0)
+        pack = partial(struct.Struct(f"{len(experts)}d").pack_into, live.row.data, 0)
+        known, shape, nan, outcomes, step = (
+            set(experts),
+            live.row.shape,
+            math.nan,
+            live.outcome,
+            live.forecasts.__next__,
+        )
+
+        def play(row: Any, outcome: int) -> Number:
+            kind = type(row)
+            try:
+                if kind is list or kind is tuple:
+                    pack(*row)
+                elif kind is np.ndarray and row.shape == shape and row.dtype.kind == "f":
+                    live.row[:] = row
+                elif kind is dict and known.issuperset(row):
+                    pack(*[row.get(name, nan) for name in experts])
+                else:
+                    return self._play_with_care(row, outcome)
+            except (struct.error, TypeError, OverflowError):  # Not all floats.
+                return self._play_with_care(row, outcome)
+            outcomes[0] = outcome
+            forecast = step()
+            return forecast if forecast == forecast else self._play_with_care(row, outcome)
+
+        self._play = play

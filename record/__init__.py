@@ -1,0 +1,1 @@
+"""The record of events: their order in time, how a new table fits in, and how they are stored."""

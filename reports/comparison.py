@@ -1,0 +1,169 @@
+"""Did aggregating help, and who is good? Both are judged on the same events, in the learner's own loss."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..common.arrays import Floats, Indices
+from ..common.errors import InputError
+from ..common.sparse import Sparse
+from ..inputs.panel import Panel
+from ..inputs.values import read_outcomes
+from ..numeric.arithmetic.exact import nearest_float
+from ..numeric.losses.lambdified import on_arrays
+from ..numeric.losses.scaling import offsets, times_kappa
+from ..numeric.result import Run
+from ..proofs.audit import audit
+from ..record.agenda import known_at
+
+BLOCK = 2**18  # forecasts
+FEWEST_COMPARED = 10  # events, below which no margin is given
+
+
+class Estimate(NamedTuple):
+    """A mean over `rounds` events. With about 95% confidence, chance has moved it by less than `margin`."""
+
+    rounds: int
+    mean: float
+    margin: float  # NaN if it cannot be said
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The arrays have an entry for each event that was scored, in order. Losses leave out the rule's offsets."""
+
+    outcomes: Indices
+    issued: Floats
+    averages: Floats  # the plain mean of those present
+    learner_losses: Floats
+    average_losses: Floats
+    even_loss: float  # of always saying 1/2
+    offsets: Floats
+    dates: Floats | None  # when each outcome was known, in microseconds
+    relative: dict[str, Estimate]  # each expert's loss less the others' mean, where she was not alone
+    _run: Run
+    _table: Panel
+    _scored: Indices
+
+    @property
+    def difference(self) -> Estimate:
+        """The learner's loss less the plain average's.
+
+        Neighbouring events often share their luck, so the margin is the wider of two: one that takes the events as
+        independent, and one that takes only √n consecutive batches of them to be.
+        """
+        with np.errstate(invalid="ignore"):
+            gaps = np.where(self.learner_losses == self.average_losses, 0, self.learner_losses - self.average_losses)
+            count, mean = len(gaps), float(gaps.mean())
+        if count < FEWEST_COMPARED or not math.isfinite(mean):
+            return Estimate(count, mean, math.nan)
+        batches = np.array([each.mean() for each in np.array_split(gaps, max(4, math.isqrt(count)))])
+        return Estimate(count, mean, max(float(_margin(len(each), each.var(ddof=1))) for each in (gaps, batches)))
+
+    def losses_of(self, expert: str) -> Floats:
+        """NaN where she was absent."""
+        losses, place = np.full(self._table.rows, np.nan), self._table.names.index(expert)
+        forecasts, outcomes = losses.copy(), np.zeros(self._table.rows, np.intp)
+        for start, block in _blocks(self._table):
+            is_hers = block.columns == place
+            forecasts[start + block.row_numbers()[is_hers]] = block.values[is_hers]
+        outcomes[self._scored] = self.outcomes
+        is_present = forecasts == forecasts
+        losses[is_present] = _losses(self._run, forecasts[is_present], outcomes[is_present])
+        return losses[self._scored]
+
+
+def compare(
+    run: Run, forecasts: object = None, outcomes: object = None, experts: Sequence[str] | None = None
+) -> Comparison | None:
+    """On the run's own record of its events if it has one, and otherwise on the table that it was given."""
+    dates = None
+    if forecasts is not None:
+        table, issued = Panel(forecasts), np.asarray(run.predictions, dtype=float)
+        names = experts if experts is not None else table.columns or run.state.settings.experts
+        if (table.rows, table.width) != (len(issued), len(names)):
+            raise InputError("these are not the forecasts that the run was given")
+        codes = read_outcomes(table.matched(outcomes, "outcomes"), table.rows)
+    if (record := run._record) is not None:
+        events, names = record.events, run.state.settings.experts
+        given = events.forecasts
+        table = Panel(Sparse(given.starts, given.columns, given.values, len(names)))
+        issued, codes, dates = events.tickets, events.outcomes, known_at(events) if record.clock == "dates" else None
+    elif forecasts is None:
+        return None
+    table.name_columns(names)
+    scored = np.flatnonzero((codes >= 0) & (issued == issued))
+    if dates is not None:
+        scored = scored[np.argsort(dates[scored], kind="stable")]
+        dates = dates[scored] if np.isfinite(dates[scored]).all() else None
+    if not len(scored):
+        return None
+    is_scored = np.zeros(table.rows, bool)
+    is_scored[scored] = True
+    averages, relative = _against_the_others(run, table, np.where(is_scored, codes, -1))
+    happened = codes[scored].astype(np.intp)
+    constant = list(map(nearest_float, offsets(audit(run.rule).losses))) if run.kappa else [0, 0]
+    return Comparison(
+        outcomes=happened,
+        issued=issued[scored],
+        averages=averages[scored],
+        learner_losses=_losses(run, issued[scored], happened),
+        average_losses=_losses(run, averages[scored], happened),
+        even_loss=float(_losses(run, np.full(2, 0.5), np.arange(2))[happened].sum()),
+        offsets=np.array(constant)[happened],
+        dates=dates,
+        relative=relative,
+        _run=run,
+        _table=table,
+        _scored=scored,
+    )
+
+
+@np.errstate(invalid="ignore", divide="ignore", over="ignore")
+def _against_the_others(run: Run, table: Panel, outcomes: Indices) -> tuple[Floats, dict[str, Estimate]]:
+    """Each event's plain mean, and each expert's standing. One infinite loss does not make everyone else look good."""
+    width = len(table.names)
+    averages, (counts, sums, squares) = np.full(table.rows, 0.5), np.zeros((3, width))
+    for start, block in _blocks(table):
+        rows, present = block.row_numbers(), np.diff(block.starts)
+        means = np.bincount(rows, block.values, len(block)) / present
+        averages[start : start + len(block)][present > 0] = means[present > 0]
+        happened = outcomes[start + rows]
+        losses = _losses(run, block.values, happened.clip(min=0))
+        is_finite = np.isfinite(losses)
+        finite = np.where(is_finite, losses, 0)
+        others = np.bincount(rows, is_finite, len(block))[rows] - is_finite
+        gaps = losses - (np.bincount(rows, finite, len(block))[rows] - finite) / others
+        is_counted = (happened >= 0) & (others > 0)
+        experts, gaps = block.columns[is_counted].astype(np.intp), gaps[is_counted]
+        for total, values in ((counts, None), (sums, gaps), (squares, gaps * gaps)):
+            total += np.bincount(experts, values, width)
+    means = sums / counts
+    margins = np.where(
+        counts >= FEWEST_COMPARED, _margin(counts, (squares - sums * means).clip(min=0) / (counts - 1)), np.nan
+    )
+    estimates = map(Estimate, counts.astype(int).tolist(), means.tolist(), margins.tolist())
+    return averages, dict(zip(table.names, estimates, strict=True))
+
+
+def _blocks(table: Panel) -> Iterator[tuple[int, Sparse]]:
+    size = max(1, BLOCK * table.rows // max(table.size, table.rows))
+    for start in range(0, table.rows, size):
+        yield start, table.block(start, min(start + size, table.rows), table.names)
+
+
+def _losses(run: Run, forecasts: Floats, outcomes: Indices) -> Floats:
+    if run.kappa is None:
+        return np.abs(forecasts - outcomes)
+    zero, one = on_arrays(*times_kappa(run.rule, run.kappa).losses)(forecasts)
+    return np.where(outcomes == 1, one, zero) / float(run.kappa)
+
+
+def _margin(count: Floats | int, variance: Floats) -> Floats:
+    """Student's t at 97.5%, by its series in the degrees of freedom, times the standard error."""
+    inverse = 1 / (count - 1)
+    found: Floats = (1.96 + inverse * (2.372 + inverse * (2.823 + inverse * 3.2))) * np.sqrt(variance / count)
+    return found

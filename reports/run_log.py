@@ -1,0 +1,80 @@
+"""The `--out` file of a daily run: every forecast that the state has issued. No row of it is ever dropped."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ..common.errors import InputError
+from ..record.events import VOID, Events
+from ..tables.table import first
+from .run_data import KEY, inert
+
+RESULTS = ("prediction", "in_full", "lower", "upper", "draw", "outcome")
+ROUNDING = 1e-6  # A spreadsheet may have saved the predictions with fewer digits.
+_WAY_OUT = "Nothing has changed. Check --state, or give --out a new name: the state can write all its rows again"
+
+
+def continued(path: Path, today: pl.DataFrame, events: Events) -> pl.DataFrame:
+    """The rows in `path`, brought up to date, and then the others. `today` has those of this run's table."""
+    today = today.cast(pl.String)
+    is_issued = ~np.isnan(events.tickets)
+    outcomes = pl.Series(np.where(events.outcomes >= 0, events.outcomes, np.nan), nan_to_null=True).cast(pl.Int8)
+    record = pl.DataFrame(
+        {
+            KEY: inert(pl.Series(events.keys.tolist(), dtype=pl.String)),
+            "prediction": events.tickets,
+            "outcome": outcomes,
+        }
+    )
+    record = record.filter(is_issued).drop_nulls(KEY).cast(pl.String)
+    before = _earlier_rows(
+        path, today, is_from_version_1=bool((events.is_learned & ~is_issued & (events.outcomes != VOID)).any())
+    )
+    _check(path, before, record)
+    rows = pl.concat([before, record.join(before, KEY, "anti", maintain_order="left").select(KEY)], how="diagonal")
+    is_open = rows["outcome"].is_null()
+    # Only a row that has no outcome may change.
+    changing = rows.with_row_index("\0").filter(is_open).update(record, on=KEY).update(today, on=KEY)
+    rows = pl.concat([rows.with_row_index("\0").filter(~is_open), changing]).sort("\0")
+    return rows.select(*today.columns, *(name for name in before.columns if name not in today.columns))
+
+
+def refuse_to_replace(path: Path) -> None:
+    """For a run that has no state."""
+    if path.is_file():
+        with path.open("rb") as file:
+            if KEY.encode() in file.readline(2**16):
+                raise InputError(f"{path} holds a daily run's forecasts: give its --state, or give --out another name")
+
+
+def _earlier_rows(path: Path, today: pl.DataFrame, is_from_version_1: bool) -> pl.DataFrame:
+    content = path.read_bytes() if path.is_file() else b""
+    if not content.strip():
+        return today.clear()
+    try:
+        before = pl.read_csv(content, infer_schema=False)
+    except pl.exceptions.PolarsError:
+        before = pl.DataFrame()
+    if not {"row", "prediction", "outcome"} <= set(before.columns):
+        raise InputError(f"{path} is not as a run wrote it, in UTF-8 with commas and the header on top. {_WAY_OUT}")
+    before = pl.concat([today.clear(), before], how="diagonal")
+    has_no_key = before[KEY].is_null() & before["prediction"].is_not_null()
+    if has_no_key.any() and not is_from_version_1 and before[KEY].is_null().all():
+        raise InputError(f"{path} has rows that this state did not write. {_WAY_OUT}")
+    # Version 1 wrote no keys, so its open rows are known by their labels.
+    labels = [name for name in today.columns if name not in ("row", KEY, *RESULTS)] or ["row"]
+    is_open = has_no_key & before["outcome"].is_null()
+    keys = before.select(labels).join(today.unique(labels, keep="none"), labels, "left", maintain_order="left")[KEY]
+    return before.with_columns(keys.zip_with(is_open, before[KEY]))
+
+
+def _check(path: Path, before: pl.DataFrame, record: pl.DataFrame) -> None:
+    rows = before.drop_nulls(KEY).select(KEY, "prediction", "outcome").join(record, KEY, "left", maintain_order="left")
+    written, issued = (rows[name].cast(pl.Float64, strict=False) for name in ("prediction", "prediction_right"))
+    is_same = ((written - issued).abs() <= ROUNDING) & (rows["outcome"] == rows["outcome_right"])
+    is_right = issued.is_not_null() & (rows["outcome"].is_null() | is_same.fill_null(False))
+    if (index := first(~is_right)) is not None:
+        raise InputError(
+            f"{path} has a forecast or outcome for {rows[KEY][index]} that is not this state's. {_WAY_OUT}"
+        )
