@@ -32,7 +32,8 @@ chance, count = numpy.random.default_rng(0), 5000 * 500
 events = numpy.arange(count) // 500
 experts = (numpy.arange(count) % 500) * 100 + chance.integers(0, 100, count)
 outcomes = chance.integers(0, 2, 5000)[events]
-polars.DataFrame({"id": events, "who": experts, "p": chance.random(count).round(3), "outcome": outcomes}).write_csv(sys.argv[1])
+columns = {"id": events, "who": experts, "p": chance.random(count).round(3), "outcome": outcomes}
+polars.DataFrame(columns).write_csv(sys.argv[1])
 """
 # A state after that many daily runs of ten events each, and the next day's file.
 WRITE_DAILY = """

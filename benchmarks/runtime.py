@@ -143,7 +143,7 @@ def start() -> Iterator[Line]:
     yield "| Whole process, s | First ever | Later | Over `import sympy, z3, numba` |\n|---|---|---|---|", True
     for name, program in programs.items():
         with TemporaryDirectory() as cache:
-            environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+            environment = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""}
             ours, imports = (
                 partial(subprocess.run, [sys.executable, "-c", code], env=environment, check=True)
                 for code in (program, "import sympy, z3, numba")

@@ -115,7 +115,7 @@ def beside_the_average(run: Run, comparison: Comparison | None) -> list[str]:
         verdict = (
             "the two are level"
             if abs(mean) <= margin
-            else "aggregating helped"
+            else "the learner did better"
             if mean < 0
             else "the average did better"
         )

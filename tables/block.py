@@ -32,7 +32,7 @@ class Block:
     def read(cls, columns: Sequence[Column], rows: int, choices: Choices) -> "Block":
         named = set(map(folded, choices.percent_columns))
         is_percent = np.array([choices.percent or bool(named and folded(x.name) in named) for x in columns], bool)
-        is_text = np.array([column.cells.dtype == pl.String for column in columns], bool)
+        is_text = np.array([type(column.cells.dtype) is pl.String for column in columns], bool)
         values, (words, signs) = np.empty((len(columns), rows)), np.zeros((2, len(columns), rows), bool)
         for text, percent in set(zip(is_text.tolist(), is_percent.tolist(), strict=True)):
             group = (is_text == text) & (is_percent == percent)
@@ -69,6 +69,7 @@ class Block:
     @property
     def is_flag(self) -> Flags:
         """Whether there are values, and all are 0 or 1."""
-        found: Flags = (self.largest == 0) | (self.largest == 1)
+        start = self.values[:, :100]  # which settles it for most columns
+        found: Flags = ((self.largest == 0) | (self.largest == 1)) & ~((start > 0) & (start < 1)).any(axis=1)
         found[found] = ~((self.values[found] > 0) & (self.values[found] < 1)).any(axis=1)
         return found

@@ -33,8 +33,11 @@ def read_delimited(content: bytes, required: Sequence[str], encoding: str | None
     if content.endswith(tuple(separator.encode() for separator in SEPARATORS)):
         content += b"\n"  # Otherwise polars overlooks a last, surplus cell.
     opening = content[: content.find(b"\n", HEADER_BYTES) + 1 or None]
-    openings = {separator: _first_rows(opening, separator) for separator in SEPARATORS}
-    separator = max(SEPARATORS, key=lambda separator: find_header(openings[separator], required)[0])
+    possible = [separator for separator in SEPARATORS if separator.encode() in opening] or [SEPARATORS[0]]
+    openings = {separator: _first_rows(opening, separator) for separator in possible}
+    separator = (
+        possible[0] if len(possible) == 1 else max(possible, key=lambda x: find_header(openings[x], required)[0])
+    )
     rows = openings[separator] or list(_records(content, separator)) or [[]]
     _, above = find_header(rows, required)
     header = rows[above]
@@ -87,6 +90,8 @@ def _first_rows(content: bytes, separator: str) -> list[list[str]]:
 def _decimal_columns(header: list[str], sample: list[list[str]], required: Sequence[str]) -> set[int]:
     named = {folded(name) for name in required}
     full_rows = [row for row in sample if len(row) == len(header)]
+    if not full_rows:
+        return set()
     return {
         place
         for place, (name, *cells) in enumerate(zip(header, *full_rows, strict=True))

@@ -112,6 +112,8 @@ def _is_blank(cells: pl.Series) -> pl.Series:
 
 def folded(name: str) -> str:
     """A name as people compare it: without regard to letter case, spacing or how accents are stored."""
+    if name.isascii() and name.isalnum():
+        return name.lower()
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 

@@ -22,7 +22,7 @@ def sentences(forecasts, outcomes, **options):
 @pytest.mark.parametrize(
     ("rounds", "noises", "verdict"),
     [
-        (2000, [0.01, 3, 3], "aggregating helped"),
+        (2000, [0.01, 3, 3], "the learner did better"),
         (2000, [0.3] * 6, "the average did better"),
         (100, [0.05, 0.05], "the two are level"),
         (5, [0.05, 0.05], "too few rounds"),

@@ -7,15 +7,20 @@ side rises with p, and the solution lies between the lowest and the highest fore
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
 import sympy as sp
 
+from ...common.arrays import Floats
 from ...symbolic.piecewise import Pieces, p
 from ..arithmetic.base import Arithmetic, Real, compilable, compilable_apart
+from ..arithmetic.floats import FLOATS
 from ..losses.curves import Curves
+from ..losses.lambdified import on_arrays
 from .algorithm import Game
 
 NEWTON_STEPS = 24  # After these, every other step halves the bracket.
 SMALLEST_EXPONENT = 1100  # A bracket may have to be halved down to the least float.
+GUESSES = 256
 _ROOM = sp.Rational(1_000_001, 1_000_000)  # for rounding
 
 
@@ -27,6 +32,7 @@ class Form(NamedTuple):
     power: Real  # ℓ₀ − ℓ₁ = ln(p/(1 − p))/power
     odds_at_zero: Real  # a little over yes/no, if everyone forecasts 0
     odds_at_one: Real  # a little over no/yes, if everyone forecasts 1
+    guesses: Floats  # the forecast, roughly, at even steps of yes/(yes + no)
 
 
 @compilable
@@ -40,9 +46,19 @@ def substitute(game: Game[Form], no: Real, yes: Real, lowest: Real, highest: Rea
         forecast = 1 / (1 + numbers.exp(form.power * numbers.log(no / yes)))
     else:
         target = numbers.log(yes / no)
-        near = _newton(game, target, lowest, highest, yes / (yes + no))
+        near = _newton(game, target, lowest, highest, _guess(form.guesses, yes / (yes + no)))
         forecast = numbers.root(game.rule, near, target, lowest, highest)
     return numbers.clip(forecast, lowest, highest)
+
+
+@compilable
+def _guess(guesses: Floats, share: Real) -> Real:
+    """The share itself is exact near 0 and 1 for a rule like log loss, and is good enough for slow arithmetics."""
+    if not len(guesses) or not 1 / GUESSES < share < 1 - 1 / GUESSES:
+        return share
+    i = int(share * GUESSES)
+    between: Real = guesses[i] + (share * GUESSES - i) * (guesses[i + 1] - guesses[i])
+    return between
 
 
 @compilable_apart
@@ -70,7 +86,16 @@ def _newton(game: Game[Form], target: Real, low: Real, high: Real, start: Real) 
 
 
 def form_of(curves: Curves, numbers: Arithmetic) -> Form:
-    return Form(*map(numbers.constant, _exact_form(curves)))
+    start, reach, power, *odds = map(numbers.constant, _exact_form(curves))
+    guesses = _guesses(curves) if numbers is FLOATS and not (reach or power) else np.empty(0)
+    return Form(start, reach, power, odds[0], odds[1], guesses)
+
+
+@lru_cache(maxsize=256)
+def _guesses(curves: Curves) -> Floats:
+    forecasts = np.linspace(0, 1, 16 * GUESSES + 1)[1:-1]
+    zero, one = on_arrays(*curves.losses)(forecasts)
+    return np.interp(np.linspace(0, 1, GUESSES + 1), (1 + np.tanh((zero - one) / 2)) / 2, forecasts)
 
 
 @lru_cache(maxsize=256)

@@ -24,6 +24,8 @@ from .conditioning import FloatPieces, conditioned, for_floats, is_steep_at_one,
 
 which = sp.Symbol("which", integer=True)
 _ELEMENTARY = ("sqrt", "exp", "log", "sin", "cos", "atan", "atan2")
+_ROOT = sp.Function("sqrt")
+_SMALL_PARAMETERS = 12
 _COARSE = 0.999  # Below this, a float and its shortest decimal have the same 1 − p to 13 digits.
 
 
@@ -45,7 +47,7 @@ def lambdify(
         if isinstance(part, sp.Expr) and not part.free_symbols:
             return names.setdefault(part, sp.Symbol(f"c{len(names)}"))
         if part.is_Pow and part.exp.is_Rational and part.exp.q <= 2:  # Squares and square roots are quicker than `pow`.
-            return sp.Pow(visit(part.base), part.exp)
+            return (_ROOT(visit(part.base)) if part.exp.q == 2 else visit(part.base)) ** part.exp.p
         if part.is_Add or part.is_Mul:
             fixed = [arg for arg in part.args if not arg.free_symbols]
             varying = [visit(arg) for arg in part.args if arg.free_symbols]
@@ -55,8 +57,9 @@ def lambdify(
 
     with ONE_THREAD:
         named = visit(sp.sympify(formula, strict=True))
-        is_joint = isinstance(named, sp.Tuple)
-        function: Callable[..., Any] = sp.lambdify(symbols, named, [dict(library)], cse=is_joint, docstring_limit=0)
+        # Several formulas share their common parts. A q that is not an argument is 1 − p.
+        shared = isinstance(named, sp.Tuple) if q in symbols else lambda whole: ([(q, 1 - p)], whole)
+        function: Callable[..., Any] = sp.lambdify(symbols, named, [dict(library)], cse=shared, docstring_limit=0)
         function.__globals__.update({symbol.name: constant(value) for value, symbol in names.items()})
     return function
 
@@ -67,8 +70,21 @@ def float_library(module: object, formula: sp.Basic) -> dict[str, object]:
     if formula.has(sp.erf, regularised_beta):
         from scipy import special
 
-        library |= {"erf": math.erf if module is math else special.erf, "betainc": special.betainc}
+        library |= (
+            {"erf": math.erf, "betainc": special.betainc}
+            if module is math
+            else {"erf": special.erf, "betainc": _betainc}
+        )
     return library
+
+
+def _betainc(a: float, b: float, x: Floats) -> Any:
+    """SciPy's series (DLMF 8.17.8) is up to three times as quick, and as accurate where a, b and x are small."""
+    from scipy import special
+
+    if a + b > _SMALL_PARAMETERS or x.max(initial=0) > 0.5:
+        return special.betainc(a, b, x)
+    return special.hyp2f1(a + b, 1, a + 1, x) * x**a * (1 - x) ** b / (a * special.beta(a, b))
 
 
 @lru_cache(maxsize=256)
@@ -99,7 +115,7 @@ def _one_formula(pieces: FloatPieces) -> sp.Expr:
     for i, (cut, value) in enumerate(zip(map(sp.Rational, pieces.cuts), pieces.values, strict=True)):
         cases.append((sp.Lt(p, cut, evaluate=False), sp.Rational(value) if math.isfinite(value) else sp.sympify(value)))
         for formula in pieces.formulas[i : i + 1]:
-            rest = sp.Function("complement")(p) if is_steep_at_one(formula) else sp.UnevaluatedExpr(1 - p)
+            rest = sp.Function("complement")(p) if is_steep_at_one(formula) else q
             cases.append((sp.Le(p, cut, evaluate=False), formula.xreplace({q: rest})))
     return _by_halving(cases)
 

@@ -1,5 +1,6 @@
 """Evaluate the rule on a whole block of float forecasts at once."""
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -12,23 +13,20 @@ from ..losses.lambdified import by_group, is_costly, on_arrays
 from .engine import Engine
 from .loop import Entries, Full, Ragged
 
+_OWN = threading.local()
 
-def entries_of(engine: Engine, block: Sparse, outcomes: Outcomes, room: Floats | None) -> Entries:
-    """In lists for the interpreter. For compiled code they are in arrays, and may use the four rows of `room`."""
+
+def entries_of(engine: Engine, block: Sparse, outcomes: Outcomes, is_compiled: bool) -> Entries:
+    """In lists for the interpreter. For compiled code they are in arrays, which the next block may use again."""
     curves, guessers = engine.curves, len(engine.settings.second_guessers)
     if guessers:
         block = _with_places_for(block, guessers)
     forecasts, gains = block.values, None
     reports = on_arrays(curves.report)(forecasts)[0] if curves.report else forecasts
-    if room is not None and not is_costly(curves.losses):
+    if is_compiled and not is_costly(curves.losses):
         from .compiled_rule import for_blocks, has_small_losses
 
-        zero, one, no, yes = (
-            room[0, : len(forecasts)],
-            room[1, : len(forecasts)],
-            room[2, : len(forecasts)],
-            room[3, : len(forecasts)],
-        )
+        zero, one, no, yes = _room(len(forecasts))
         for_blocks(curves)(forecasts, zero, one, no, yes)
         losses, gains = [zero, one], [no, yes] if has_small_losses(curves) else None
     elif engine.algorithm.reads_both_losses or not is_costly(curves.losses):
@@ -41,7 +39,7 @@ def entries_of(engine: Engine, block: Sparse, outcomes: Outcomes, room: Floats |
 
     def arranged(values: Any) -> Any:
         values = values.reshape(-1, block.width) if is_full else values
-        if room is None:
+        if not is_compiled:
             return values.tolist()
         return values.copy() if guessers else values  # The learner writes second-guessers' entries.
 
@@ -51,6 +49,14 @@ def entries_of(engine: Engine, block: Sparse, outcomes: Outcomes, room: Floats |
         if is_full
         else Ragged(arranged(block.starts), arranged(block.columns), *columns, block.width, guessers)
     )
+
+
+def _room(size: int) -> Floats:
+    """Four rows that each thread keeps, since fresh pages of memory would cost more than the losses do."""
+    if not hasattr(_OWN, "room") or _OWN.room.shape[1] < size:
+        _OWN.room = np.empty((4, size + size // 8))
+    room: Floats = _OWN.room[:, :size]
+    return room
 
 
 def _gains(curves: Curves, forecasts: Floats, losses: list[Floats]) -> list[Floats]:

@@ -4,11 +4,10 @@ import inspect
 import math
 from collections.abc import Callable, Sequence
 from ctypes import CFUNCTYPE, c_double
-from functools import lru_cache, partial
+from functools import lru_cache
 from types import FunctionType
 from typing import Any
 
-import numba
 from numba.extending import get_cython_function_address
 
 from ...common.arrays import Floats
@@ -16,7 +15,7 @@ from ...symbolic.piecewise import Pieces
 from ..arithmetic.base import compilable
 from ..losses.curves import LOSS, Curves
 from ..losses.lambdified import complement, scalar_function
-from .compiler import COMPILING, as_written, compiled, kept
+from .compiler import as_written, callback, compiled
 
 SMALL_LOSS = 2.5
 _INVERSE_FACTORIALS = tuple(1 / math.factorial(n) for n in range(12, -1, -1))
@@ -26,13 +25,11 @@ _INVERSE_FACTORIALS = tuple(1 / math.factorial(n) for n in range(12, -1, -1))
 def for_one(numbered: Sequence[Pieces | None]) -> Any:
     """What a compiled loop can take as its rule."""
     function, identity = _placed(numbered)
-    compiler = partial(numba.cfunc, "float64(intp, float64)", error_model="numpy")
-    with COMPILING:
-        if "betainc" not in function.__code__.co_names:
-            return kept(compiler, function, identity)
-        address = get_cython_function_address("scipy.special.cython_special", "__pyx_fuse_0betainc")
-        function.__globals__["betainc"] = CFUNCTYPE(c_double, c_double, c_double, c_double)(address)
-        return compiler()(function)  # An address does not outlast its process.
+    if "betainc" not in function.__code__.co_names:
+        return callback(function, identity)
+    address = get_cython_function_address("scipy.special.cython_special", "__pyx_fuse_0betainc")
+    function.__globals__["betainc"] = CFUNCTYPE(c_double, c_double, c_double, c_double)(address)
+    return callback(function, None)  # An address does not outlast its process.
 
 
 @lru_cache(maxsize=256)

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial, wraps
 from pathlib import Path
 from threading import RLock
@@ -9,6 +10,9 @@ from types import FunctionType
 from typing import Any
 
 import numba
+import numba.experimental.function_type  # teaches numba to take a function as an argument
+from numba.core.caching import FunctionCache
+from numba.core.ccallback import CFunc
 from numba.extending import overload_method, register_jitable
 
 from ..arithmetic.base import COMPILABLE
@@ -16,7 +20,7 @@ from ..arithmetic.floats import Floats
 from ..learners.algorithm import Game
 from .loop import Full, Ragged
 
-COMPILING = RLock()
+_COMPILING = RLock()
 # Sums may be taken in any order, and nothing is allocated. Division by zero gives an infinity, as in NumPy.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "fastmath": {"reassoc", "nsz", "contract"}}
 _WITH_METHODS = Game, Floats, Ragged, Full
@@ -28,24 +32,42 @@ def compiled(function: Callable[..., Any], *identity: object) -> Callable[..., A
 
     def call(*arguments: Any) -> Any:
         if not ready:  # Finding the types again would take longer than a short run.
-            with COMPILING:
+            with _COMPILING:
                 _introduce()
-                dispatcher = kept(partial(numba.njit, nogil=True, **_OPTIONS), function, *identity)
+                dispatcher = _kept(partial(numba.njit, nogil=True, **_OPTIONS), function, *identity)
                 ready.append(dispatcher.compile(tuple(map(numba.typeof, arguments))))
         return ready[0](*arguments)
 
     return call
 
 
-def kept(compiler: Callable[..., Any], function: Callable[..., object], *identity: object) -> Any:
+def callback(function: Callable[[int, float], float], identity: str | None) -> Any:
+    """Compiled code can take this as an argument. With no `identity` it is not kept."""
+    make = partial(CFunc, sig=((numba.intp, numba.float64), numba.float64), locals={}, options={"error_model": "numpy"})
+    with _COMPILING:
+        made = make(function) if identity is None else _kept(make, function, identity)
+        made.compile()
+    return made
+
+
+def _kept(make: Callable[..., Any], function: Callable[..., object], *identity: object) -> Any:
     """numba knows a function by its name and its own file, so the name is made to stand for all else it rests on."""
-    function.__qualname__ = (
-        f"{function.__name__}_{hashlib.sha256(repr((identity, _sources())).encode()).hexdigest()[:24]}"
-    )
-    try:
-        return compiler(cache=True)(function)
-    except RuntimeError:  # No folder can be written to.
-        return compiler()(function)
+    digest = hashlib.sha256(repr((identity, _sources())).encode()).hexdigest()
+    function.__qualname__ = f"{function.__name__}_{digest[:24]}"
+    made = make(function)
+    with suppress(RuntimeError):  # No folder can be written to.
+        made._cache = _QuickCache(function)
+    return made
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """numba's own loads the whole compiler before it looks, which is a third of a short process.
+
+    This and `_cache` are numba's private names, and the reason for the upper limit on its version.
+    """
+
+    def load_overload(self, signature: object, context: object) -> object:
+        return self._load_overload(signature, context)
 
 
 @cache

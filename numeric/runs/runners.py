@@ -60,7 +60,6 @@ class FloatRunner:
             from .compiled import CompiledEngine
 
         self.engine = (CompiledEngine if compiled else Engine)(settings, FLOATS, book)
-        self._room: Floats | None = None
 
     @property
     def rounds(self) -> int:
@@ -68,7 +67,7 @@ class FloatRunner:
 
     def play(self, block: Sparse, agenda: Agenda, tickets: Floats, pauses: Sequence[int]) -> Iterator[None]:
         """`block` has a row for each step. Pause after each of those numbers of steps."""
-        entries = entries_of(self.engine, block, agenda.outcomes, self._room_for(block))
+        entries = entries_of(self.engine, block, agenda.outcomes, self.is_compiled)
         arrays: list[Any] = [agenda.outcomes, agenda.issues, agenda.events, self.rates(agenda.outcomes), tickets]
         steps = Steps(*arrays if self.is_compiled else [*(each.tolist() for each in arrays[:-1]), tickets.data])
         for i, (start, stop) in enumerate(pairwise([0, *pauses, len(block)])):
@@ -79,13 +78,6 @@ class FloatRunner:
     def step(self, row: Row, outcome: int, ticket: float | None) -> float:
         eta = float(self.rates(np.array([outcome]))[0])
         return self.engine.step({i: float(x) for i, x in row.items()}, outcome, eta, ticket)
-
-    def _room_for(self, block: Sparse) -> Floats | None:
-        """The same memory serves every block. Fresh pages would cost more than the losses do."""
-        needed = len(block.values) + len(block) * len(self.settings.second_guessers)
-        if self.is_compiled and (self._room is None or self._room.shape[1] < needed):
-            self._room = np.empty((4, needed + needed // 8))
-        return self._room
 
     def rates(self, outcomes: Outcomes) -> Floats:
         eta = self.settings.eta
