@@ -2,10 +2,13 @@
 
 import csv
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import MISSING, Field, field, fields
 from textwrap import fill
 from typing import Any, NamedTuple, TypeVar
+
+from .errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -52,3 +55,24 @@ def takes(options: type) -> Callable[[Function], Function]:
 def split_names(lists: list[str]) -> list[str]:
     """Names are separated by commas, and one that holds a comma goes in double quotes."""
     return [name.strip() for row in csv.reader(lists, skipinitialspace=True) for name in row if name.strip()]
+
+
+def split_weights(lists: list[str]) -> list[str] | dict[str, str]:
+    items = split_names(lists)
+    if not any("=" in item for item in items):
+        return items
+    by_name = {name.strip(): weight for name, _, weight in (item.rpartition("=") for item in items)}
+    if "" in by_name or len(by_name) < len(items):
+        raise InputError("--prior takes weights in the experts' order, as in 3,1, or each name once, as in A=3,B=1")
+    return by_name
+
+
+def split_formulas(items: list[str]) -> dict[str, str]:
+    guessers = {}
+    for item in items:
+        named = re.fullmatch(r"([^=<>!(]+)=(?!=)(.*)", item, re.DOTALL)
+        name, formula = (named[1].strip(), named[2]) if named else (item, item)
+        if name in guessers:
+            raise InputError(f"--second-guess names {name!r} twice")
+        guessers[name] = formula
+    return guessers

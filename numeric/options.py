@@ -1,33 +1,10 @@
 """The options that decide a learner's predictions. `run`, `learner` and `propriety run` all take them from here."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..common.errors import InputError
-from ..common.options import Flag, option, split_names
+from ..common.options import Flag, option, split_formulas, split_weights
 from .learners import LEARNERS
-
-
-def _read_prior(lists: list[str]) -> list[str] | dict[str, str]:
-    items = split_names(lists)
-    if not any("=" in item for item in items):
-        return items
-    by_name = {name.strip(): weight for name, _, weight in (item.rpartition("=") for item in items)}
-    if "" in by_name or len(by_name) < len(items):
-        raise InputError("--prior takes weights in the experts' order, as in 3,1, or each name once, as in A=3,B=1")
-    return by_name
-
-
-def _read_guessers(items: list[str]) -> dict[str, str]:
-    guessers = {}
-    for item in items:
-        named = re.fullmatch(r"([^=<>!(]+)=(?!=)(.*)", item, re.DOTALL)
-        name, formula = (named[1].strip(), named[2]) if named else (item, item)
-        if name in guessers:
-            raise InputError(f"--second-guess names {name!r} twice")
-        guessers[name] = formula
-    return guessers
 
 
 @dataclass(frozen=True)
@@ -51,7 +28,7 @@ class Options:
     theta: object = option(None, "theta-rwm's threshold. The default is the rule's best.", Flag(str, "X"))
     kappa: object = option(None, "defensive's rate. The default is the rule's mixability.", Flag(str, "X"))
     prior: Sequence[object] | Mapping[str, object] | None = option(
-        None, "Initial weights, in the experts' order or by name.", Flag(list[str], "3,1|A=3,B=1", read=_read_prior)
+        None, "Initial weights, in the experts' order or by name.", Flag(list[str], "3,1|A=3,B=1", read=split_weights)
     )
     experts: int | Sequence[str] | None = option(
         None, "The experts' names, or their number. A run's default is a data frame's own names, or 1, 2, ..."
@@ -59,7 +36,7 @@ class Options:
     second_guessers: object = option(
         None,
         "For defensive: experts who answer the learner's forecast p with a formula or, in Python, a function.",
-        Flag(list[str], "NAME=FORMULA", "--second-guess", _read_guessers),
+        Flag(list[str], "NAME=FORMULA", "--second-guess", split_formulas),
     )
     selfish: bool = option(False, "The forecasts are beliefs, and each expert reports what pays her best.", Flag(bool))
     reports_given: bool = option(False, "Run an improper rule on the forecasts as they are.", Flag(bool))

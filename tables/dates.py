@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import product
 
 import polars as pl
@@ -21,6 +22,18 @@ _DATE_NAME = re.compile(r"(.*[ _.-])?(date|day|time|timestamp|datetime)")
 _FORMAT_ADVICE = "Say how --date is written, as in --date-format %d/%m/%Y or --date-format %m/%d/%Y"
 
 
+@dataclass(frozen=True, eq=False)
+class _Stacked(Column):
+    """One column above another."""
+
+    lower_name: str = ""
+    lower_start: int = 0
+
+    def error(self, index: int, problem: str) -> InputError:
+        name = self.name if index < self.lower_start else self.lower_name
+        return Column(name, self.cells, self.rows).error(index, problem)
+
+
 def read_times(date: Column, resolved: Column | None, date_format: str | None) -> tuple[pl.Series, pl.Series | None]:
     """The two are read together, since either may show which is the month. `resolved` may have blanks."""
     if resolved is None:
@@ -28,7 +41,7 @@ def read_times(date: Column, resolved: Column | None, date_format: str | None) -
     text = resolved.text()
     given = (~text.str.to_lowercase().is_in(BLANKS)).fill_null(False).arg_true()
     cells, rows = pl.concat([date.text(), text[given]]), pl.concat([date.rows, resolved.rows[given]])
-    times = read_dates(Column(f"{date.name} or {resolved.name}", cells, rows), date_format)
+    times = read_dates(_Stacked(date.name, cells, rows, lower_name=resolved.name, lower_start=len(text)), date_format)
     return times[: len(text)], times.clear(len(text)).scatter(given, times[len(text) :])
 
 

@@ -64,7 +64,7 @@ class Cells(NamedTuple):
 
 
 def cells_to_keep(
-    cells: Cells, keep: Keep | None, dates: NDArray[Any] | None, key: Sequence[Column], experts: Sequence[str]
+    cells: Cells, keep: Keep | None, dates: pl.Series | None, key: Sequence[Column], experts: Sequence[str]
 ) -> Cells:
     """One forecast for each event and expert, in their order."""
     pairs = cells.events.astype(np.int64) * len(experts) + cells.experts
@@ -89,7 +89,7 @@ def cells_to_keep(
         )
     kept = np.flatnonzero(~(np.roll(is_repeat, -1) if keep == "last" else is_repeat))
     if dates is not None:
-        winners, times = kept[np.cumsum(~is_repeat) - 1], dates[cells.rows]
+        winners, times = kept[np.cumsum(~is_repeat) - 1], dates.to_numpy()[cells.rows]
         for rival in np.flatnonzero((times == times[winners]) & (cells.values != cells.values[winners]))[:1]:
             raise InputError(
                 f"{both(rival, winners[rival])}. They differ and have one date, so neither is the {keep}: "

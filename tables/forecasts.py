@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,7 @@ from .events import number_names, one_for_each
 from .files import Source, load_table
 from .grid import check_size
 from .keys import as_before, keys_of
-from .layouts import long, wide
+from .layouts import Arranged, long, wide
 from .shapes import leak_notices, missing_outcome, refuse_missing_header
 from .table import Column, Table, counted, first
 
@@ -86,103 +86,124 @@ def read_forecasts(source: Source, outcome: str | None = None, **options: Any) -
     refuse_missing_header(table, choices.outcome)
     for name in choices.percent_columns:
         table.column(name)  # Raises if it is misspelled.
-    dates = resolved = None
-    if choices.date:
-        ends = table.column(choices.resolved) if choices.resolved else None
-        dates, resolved = read_times(table.column(choices.date), ends, choices.date_format)
-        if not dates.is_sorted():
-            order = pl.Series(np.argsort(dates.to_numpy(), kind="stable"))
-            table, dates, resolved = table.rows_at(order), dates[order], None if resolved is None else resolved[order]
-    return _events(table, choices, dates, resolved)
+    table, dates, resolved = _by_date(table, choices)
+    events, arranged = _events(table, choices, dates, resolved)
+    return _forecasts(table, choices, events, arranged)
 
 
-def _events(table: Table, choices: Choices, dates: pl.Series | None, resolved: pl.Series | None) -> Forecasts:
+class _Events(NamedTuple):
+    """Each field has an entry for each event."""
+
+    first_rows: Indices
+    last_rows: Indices  # of its kept forecasts, or −1 if it has none
+    outcomes: pl.Series
+    dates: pl.Series | None
+    resolved: pl.Series | None
+    keys: pl.Series | None  # only if a run is resumed
+
+    def at(self, places: Indices) -> "_Events":
+        return _Events._make(None if each is None else each[places] for each in self)
+
+
+def _by_date(table: Table, choices: Choices) -> tuple[Table, pl.Series | None, pl.Series | None]:
+    """The rows in order, with their dates and those of their outcomes."""
+    if not choices.date:
+        return table, None, None
+    ends = table.column(choices.resolved) if choices.resolved else None
+    dates, resolved = read_times(table.column(choices.date), ends, choices.date_format)
+    if dates.is_sorted():
+        return table, dates, resolved
+    order = pl.Series(np.argsort(dates.to_numpy(), kind="stable"))
+    return table.rows_at(order), dates[order], None if resolved is None else resolved[order]
+
+
+def _events(
+    table: Table, choices: Choices, dates: pl.Series | None, resolved: pl.Series | None
+) -> tuple[_Events, Arranged]:
+    """In the order of their first rows. An event is issued at the date of its latest forecast."""
     key, outcome = [table.column(name) for name in choices.event], table.column(choices.outcome)
     outcomes = read_outcomes(outcome, choices.missing, choices.void)
-    events = number_names(key, "event", choices.similar_names) if key else None
-    times = None if dates is None else dates.to_numpy()
-    if events is not None and choices.expert and choices.forecast:
-        arranged = long(table, choices, events, table.column(choices.expert), table.column(choices.forecast), times)
+    numbers = number_names(key, "event", choices.similar_names) if key else None
+    if numbers is not None and choices.expert and choices.forecast:
+        arranged = long(table, choices, numbers, table.column(choices.expert), table.column(choices.forecast), dates)
     else:
-        arranged = wide(table, choices, events, outcomes, times)
-    notices = [*table.notices, *arranged.notices, *([] if choices.date else order_notices(table))]
-
-    starts = np.arange(len(outcomes))
-    if events is not None:
-        starts, outcomes = (
-            events.is_first_distinct().arg_true().to_numpy(),
-            one_for_each(events, outcomes, key, outcome),
-        )
+        arranged = wide(table, choices, numbers, outcomes, dates)
+    first_rows, keys = np.arange(len(outcomes)), None
+    if numbers is not None:
+        first_rows = numbers.is_first_distinct().arg_true().to_numpy()
+        outcomes = one_for_each(numbers, outcomes, key, outcome)
         if resolved is not None:
-            resolved = one_for_each(events, resolved, key, table.column(str(choices.resolved)))
-    keys, is_wanted = None, arranged.last_rows >= 0
-    if choices.known_events:  # A resumed run may bring an event's outcome alone.
-        keys, known = (
-            as_before(keys_of([x.at(starts) for x in key], choices), choices.known_events, choices.similar_names),
-            set(choices.known_events),
-        )
-        is_wanted |= np.array([each in known for each in keys]) & outcomes.is_not_null().to_numpy()
-    played = _playing_order(np.flatnonzero(is_wanted), arranged.last_rows, times)
-    if skipped := len(starts) - len(played):
-        row = outcome.rows[int(np.delete(starts, played)[0])]
+            resolved = one_for_each(numbers, resolved, key, table.column(str(choices.resolved)))
+    if dates is not None:
+        dates = dates[arranged.last_rows].set(pl.Series(arranged.last_rows < 0), None)
+    if choices.known_events:
+        spelled = keys_of([column.at(first_rows) for column in key], choices)
+        keys = pl.Series(as_before(spelled, choices.known_events, choices.similar_names))
+    return _Events(first_rows, arranged.last_rows, outcomes, dates, resolved, keys), arranged
+
+
+def _playing_order(events: _Events, choices: Choices) -> Indices:
+    """Those with a forecast. A resumed run may also bring a known event's outcome alone."""
+    is_wanted = events.last_rows >= 0
+    if events.keys is not None:
+        is_wanted |= (events.keys.is_in(list(choices.known_events)) & events.outcomes.is_not_null()).to_numpy()
+    if not len(played := np.flatnonzero(is_wanted)):
+        raise InputError("the file has no forecasts")
+    return played if events.dates is None else played[np.argsort(events.dates.to_numpy()[played], kind="stable")]
+
+
+def _forecasts(table: Table, choices: Choices, events: _Events, arranged: Arranged) -> Forecasts:
+    notices = [*table.notices, *arranged.notices, *([] if choices.date else order_notices(table))]
+    played, given = _playing_order(events, choices), arranged.forecasts
+    if skipped := len(events.outcomes) - len(played):
+        row = table.rows[int(np.delete(events.first_rows, played)[0])]
         notices.append(f"skipped {counted(skipped, 'event')} without any forecast, the first at row {row}")
-    if len(played) < len(starts) or (np.diff(played) < 0).any():
-        forecasts = (
-            arranged.forecasts.take(played) if isinstance(arranged.forecasts, Sparse) else arranged.forecasts[played]
-        )
-        starts, outcomes, resolved = starts[played], outcomes[played], None if resolved is None else resolved[played]
-    else:
-        forecasts = arranged.forecasts
-    issued_at = np.maximum(arranged.last_rows[played], starts)
-    is_void = (outcomes == VOID).fill_null(False)
+    if skipped or (np.diff(played) < 0).any():
+        events, given = events.at(played), given.take(played) if isinstance(given, Sparse) else given[played]
+    is_void = (events.outcomes == VOID).fill_null(False)
     if is_void.any():
         notices.append(f"left out {counted(int(is_void.sum()), 'void event')}")
-    outcomes = outcomes.set(is_void, None)
-    has_forecast = pl.Series(arranged.last_rows[played] >= 0)
-    if dates is not None:
-        dates = dates[issued_at].set(~has_forecast, None)
-    if dates is not None and resolved is not None:
-        columns = [table.column(str(name)).at(issued_at) for name in (choices.date, choices.resolved)]
-        resolved = _checked(columns[0], columns[1], dates, resolved, outcomes)
-
-    rows = outcome.rows[starts]
-    described = key or [column for column, reason in arranged.left_out.items() if reason != "empty"]
-    labels = {column.name: column.cells[starts] for column in described[:MOST_LABELS]}
-    if choices.date:
-        date = table.column(choices.date)
-        labels = {date.name: date.cells[issued_at]} | {name: x for name, x in labels.items() if name != date.name}
-    event_key = [column.at(starts) for column in key]
-    notices += leak_notices(event_key, outcomes, choices)
+    events = events._replace(outcomes=events.outcomes.set(is_void, None))
+    key = [table.column(name).at(events.first_rows) for name in choices.event]
     return Forecasts(
         experts=tuple(arranged.experts),
-        given=forecasts,
-        outcomes=outcomes.to_numpy(writable=True),
+        given=given,
+        outcomes=events.outcomes.to_numpy(writable=True),
         void=is_void.to_numpy(),
-        dates=None if dates is None else dates.to_numpy(),
-        resolved=None if resolved is None else resolved.to_numpy(),
-        rows=rows.to_numpy(),
-        labels=labels,
+        dates=None if events.dates is None else events.dates.to_numpy(),
+        resolved=_resolved(table, choices, events),
+        rows=table.rows[events.first_rows].to_numpy(),
+        labels=_labels(table, choices, events, arranged),
         left_out={column.name: reason for column, reason in arranged.left_out.items()},
-        notices=tuple(notices),
-        _key=event_key,
+        notices=(*notices, *leak_notices(key, events.outcomes, choices)),
+        _key=key,
         _choices=choices,
-        _keys=keys and [keys[i] for i in played],
+        _keys=None if events.keys is None else events.keys.to_list(),
     )
 
 
-def _playing_order(events: Indices, last_rows: Indices, dates: NDArray[Any] | None) -> Indices:
-    """An event is issued at the date of its latest forecast."""
-    if not len(events):
-        raise InputError("the file has no forecasts")
-    return events if dates is None else events[np.argsort(dates[last_rows[events]], kind="stable")]
+def _labels(table: Table, choices: Choices, events: _Events, arranged: Arranged) -> dict[str, pl.Series]:
+    unused = [column for column, reason in arranged.left_out.items() if reason != "empty"]
+    described = list(map(table.column, choices.event)) or unused[:MOST_LABELS]
+    labels = {column.name: column.cells[events.first_rows] for column in described}
+    if not choices.date:
+        return labels
+    date = table.column(choices.date)
+    labels.pop(date.name, None)
+    return {date.name: date.cells[np.maximum(events.last_rows, events.first_rows)], **labels}
 
 
-def _checked(date: Column, end: Column, dates: pl.Series, resolved: pl.Series, outcomes: pl.Series) -> pl.Series:
-    """The columns are taken at each event's last forecast. A column of whole days stands for their ends."""
-    if (index := first(resolved.is_null() & outcomes.is_not_null())) is not None:
-        raise end.error(index, "does not say when this event's outcome became known")
+def _resolved(table: Table, choices: Choices, events: _Events) -> NDArray[Any] | None:
+    """A column of whole days stands for their ends."""
+    dates, resolved, has_outcome = events.dates, events.resolved, events.outcomes.is_not_null()
+    if dates is None or resolved is None:
+        return None
+    if (index := first(resolved.is_null() & has_outcome)) is not None:
+        problem = "does not say when this event's outcome became known"
+        raise table.column(str(choices.resolved)).error(int(events.first_rows[index]), problem)
     if resolved.dtype != pl.Float64 and (resolved.dt.date() == resolved).all():
         resolved, dates = resolved.dt.date(), dates.dt.date()
-    if (index := first((resolved < dates) & outcomes.is_not_null())) is not None:
-        raise date.error(index, "is after the outcome became known. Correct the dates, or remove this forecast")
-    return resolved.set(outcomes.is_null(), None)
+    if (index := first((resolved < dates) & has_outcome)) is not None:
+        problem = "is after the outcome became known. Correct the dates, or remove this forecast"
+        raise table.column(str(choices.date)).error(int(events.last_rows[index]), problem)
+    return resolved.set(~has_outcome, None).to_numpy()

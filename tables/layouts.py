@@ -31,7 +31,9 @@ class Arranged:
     notices: list[str]
 
 
-def wide(table: Table, choices: Choices, events: pl.Series | None, outcomes: pl.Series, dates: Any) -> Arranged:
+def wide(
+    table: Table, choices: Choices, events: pl.Series | None, outcomes: pl.Series, dates: pl.Series | None
+) -> Arranged:
     """One column an expert. Without `events`, each row is its own event."""
     block, left_out = _expert_columns(table, choices)
     others = [column for column, reason in left_out.items() if reason not in ("ignored", "empty")]
@@ -53,7 +55,9 @@ def wide(table: Table, choices: Choices, events: pl.Series | None, outcomes: pl.
     return _by_event(table, choices, cells, events.n_unique(), names, dates, left_out, notices)
 
 
-def long(table: Table, choices: Choices, events: pl.Series, expert: Column, forecast: Column, dates: Any) -> Arranged:
+def long(
+    table: Table, choices: Choices, events: pl.Series, expert: Column, forecast: Column, dates: pl.Series | None
+) -> Arranged:
     """One row a forecast. If any experts are chosen by name, the others are passed over."""
     _check_distinct([*map(table.column, choices.event), table.column(choices.outcome), expert, forecast])
     block = Block.read([forecast], len(table.rows), choices)
@@ -79,7 +83,7 @@ def _by_event(
     cells: Cells,
     count: int,
     names: list[str],
-    dates: Any,
+    dates: pl.Series | None,
     left_out: dict[Column, str],
     notices: list[str],
 ) -> Arranged:

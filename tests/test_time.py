@@ -85,6 +85,17 @@ def test_the_bound_and_the_cost_of_delay_stand_apart(late, path):
     assert result.certificate.regret_bound >= 4.8 - 1e-9
 
 
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_live_learner_does_not_ignore_a_correction(compiled):
+    live = propriety.learner(experts=2, compiled=compiled)
+    live.update([0.9, 0.1], 1, event="q")
+    assert live.update({"1": 0.9}, 1, event="q") is None
+    for row, outcome in ([0.9, 0.1], 0), ([0.9, 0.2], 1), ({"new": 0.5}, 1):
+        with pytest.raises(InputError, match="was counted with"):
+            live.update(row, outcome, event="q")
+    assert (live.rounds, live.settings.experts) == (1, ("1", "2"))
+
+
 def test_a_second_guesser_is_charged_for_her_answer_to_what_was_issued():
     result = late_by_date(second_guessers={"half": "p/2"})
     issued = result.predictions[0]

@@ -37,6 +37,12 @@ class Live(NamedTuple):
     forecasts: Iterator[float]
     arguments: object  # held here, since the generator has only their addresses
 
+    def score(self, issued: float) -> float:
+        """A step that scores a forecast issued earlier."""
+        self.issues[0], self.issued[0] = False, issued
+        forecast, self.issues[0] = next(self.forecasts), True
+        return forecast
+
 
 class CompiledEngine(Engine):
     """In floats, with arrays for columns."""
@@ -49,8 +55,8 @@ class CompiledEngine(Engine):
     def step(self, row: Mapping[int, float], outcome: int, eta: float, issued: float | None) -> float:
         live = self.live
         live.row[:] = [row.get(i, math.nan) for i in range(len(live.row))]
-        live.outcome[0], live.eta[0], live.issues[0], live.issued[0] = outcome, eta, issued is None, issued or 0
-        forecast, live.issues[0] = next(live.forecasts), True
+        live.outcome[0], live.eta[0] = outcome, eta
+        forecast = next(live.forecasts) if issued is None else live.score(issued)
         if math.isnan(forecast):
             raise overflow()
         return forecast

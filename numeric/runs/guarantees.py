@@ -31,10 +31,6 @@ class Standing(NamedTuple):
         return Standing(*(np.asarray(field, dtype=float) for field in self))
 
 
-def bound_for(settings: Settings) -> Bound | str:
-    return settings.algorithm.bound(settings)
-
-
 def check(bound: Bound, settings: Settings, standing: Standing) -> Guarantee:
     """At the last moment of a standing in floats."""
     limits, prior = _limits(bound, settings, standing), settings.float_prior

@@ -4,6 +4,7 @@ import math
 import struct
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, cast, overload
 
@@ -25,8 +26,9 @@ from .runners import FloatRunner, PreciseRunner, can_compile, runner_for
 from .summary import standing_of, summarise
 
 if TYPE_CHECKING:
-    from .compiled import CompiledEngine
+    from .compiled import CompiledEngine, Live
 
+Quick = Callable[[Any, int, float | None], float]  # a step on plain floats, or NaN if it needs more care
 _OUTCOMES = {0: 0, 1: 1}  # True and 1.0 find these too.
 
 
@@ -57,9 +59,17 @@ def load_learner(
 
 
 class _Event(NamedTuple):
-    row: Row
+    row: Row | tuple[float, ...]  # the second as it was given, if it was all floats
     outcome: int
     ticket: float
+
+    @property
+    def forecasts(self) -> Row:
+        return (
+            {i: Fraction(float(x)) for i, x in enumerate(self.row) if x == x}
+            if isinstance(self.row, tuple)
+            else self.row
+        )
 
 
 class Learner:
@@ -77,9 +87,10 @@ class Learner:
             self._memory = Feeder(self._runner, False, None).feed_events(nothing, is_dated=False)[0].memory
         self._places = {key: i for i, key in enumerate(self._memory.events.keys.tolist())}
         self._events: dict[str, _Event] = {}  # those that have changed since
-        self._play: Callable[[Any, int], Number] = self._play_with_care
+        self._quickly: Quick = lambda row, outcome, ticket: math.nan
         if self._compiled:
-            self._compile(self._runner.consult(lambda engine: cast("CompiledEngine", engine)))
+            live = self._runner.consult(lambda engine: cast("CompiledEngine", engine).live)
+            self._quickly = self._quickly if isinstance(settings.eta, str) else _short_cut(live, settings)
 
     def predict(self, row: Any, event: object = None) -> Number:
         """The probability of outcome 1, or for `wm` and `pooled-wm` the decision.
@@ -87,11 +98,10 @@ class Learner:
         With an `event` key, the forecast is remembered as issued, and `update` scores that one. Otherwise nothing
         changes.
         """
-        if event is None:
-            return self._play(row, PENDING)
-        if (prediction := self._play_event(row, PENDING, str(event))) is None:
-            return self._play(row, PENDING)
-        return prediction
+        if event is not None and (issued := self._play_event(row, PENDING, str(event))) is not None:
+            return issued
+        forecast = self._quickly(row, PENDING, None)
+        return forecast if forecast == forecast else self._play_with_care(row, PENDING)
 
     def draw(self, row: Any, generator: np.random.Generator) -> int:
         """A 0 or 1, drawn with the predicted probability."""
@@ -110,7 +120,10 @@ class Learner:
             code = _OUTCOMES[outcome]
         except (KeyError, TypeError):
             code = read_outcome(outcome, self.rounds + 1)
-        return self._play(row, code) if event is None else self._play_event(row, code, str(event))
+        if event is not None:
+            return self._play_event(row, code, str(event))
+        forecast = self._quickly(row, code, None)
+        return forecast if forecast == forecast else self._play_with_care(row, code)
 
     @property
     def rounds(self) -> int:
@@ -127,7 +140,9 @@ class Learner:
     @property
     def state(self) -> State:
         old, new = self._memory.events, list(self._events.values())
-        rows = Sparse.of_rows([each.row for each in new], len(self.settings.experts), old.forecasts.values.dtype.type)
+        rows = Sparse.of_rows(
+            [each.forecasts for each in new], len(self.settings.experts), old.forecasts.values.dtype.type
+        )
         events = Events.new(list(self._events), rows, [each.outcome for each in new])
         events = replace(
             events, tickets=np.array([each.ticket for each in new], float), is_learned=events.outcomes >= 0
@@ -155,14 +170,24 @@ class Learner:
             raise InputError("the state knows its rounds by their place in the table, not by event: leave event out")
         earlier = self._recall(key)
         if earlier and earlier.outcome != PENDING:
-            if earlier.outcome not in (outcome, FORGOTTEN) and outcome != PENDING:
-                raise InputError(f"the event {key} was counted with the outcome {earlier.outcome}. {REBUILD}")
+            if outcome != PENDING and earlier.outcome != FORGOTTEN and not self._repeats(earlier, given, outcome):
+                raise InputError(f"the event {key} was counted with another outcome or other forecasts. {REBUILD}")
             return None
-        row = {**(earlier.row if earlier else {}), **self._read(given)}
-        row = dict(sorted(row.items()))
-        ticket = self._runner.step(row, outcome, earlier.ticket if earlier and outcome != PENDING else None)
+        issued = earlier.ticket if earlier and outcome != PENDING else None
+        if type(given) in (list, tuple) and (earlier is None or earlier.row == tuple(given)):
+            forecast = self._quickly(given, outcome, issued)
+            if forecast == forecast:
+                self._events[key] = _Event(tuple(given), outcome, forecast)
+                return forecast
+        row = dict(sorted({**(earlier.forecasts if earlier else {}), **self._read(given)}.items()))
+        ticket = self._runner.step(row, outcome, issued)
         self._events[key] = _Event(row, outcome, ticket)
         return self._forecast(ticket)
+
+    def _repeats(self, earlier: _Event, given: Any, outcome: int) -> bool:
+        counted = {(i, float(x)) for i, x in earlier.forecasts.items()}
+        row = None if self._newcomers(given) else self._read(given)
+        return earlier.outcome == outcome and row is not None and counted >= {(i, float(x)) for i, x in row.items()}
 
     def _recall(self, key: str) -> _Event | None:
         if key in self._events or key not in self._places:
@@ -171,10 +196,9 @@ class Learner:
         return _Event(events.forecasts.row(i), int(events.outcomes[i]), float(events.tickets[i]))
 
     def _play_with_care(self, given: Any, outcome: int) -> Number:
-        if outcome == PENDING and self._newcomers(given):  # Only a copy is joined, so that nothing changes.
-            return load_learner(
-                self.state.joined(self.settings.joined_by(self._newcomers(given))), compiled=False
-            ).predict(given)
+        if outcome == PENDING and (newcomers := self._newcomers(given)):  # They join a copy, so nothing changes.
+            joined = self.state.joined(self.settings.joined_by(newcomers))
+            return load_learner(joined, compiled=False).predict(given)
         row = self._read(given)
         if outcome == PENDING and isinstance(self._runner, PreciseRunner):
             return self._runner.predict(row)
@@ -197,36 +221,28 @@ class Learner:
     def _forecast(self, ticket: float) -> Number:
         return ticket if isinstance(self._runner, FloatRunner) else self._runner.forecasts(np.array([ticket]))[0]
 
-    def _compile(self, engine: "CompiledEngine") -> None:
-        """A short cut for plain floats, straight to the compiled step's buffers."""
-        live, experts = engine.live, self.settings.experts
-        if isinstance(self.settings.eta, str):
-            return
-        live.eta[0] = float(self.settings.eta or 0)
-        pack = partial(struct.Struct(f"{len(experts)}d").pack_into, live.row.data, 0)
-        known, shape, nan, outcomes, step = (
-            set(experts),
-            live.row.shape,
-            math.nan,
-            live.outcome,
-            live.forecasts.__next__,
-        )
 
-        def play(row: Any, outcome: int) -> Number:
-            kind = type(row)
-            try:
-                if kind is list or kind is tuple:
-                    pack(*row)
-                elif kind is np.ndarray and row.shape == shape and row.dtype.kind == "f":
-                    live.row[:] = row
-                elif kind is dict and known.issuperset(row):
-                    pack(*[row.get(name, nan) for name in experts])
-                else:
-                    return self._play_with_care(row, outcome)
-            except (struct.error, TypeError, OverflowError):  # Not all floats.
-                return self._play_with_care(row, outcome)
-            outcomes[0] = outcome
-            forecast = step()
-            return forecast if forecast == forecast else self._play_with_care(row, outcome)
+def _short_cut(live: "Live", settings: Settings) -> Quick:
+    """Straight to the compiled step's buffers."""
+    experts, known, nan = settings.experts, set(settings.experts), math.nan
+    pack = partial(struct.Struct(f"{len(experts)}d").pack_into, live.row.data, 0)
+    step, outcomes = live.forecasts.__next__, live.outcome
+    live.eta[0] = float(settings.eta or 0)
 
-        self._play = play
+    def quickly(row: Any, outcome: int, ticket: float | None) -> float:
+        kind = type(row)
+        try:
+            if kind is list or kind is tuple:
+                pack(*row)
+            elif kind is np.ndarray and row.shape == live.row.shape and row.dtype.kind == "f":
+                live.row[:] = row
+            elif kind is dict and known.issuperset(row):
+                pack(*[row.get(name, nan) for name in experts])
+            else:
+                return nan
+        except (struct.error, TypeError, OverflowError):  # not all floats
+            return nan
+        outcomes[0] = outcome
+        return step() if ticket is None else live.score(ticket)
+
+    return quickly

@@ -9,7 +9,7 @@ from ...proofs.audit import audit
 from ..losses.scaling import offsets
 from ..result import Run
 from .engine import Book, Engine
-from .guarantees import Standing, bound_for, certificate_of, check, history_of
+from .guarantees import Standing, certificate_of, check, history_of
 from .runners import Runner
 
 BATCH_ENTRIES = 2**15  # Copies of the book are boiled down when a column of them holds about this many numbers.
@@ -67,7 +67,10 @@ def summarise(runner: Runner, recorder: Recorder | None = None, **rest: Any) -> 
         regret = engine.numbers.largest(now.regrets[0][rough.expert_rounds[0] > 0])
         if settings.arithmetic != "float":
             columns = {name: np.array(list(map(export, values)), object) for name, values in columns.items()}
-        bound, certificate = bound_for(settings), certificate_of(settings, rough, int(engine.totals.broken_round))
+        bound, certificate = (
+            engine.algorithm.bound(settings),
+            certificate_of(settings, rough, int(engine.totals.broken_round)),
+        )
         if certificate and certificate.broken_round:
             bound = f"The bound needs continuous experts, and one jumps in round {certificate.broken_round}."
         past = recorder.past(engine) if recorder else None
