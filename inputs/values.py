@@ -15,6 +15,7 @@ from ..common.errors import InputError
 
 MOST_DIGITS = 4000  # in a number given as text, counting its exponent
 MOST_EXPERTS = 10**6
+LEAST_PRIOR = Fraction(1, 10**100)
 PENDING = -1  # an outcome that is not known yet
 
 Row = Mapping[int, Fraction]  # the forecasts of those present, by their numbers, in order
@@ -141,3 +142,23 @@ def _is_ragged(values: Any) -> bool:
 
 def unmasked(values: Any) -> NDArray[Any]:
     return np.asarray(values.astype(float).filled(np.nan) if hasattr(values, "filled") else values)
+
+
+def read_prior(prior: Any, names: Sequence[str]) -> tuple[Fraction, ...]:
+    if prior is None:
+        return (Fraction(1, len(names)),) * len(names)
+    if (named := by_name(prior)) is not None:
+        if odd := sorted(set(named) ^ set(names)):
+            raise InputError(f"the prior must name each expert and no one else: see {odd[0]!r}")
+        prior = [named[name] for name in names]
+    if isinstance(prior, str) or not hasattr(prior, "__len__") or len(prior) != len(names):
+        raise InputError(f"the prior must have a weight for each of the {len(names)} experts")
+    weights = [read_number(weight) or Fraction(0) for weight in prior]
+    total = sum(map(abs, weights))
+    shares = {weight: weight / total for weight in set(weights) if weight > total * LEAST_PRIOR}
+    for name, weight, given in zip(names, weights, prior, strict=True):
+        if weight not in shares:
+            raise InputError(
+                f"the prior weight of {name!r} is {shown(given)}: it must be positive, and over 1e-100 of all"
+            )
+    return tuple(shares[weight] for weight in weights)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..common.arrays import Floats
 from ..common.errors import InputError
-from ..inputs.values import by_name, read_names, read_number, shown, whole
+from ..inputs.values import read_names, read_prior, shown, whole
 from ..proofs.audit import audit
 from ..symbolic.rule import Rule
 from .guessers import Guesser, read_guessers
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 DEFAULT_DIGITS = {"float": 16, "mpmath": 50, "exact": 30}
 FEWEST_DIGITS, MOST_DIGITS = 15, 2000
-LEAST_PRIOR = Fraction(1, 10**100)
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ def resolve(options: Options) -> Settings:
         raise InputError(f"{facts.rule.label} is a family of rules: give each parameter one value")
     if options.selfish and options.reports_given:
         raise InputError("the forecasts are either selfish experts' beliefs or reports already given, not both")
-    rates, prior = algorithm.rates(options, facts, len(names)), _prior(options.prior, names)
+    rates, prior = algorithm.rates(options, facts, len(names)), read_prior(options.prior, names)
     flags = bool(options.selfish), bool(options.reports_given)
     return Settings(learner, facts.rule, *rates, columns, guessers, prior, arithmetic, digits, *flags)
 
@@ -118,7 +117,7 @@ def resumed(options: Options, earlier: Settings) -> Settings:
     if earlier.kappa is not None and "eta" in given:
         del kept["kappa"]
     if "prior" in given and joined is not earlier and length_hint(given["prior"]) == len(earlier.prior):
-        _check_prior(_prior(given.pop("prior"), earlier.names), earlier)  # It leaves the newcomers out.
+        _check_prior(read_prior(given.pop("prior"), earlier.names), earlier)  # It leaves the newcomers out.
     settings = resolve(Options(**(kept | given)))
     shares = dict(zip(settings.names, settings.prior, strict=True))
     _check_prior([shares[name] for name in earlier.names], earlier)
@@ -150,23 +149,3 @@ def _comparable(value: object) -> object:
 def _contradiction(name: str, old: object, new: object) -> InputError:
     old, new = (shown(getattr(value, "label", value)) for value in (old, new))
     return InputError(f"the state was made with {name} {old}, not {new}: leave {name} out, or start a new state")
-
-
-def _prior(prior: Any, names: Sequence[str]) -> tuple[Fraction, ...]:
-    if prior is None:
-        return (Fraction(1, len(names)),) * len(names)
-    if (named := by_name(prior)) is not None:
-        if odd := sorted(set(named) ^ set(names)):
-            raise InputError(f"the prior must name each expert and no one else: see {odd[0]!r}")
-        prior = [named[name] for name in names]
-    if isinstance(prior, str) or not hasattr(prior, "__len__") or len(prior) != len(names):
-        raise InputError(f"the prior must have a weight for each of the {len(names)} experts")
-    weights = [read_number(weight) or Fraction(0) for weight in prior]
-    total = sum(map(abs, weights))
-    shares = {weight: weight / total for weight in set(weights) if weight > total * LEAST_PRIOR}
-    for name, weight, given in zip(names, weights, prior, strict=True):
-        if weight not in shares:
-            raise InputError(
-                f"the prior weight of {name!r} is {shown(given)}: it must be positive, and over 1e-100 of all"
-            )
-    return tuple(shares[weight] for weight in weights)

@@ -1,19 +1,17 @@
 """What a learner needs to carry on later, and the file that holds it."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from ..common.errors import InputError
-from ..inputs.values import PENDING, Row, read_outcome, read_row, whole
+from ..inputs.values import PENDING, whole
 from ..record.events import Memory
-from ..record.storage import Location, read_document, write_document
-from ..record.stored import memory_from_json, memory_from_version_1, memory_to_json
+from ..record.storage import Location, naming_damage, read_document, write_document
+from ..record.stored import memory_from_json, memory_from_version_1, memory_to_json, round_from_json, round_to_json
 from ..symbolic.rule import Rule
 from .arithmetic.floats import FLOATS
 from .migration import book_from_version_1
@@ -101,16 +99,6 @@ class State:
             return cls(settings, _checked(Book(document["experts"], document["learner"]), settings), memory)
 
 
-@contextmanager
-def naming_damage(path: Location) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise InputError(f"{path} is damaged: {'it lacks ' * isinstance(error, KeyError)}{error}") from error
-
-
 def settings_to_json(settings: Settings) -> dict[str, Any]:
     guessers = {name: each if isinstance(each, str) else None for name, each in settings.second_guessers.items()}
     written = {"rule": settings.rule.to_json(), "prior": list(map(str, settings.prior)), "second_guessers": guessers}
@@ -122,15 +110,6 @@ def settings_from_json(data: dict[str, Any], second_guessers: Mapping[str, objec
     stored = data["second_guessers"]
     guessers = {name: (second_guessers or {}).get(name) if each is None else each for name, each in stored.items()}
     return resolve(Options(**{**data, "rule": Rule.from_json(data["rule"]), "second_guessers": guessers}))
-
-
-def round_to_json(row: Row, outcome: int, width: int) -> dict[str, Any]:
-    forecasts = [str(row[i]) if i in row else None for i in range(width)]
-    return {"forecasts": forecasts, "outcome": None if outcome == PENDING else outcome}
-
-
-def round_from_json(data: dict[str, Any], experts: Sequence[str], number: int) -> tuple[Row, int]:
-    return read_row(data["forecasts"], experts, number), read_outcome(data["outcome"], number)
 
 
 def _step_from_json(data: dict[str, Any], settings: Settings, before: int) -> Step:

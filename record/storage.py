@@ -4,6 +4,8 @@ import json
 import os
 import zlib
 from base64 import b64decode, b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -60,3 +62,13 @@ def unpacked(text: str, dtype: DTypeLike, count: int) -> NDArray[Any]:
     except zlib.error as error:
         raise ValueError(error) from error
     return np.frombuffer(data, stored).astype(dtype).reshape(count)
+
+
+@contextmanager
+def naming_damage(path: Location) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise InputError(f"{path} is damaged: {'it lacks ' * isinstance(error, KeyError)}{error}") from error

@@ -1,6 +1,7 @@
 """The record in a state's file. Version 1 had only the keys of its events, or a digest of its rows."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from ..common.errors import InputError
 from ..common.sparse import Sparse
-from ..inputs.values import PENDING, read_number, whole
+from ..inputs.values import PENDING, Row, read_number, read_outcome, read_row, whole
 from .events import FORGOTTEN, VOID, Events, Memory
 from .storage import packed, unpacked
 
@@ -83,3 +84,12 @@ def recall_rows(memory: Memory, table: Events) -> Events:
     order[counted] = len(old) + np.arange(len(counted))
     unknown = np.full(len(rows), np.nan)
     return old.above(replace(rows, dates=unknown, resolved=unknown, is_learned=np.ones(len(rows), bool))).take(order)
+
+
+def round_to_json(row: Row, outcome: int, width: int) -> dict[str, Any]:
+    forecasts = [str(row[i]) if i in row else None for i in range(width)]
+    return {"forecasts": forecasts, "outcome": None if outcome == PENDING else outcome}
+
+
+def round_from_json(data: dict[str, Any], experts: Sequence[str], number: int) -> tuple[Row, int]:
+    return read_row(data["forecasts"], experts, number), read_outcome(data["outcome"], number)

@@ -15,8 +15,9 @@ from ..numeric.options import Options
 from ..numeric.result import Enclosure, Number
 from ..numeric.runs.live import Learner
 from ..numeric.settings import resolve
-from ..numeric.state import naming_damage, round_from_json, round_to_json, settings_to_json
-from ..record.storage import Location, read_document, write_document
+from ..numeric.state import settings_to_json
+from ..record.storage import Location, naming_damage, read_document, write_document
+from ..record.stored import round_from_json, round_to_json
 from . import UPDATE_VARIABLE
 from .learners import Implementation, check_round
 
