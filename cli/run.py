@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -56,6 +57,7 @@ def run(
     ):
         earlier = State.load(state) if state and state.exists() else None
         options = chosen(Options, flags) | {"kind": kind_of(loss, score), "seed": seed, "history": html is not None}
+        options["keep"] = flags["keep"] or "last"
         usual = earlier.settings.arithmetic if earlier else "mpmath" if "precision" in options else "float"
         options["arithmetic"] = "exact" if exact else usual
         table, notices = _read(file, chosen(Choices, flags) | {"exact": options["arithmetic"] != "float"}, earlier)
@@ -64,7 +66,8 @@ def run(
         if state:
             for note in _state_notes(result, earlier, state, is_rate_given=bool({"eta", "horizon"} & set(options))):
                 print(f"note: {note}", file=sys.stderr)
-            result.state.save(files[state])
+            others = [name for name, reason in table.left_out.items() if reason not in ("empty", "not in --experts")]
+            replace(result.state, left_out=tuple(sorted({*result.state.left_out, *others}))).save(files[state])
         if out:
             _write_rounds(result, table, out, files[out], is_daily=state is not None)
         if html:
@@ -100,7 +103,11 @@ def _read(file: str, choices: dict[str, Any], earlier: "State | None") -> tuple[
     from ..tables.forecasts import read_forecasts
 
     if earlier:
-        choices |= {"known_experts": earlier.settings.experts, "known_events": earlier.events}
+        choices |= {
+            "known_experts": earlier.settings.experts,
+            "known_events": earlier.events,
+            "known_others": earlier.left_out,
+        }
     with progress_bar("Reading"):
         table = read_forecasts(sys.stdin.buffer if file == "-" else file, **choices)
     notices = reading_notices(table)

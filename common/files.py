@@ -3,11 +3,12 @@
 import json
 import os
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TextIO
 
 from .errors import InputError
 
@@ -23,8 +24,15 @@ def writing(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """
     if path.is_dir():
         raise InputError(f"cannot write {path}: it is a folder")
+    if stream := standard_stream(path):  # It may lead to a file, which must be neither replaced nor truncated.
+        with TemporaryDirectory() as folder:
+            yield (temporary := Path(folder, path.name))
+            stream.flush()
+            stream.buffer.write(temporary.read_bytes())
+            stream.buffer.flush()
+        return
     if path.exists() and not path.is_file():
-        yield path  # A device or a pipe, such as /dev/stdout, must not be replaced.
+        yield path  # A device or a pipe, such as /dev/null, must not be replaced.
         return
     if any(same_file(path, source) for source in inputs):
         raise InputError(f"cannot write {path}: this command also uses that file. Choose another name")
@@ -41,6 +49,11 @@ def writing(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
         if target.exists():
             shutil.copymode(target, temporary)
         temporary.replace(target)
+
+
+def standard_stream(path: Path) -> TextIO | None:
+    named = {"/dev/stdout": sys.stdout, "/dev/fd/1": sys.stdout, "/dev/stderr": sys.stderr, "/dev/fd/2": sys.stderr}
+    return named.get(str(path))
 
 
 @contextmanager

@@ -29,7 +29,7 @@ def read_times(dates: object, resolved: object, has_forecast: Flags, has_outcome
     for row in np.flatnonzero(~np.isfinite(issued) & has_forecast)[:1]:
         raise InputError(f"row {row + 1} has no date")
     if resolved is None:
-        return Times(issued, unknown, clock)
+        return Times(issued, unknown, None if np.isnan(issued).all() else clock)
     known, other_clock = _read(resolved, "resolved", rows, is_end=True)
     clock = other_clock if np.isnan(issued).all() else clock
     if other_clock != clock and not np.isnan(known).all():
@@ -39,7 +39,7 @@ def read_times(dates: object, resolved: object, has_forecast: Flags, has_outcome
     known[~has_outcome] = np.nan
     for row in np.flatnonzero(known < issued)[:1]:
         raise InputError(f"row {row + 1} was forecast after its outcome was known: leave it out, or correct its dates")
-    return Times(issued, known, clock)
+    return Times(issued, known, None if np.isnan([issued, known]).all() else clock)
 
 
 def written(time: float, clock: str | None) -> str:
@@ -56,6 +56,8 @@ def _read(given: object, name: str, rows: int, is_end: bool) -> tuple[Floats, st
     if values.shape != (rows,):
         raise InputError(f"{name} must have one entry for each of the {rows} rows")
     if values.dtype.kind in "iuf":
+        if values.dtype.kind != "f" and (np.abs(values) >= 2**53).any():
+            raise InputError(f"{name} has numbers with too many digits to be put in order. Give dates in their place")
         return values.astype(float), "numbers"
     if values.dtype.kind == "M":
         return _microseconds(values, is_end), "dates"

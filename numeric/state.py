@@ -34,6 +34,7 @@ class State:
     settings: Settings
     learned: Book | tuple[Step, ...] = field(repr=False)
     memory: Memory = field(repr=False)
+    left_out: tuple[str, ...] = field(default=(), repr=False)  # the columns of its files that were not forecasts
 
     @property
     def rounds(self) -> int:
@@ -66,11 +67,11 @@ class State:
             name: prior if name == "prior" else np.insert(values, [old] * count, own.get(name, 0))
             for name, values in self.learned.columns.items()
         }
-        return State(settings, _tidied(settings, Book(columns, totals)), self.memory)
+        return replace(self, settings=settings, learned=_tidied(settings, Book(columns, totals)))
 
     def save(self, path: Location) -> None:
         """Write versioned JSON. The file that was there stays whole until the new one is."""
-        content: dict[str, Any] = {"settings": settings_to_json(self.settings)}
+        content: dict[str, Any] = {"settings": settings_to_json(self.settings), "left_out": self.left_out}
         if isinstance(self.learned, Book):
             content["learner"] = dict(zip(TOTALS, _floats_to_json(list(self.learned.totals.values())), strict=True))
             content["experts"] = {name: _floats_to_json(values) for name, values in self.learned.columns.items()}
@@ -88,15 +89,16 @@ class State:
         with naming_damage(path):
             settings = settings_from_json(document["settings"], second_guessers)
             memory = read(document["memory"], len(settings.experts), settings.arithmetic != "float")
+            left_out = tuple(map(str, document.get("left_out", ())))
             if settings.arithmetic != "float":
                 steps = tuple(_step_from_json(each, settings, i) for i, each in enumerate(document["rounds"]))
                 if not np.isin(np.nan_to_num(memory.events.tickets), np.arange(len(steps) or 1)).all():
                     raise ValueError("an event's forecast was never issued")
-                return cls(settings, steps, memory)
+                return cls(settings, steps, memory, left_out)
             if is_first:
                 book = book_from_version_1(document["learner"], document["experts"], settings)
                 return cls(settings, _tidied(settings, _checked(book, settings)), memory)
-            return cls(settings, _checked(Book(document["experts"], document["learner"]), settings), memory)
+            return cls(settings, _checked(Book(document["experts"], document["learner"]), settings), memory, left_out)
 
 
 def settings_to_json(settings: Settings) -> dict[str, Any]:

@@ -19,6 +19,8 @@ from .stored import recall_rows
 REBUILD = "To apply a correction, run the whole corrected history with a new state"
 SAME = 1e-13  # relatively. A spreadsheet keeps 15 digits of a float.
 
+Namer = Callable[[Events, int], str]
+
 
 class Merged(NamedTuple):
     memory: Memory  # with the table's events in it. Those that are to be issued have no ticket.
@@ -26,7 +28,7 @@ class Merged(NamedTuple):
     is_old: Flags  # for each row: whether its outcome had been counted before
 
 
-def merge(memory: Memory, table: Memory, experts: Sequence[str]) -> Merged:
+def merge(memory: Memory, table: Memory, experts: Sequence[str], keep: str) -> Merged:
     """`table` holds the events that were given."""
     _check_kinds(memory, table)
     old, new = memory.events, table.events
@@ -52,7 +54,12 @@ def merge(memory: Memory, table: Memory, experts: Sequence[str]) -> Merged:
 
     is_counted = earlier.outcomes != PENDING
     _refuse_corrections(earlier.take(is_counted), later.take(is_counted), table, experts, name)
-    updated = _updated(earlier.take(~is_counted), later.take(~is_counted), table, _learned_until(old))
+    earlier, later = earlier.take(~is_counted), later.take(~is_counted)
+    if table.is_by_place:
+        _refuse_other_rows(earlier, later, name)
+    else:
+        later = _merged_by_key(earlier, later, keep, name)
+    updated = _updated(earlier, later, _learned_until(old))
     _refuse_hindsight(old, updated.above(new.take(~is_known)), table.clock, name)
 
     order = np.arange(len(old))
@@ -83,9 +90,7 @@ def _check_length(old: Events, new: Events) -> None:
         )
 
 
-def _refuse_corrections(
-    earlier: Events, later: Events, table: Memory, experts: Sequence[str], name: Callable[[Events, int], str]
-) -> None:
+def _refuse_corrections(earlier: Events, later: Events, table: Memory, experts: Sequence[str], name: Namer) -> None:
     """With keys, a later table may repeat only a part of what was counted."""
 
     def refuse(i: int, change: str) -> NoReturn:
@@ -126,26 +131,50 @@ def _differs(earlier: Sparse, later: Sparse, is_whole: bool) -> Flags:
     return differs
 
 
-def _updated(earlier: Events, later: Events, table: Memory, learned_until: float) -> Events:
-    """An open event keeps each expert's latest forecast, and the learner's latest issued one."""
-    is_stale = later.dates < earlier.dates
-    forecasts = later.forecasts
-    if not table.is_by_place:
-        pairs = ((earlier.forecasts.row(i), later.forecasts.row(i), is_stale[i]) for i in range(len(later)))
-        rows = [new | old if stale else old | new for old, new, stale in pairs]
-        forecasts = Sparse.of_rows(rows, forecasts.width, forecasts.values.dtype.type)
-    dates, is_open = np.fmax(earlier.dates, later.dates), later.outcomes == PENDING
-    is_changed = _differs(earlier.forecasts, forecasts, is_whole=True)
-    is_issued_again = (dates > earlier.dates) | (is_open & (is_changed | (dates > learned_until)))
-    tickets = np.where(is_issued_again, np.nan, earlier.tickets)
-    return replace(later, forecasts=forecasts, dates=dates, tickets=tickets)
+def _updated(earlier: Events, later: Events, learned_until: float) -> Events:
+    """An open event keeps the learner's latest issued forecast, unless it is to be issued again."""
+    is_changed, is_open = _differs(earlier.forecasts, later.forecasts, is_whole=True), later.outcomes == PENDING
+    is_moved = np.abs(later.dates - earlier.dates) > 0
+    dates = np.where(np.isnan(later.dates), earlier.dates, later.dates)
+    is_issued_again = is_moved | (is_open & (is_changed | (dates > learned_until)))
+    return replace(later, dates=dates, tickets=np.where(is_issued_again, np.nan, earlier.tickets))
+
+
+def _merged_by_key(earlier: Events, later: Events, keep: str, name: Namer) -> Events:
+    """`later`, with each expert's forecast that is to be kept, and the date of the latest of those."""
+    rows, dates = [], np.fmax(earlier.dates, later.dates)
+    for i in range(len(later)):
+        old, new = earlier.forecasts.row(i), later.forecasts.row(i)
+        rows.append(new | old if keep == "first" else old | new)
+        if keep == "first" and new.keys() <= old.keys():
+            dates[i] = earlier.dates[i]
+        # The record has one date for an event, and not one for each expert.
+        is_ordered = not later.dates[i] < earlier.dates[i]
+        if not is_ordered and any(abs(new[j] - old[j]) > SAME * old[j] for j in new.keys() & old.keys()):
+            raise InputError(
+                f"{name(later, i)} has a forecast that differs from the state's, and is dated before the event's "
+                "latest. Give the table all of this event's forecasts, or none that are out of date"
+            )
+    forecasts = Sparse.of_rows(rows, later.forecasts.width, later.forecasts.values.dtype.type)
+    return replace(later, forecasts=forecasts, dates=dates)
+
+
+def _refuse_other_rows(earlier: Events, later: Events, name: Namer) -> None:
+    """A forecast that was issued for a place is scored only if the row in that place is still the same one."""
+    is_other = _differs(later.forecasts, earlier.forecasts, is_whole=False) | (np.abs(later.dates - earlier.dates) > 0)
+    for i in np.flatnonzero(is_other & (later.outcomes >= 0) & ~np.isnan(earlier.tickets))[:1]:
+        raise InputError(
+            f"{name(later, i)} has its outcome, but not the forecasts and date that it was predicted from, so it may "
+            "be another event. Without keys, a table may only grow at the end, in the order of its dates. Restore the "
+            "row, or start a new state with a key for each event"
+        )
 
 
 def _learned_until(events: Events) -> float:
     return float(known_at(events)[events.is_learned & (events.outcomes != VOID)].max(initial=-np.inf))
 
 
-def _refuse_hindsight(old: Events, events: Events, clock: str | None, name: Callable[[Events, int], str]) -> None:
+def _refuse_hindsight(old: Events, events: Events, clock: str | None, name: Namer) -> None:
     """The past cannot be played again: weights cannot forget an outcome, and a forecast cannot be taken back."""
     learned_until, last_date = _learned_until(old), np.fmax.reduce(old.dates, initial=-np.inf)
     rebuild = "or run the whole history with a new state"

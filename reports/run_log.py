@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from ..common.errors import InputError
+from ..common.files import standard_stream
 from ..record.events import VOID, Events
 from ..tables.table import first
 from .run_data import KEY, inert
@@ -42,14 +43,18 @@ def continued(path: Path, today: pl.DataFrame, events: Events) -> pl.DataFrame:
 
 def refuse_to_replace(path: Path) -> None:
     """For a run that has no state."""
-    if path.is_file():
+    if _is_plain_file(path):
         with path.open("rb") as file:
             if KEY.encode() in file.readline(2**16):
                 raise InputError(f"{path} holds a daily run's forecasts: give its --state, or give --out another name")
 
 
+def _is_plain_file(path: Path) -> bool:
+    return path.is_file() and standard_stream(path) is None
+
+
 def _earlier_rows(path: Path, today: pl.DataFrame, is_from_version_1: bool) -> pl.DataFrame:
-    content = path.read_bytes() if path.is_file() else b""
+    content = path.read_bytes() if _is_plain_file(path) else b""
     if not content.strip():
         return today.clear()
     try:

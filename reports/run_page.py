@@ -112,6 +112,7 @@ def _side_by_side(run: Run, comparison: Comparison) -> list[tuple[str, list[tupl
 
 def _scope(run: Run, is_plotted: bool) -> str:
     totals = f"This run resumed after round {run.resumed_after:,}. The totals and the leaderboard cover every round"
-    if is_plotted:
-        return f"{totals}. The plots of regret and weights cover rounds {run.resumed_after + 1:,} to {run.rounds:,}."
+    if is_plotted and run.history:
+        first = max(1, min(run.resumed_after + 1, run.history.rounds[0]))  # Some outcomes may have been waiting.
+        return f"{totals}. The plots of regret and weights cover rounds {first:,} to {run.rounds:,}."
     return f"{totals}. A state keeps no history, and there are too few new rounds to plot."

@@ -39,6 +39,8 @@ class Choices:
         (), "Its `state.events`, so that none is counted again under another spelling."
     )
 
+    known_others: Sequence[str] = option((), "Its `state.left_out`: columns that must not become experts unasked.")
+
     def __post_init__(self) -> None:
         for each in fields(self):
             if each.default == ():

@@ -7,6 +7,7 @@ from itertools import product
 
 import polars as pl
 
+from ..common.arrays import Indices
 from ..common.errors import InputError
 from .cells import BLANKS
 from .table import Column, Table, first, folded, quoted
@@ -18,6 +19,7 @@ _YEAR_FIRST = ("%y-%m-%d",)
 _SERIAL_DAYS = 20_000, 60_000  # a spreadsheet's numbers for the years 1954 to 2064
 _TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z", " %I:%M:%S %p", " %I:%M %p")
 _DATE_AND_TIME = r"^(\w+)[-./, ]+(\w+)[-./, ]+(\d+)(?:T|,? +|$)"
+_OFFSET = r":\d\d(\.\d+)? ?[-+](0[1-9]|1\d|00:?[1-9])"  # from UTC, and not 0
 _DATE_NAME = re.compile(r"(.*[ _.-])?(date|day|time|timestamp|datetime)")
 _FORMAT_ADVICE = "Say how --date is written, as in --date-format %d/%m/%Y or --date-format %m/%d/%Y"
 
@@ -34,15 +36,36 @@ class _Stacked(Column):
         return Column(name, self.cells, self.rows).error(index, problem)
 
 
-def read_times(date: Column, resolved: Column | None, date_format: str | None) -> tuple[pl.Series, pl.Series | None]:
-    """The two are read together, since either may show which is the month. `resolved` may have blanks."""
+def read_times(
+    date: Column, resolved: Column | None, date_format: str | None, is_typed: bool
+) -> tuple[pl.Series, pl.Series | None]:
+    """Null where blank. The two columns are read together, since either may show which is the month.
+
+    A `resolved` day that has no time stands for its end. If dates are `is_typed`, and not text, midnight is no time.
+    """
+    upper = _given(date)
     if resolved is None:
-        return read_dates(date, date_format), None
-    text = resolved.text()
-    given = (~text.str.to_lowercase().is_in(BLANKS)).fill_null(False).arg_true()
-    cells, rows = pl.concat([date.text(), text[given]]), pl.concat([date.rows, resolved.rows[given]])
-    times = read_dates(_Stacked(date.name, cells, rows, lower_name=resolved.name, lower_start=len(text)), date_format)
-    return times[: len(text)], times.clear(len(text)).scatter(given, times[len(text) :])
+        return _spread(read_dates(date.at(upper), date_format), upper, date), None
+    lower = _given(resolved)
+    cells = pl.concat([date.text()[upper], resolved.text()[lower]])
+    rows = pl.concat([date.rows[upper], resolved.rows[lower]])
+    both = _Stacked(date.name, cells, rows, lower_name=resolved.name, lower_start=len(upper))
+    times = read_dates(both, date_format)
+    dates, ends = times[: len(upper)], times[len(upper) :]
+    if times.dtype != pl.Float64:
+        is_day = (ends.dt.date() == ends) & (is_typed | ~cells[len(upper) :].str.contains(":"))
+        if (index := first(is_day)) is not None and cells.str.contains(_OFFSET).any():
+            raise both.error(len(upper) + index, "is a day in no time zone, though the dates have one. Add its time")
+        ends = ends.dt.offset_by("23h59m59s999ms").zip_with(is_day, ends)
+    return _spread(dates, upper, date), _spread(ends, lower, resolved)
+
+
+def _given(column: Column) -> Indices:
+    return (~column.text().str.to_lowercase().is_in(BLANKS)).fill_null(False).arg_true().to_numpy()
+
+
+def _spread(times: pl.Series, places: Indices, column: Column) -> pl.Series:
+    return times if len(times) == len(column.cells) else times.clear(len(column.cells)).scatter(places, times)
 
 
 def read_dates(column: Column, date_format: str | None = None) -> pl.Series:
@@ -55,6 +78,8 @@ def read_dates(column: Column, date_format: str | None = None) -> pl.Series:
     # 1.2 and 1.10 could be days of a month, so a number is taken only if it is whole or a spreadsheet's serial day.
     if text.str.contains(r"^-?[0-9]+(\.0+)?$|^[0-9]{5,}[.,][0-9]+$").all():
         numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64)
+        if (index := first(numbers.abs() >= 2**53)) is not None:
+            raise column.error(index, "has too many digits to be put in order. Count in microseconds, or write dates")
         _refuse_other_orders(column, numbers, _run_together(numbers))
         return numbers
 
@@ -88,7 +113,10 @@ def _in_format(column: Column, text: pl.Series, date_format: str) -> pl.Series:
 def _run_together(numbers: pl.Series) -> dict[str, pl.Series]:
     """Other readings of numbers such as 13012024, from which a spreadsheet may have dropped a leading 0."""
     for digits, year in ((8, "%Y"), (6, "%y")):
-        if (numbers.is_between(10 ** (digits - 2), 10**digits - 1) & (numbers == numbers.round())).all():
+        if (
+            len(numbers)
+            and (numbers.is_between(10 ** (digits - 2), 10**digits - 1) & (numbers == numbers.round())).all()
+        ):
             text = numbers.cast(pl.Int64).cast(pl.String).str.zfill(digits)
             is_serial_day = numbers.is_between(*_SERIAL_DAYS).all()
             return {} if is_serial_day else {form: _parse(text, form) for form in (f"%d%m{year}", f"%m%d{year}")}

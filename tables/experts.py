@@ -13,7 +13,7 @@ from .block import Block
 from .cells import OUTCOMES, Numbers, check_probabilities, read_numbers
 from .choices import Choices
 from .events import plain
-from .table import Column, folded, listed, quoted, repeated_name
+from .table import Column, Table, folded, listed, quoted, repeated_name
 
 _BOOKKEEPING = re.compile(
     r"(.*[ _.-])?(id|index|no\.?|number|row|round|year|season|month|week|day|date|time|#)|unnamed: \d+"
@@ -47,10 +47,22 @@ def choose_experts(columns: Sequence[Column], rows: int, choices: Choices) -> tu
     if not (block.columns or choices.known_events):
         reasons = "; ".join(f"{quoted(column.name)} ({reason})" for column, reason in list(left_out.items())[:20])
         raise InputError(f"no column holds forecasts{': ' if reasons else ''}{reasons}")
+    earlier = set(map(folded, choices.known_others)) - set(map(folded, choices.known_experts))
+    for name in [column.name for column in block.columns if earlier and folded(column.name) in earlier][:1]:
+        raise InputError(
+            f"the column {quoted(name)} was left out of earlier runs, and now looks like forecasts. "
+            f"Give --ignore {quoted(name)} or, to let it join, name all the experts with --experts"
+        )
     for name, count in Counter(column.name for column in block.columns).most_common(1):
         if count > 1:
             raise repeated_name(name)
     return block, left_out
+
+
+def present(table: Table, names: Sequence[str], choices: Choices) -> list[Column]:
+    """The columns with those names. A known expert's may be missing from a day's file."""
+    excused = set(map(folded, choices.known_experts)) - set(map(folded, table.names)) if choices.known_experts else ()
+    return [table.column(name) for name in names if folded(name) not in excused]
 
 
 def are_known(columns: Sequence[Column], choices: Choices) -> Flags:
@@ -118,9 +130,12 @@ def check_scale(block: Block, choices: Choices, may_ignore: bool) -> Iterator[st
     for place in np.flatnonzero(block.has_faults)[:1]:
         way_out = f". If the column is not forecasts, give --ignore {quoted(block.columns[place].name)}"
         check_probabilities(block.numbers(place), block.is_percent[place], way_out * may_ignore)
-    # A resumed run has shown its scale before, and a day's few forecasts may all be small.
-    if choices.percent and not choices.known_experts:
-        for name in block.names((block.largest_unsigned > 0) & (block.largest_unsigned <= 0.01))[:1]:
+    if choices.percent:
+        is_small = (block.largest_unsigned > 0) & (block.largest_unsigned <= 0.01)
+        if choices.known_experts:  # The scale has been shown before, and a day's few forecasts may all be small.
+            has_fraction = ((block.values > 0) & (block.values < 0.01)).any(axis=1)
+            is_small &= has_fraction & ~are_known(block.columns, choices) & (not choices.expert)
+        for name in block.names(is_small)[:1]:
             raise InputError(
                 f"the column {quoted(name)} never exceeds 1, so it may hold probabilities already. "
                 "In place of --percent, name the columns that hold percentages with --percent-columns"

@@ -16,6 +16,7 @@ from .cells import VOID, read_outcomes
 from .choices import Choices
 from .dates import order_notices, read_times
 from .events import number_names, one_for_each
+from .experts import present
 from .files import Source, load_table
 from .grid import check_size
 from .keys import as_before, keys_of
@@ -84,8 +85,7 @@ def read_forecasts(source: Source, outcome: str | None = None, **options: Any) -
         raise missing_outcome(load_table(source, [], choices), choices.missing)
     table = load_table(source, choices.required, choices).without_empty_rows()
     refuse_missing_header(table, choices.outcome)
-    for name in choices.percent_columns:
-        table.column(name)  # Raises if it is misspelled.
+    present(table, choices.percent_columns, choices)  # Raises if one is misspelled.
     table, dates, resolved = _by_date(table, choices)
     events, arranged = _events(table, choices, dates, resolved)
     return _forecasts(table, choices, events, arranged)
@@ -110,8 +110,10 @@ def _by_date(table: Table, choices: Choices) -> tuple[Table, pl.Series | None, p
     if not choices.date:
         return table, None, None
     ends = table.column(choices.resolved) if choices.resolved else None
-    dates, resolved = read_times(table.column(choices.date), ends, choices.date_format)
-    if dates.is_sorted():
+    dates, resolved = read_times(table.column(choices.date), ends, choices.date_format, table.has_typed_dates)
+    if not choices.known_events:  # Only a row that brings an earlier event's outcome alone needs no date.
+        _refuse_undated(table, choices, np.arange(len(dates)), dates)
+    if dates.is_sorted() and not dates.has_nulls():
         return table, dates, resolved
     order = pl.Series(np.argsort(dates.to_numpy(), kind="stable"))
     return table.rows_at(order), dates[order], None if resolved is None else resolved[order]
@@ -135,11 +137,17 @@ def _events(
         if resolved is not None:
             resolved = one_for_each(numbers, resolved, key, table.column(str(choices.resolved)))
     if dates is not None:
+        _refuse_undated(table, choices, arranged.last_rows[arranged.last_rows >= 0], dates)
         dates = dates[arranged.last_rows].set(pl.Series(arranged.last_rows < 0), None)
     if choices.known_events:
         spelled = keys_of([column.at(first_rows) for column in key], choices)
         keys = pl.Series(as_before(spelled, choices.known_events, choices.similar_names))
     return _Events(first_rows, arranged.last_rows, outcomes, dates, resolved, keys), arranged
+
+
+def _refuse_undated(table: Table, choices: Choices, rows: Indices, dates: pl.Series) -> None:
+    if dates.has_nulls() and (index := first(dates[rows].is_null())) is not None:
+        raise table.column(str(choices.date)).error(int(rows[index]), "has no date to order it by")
 
 
 def _playing_order(events: _Events, choices: Choices) -> Indices:
@@ -190,19 +198,16 @@ def _labels(table: Table, choices: Choices, events: _Events, arranged: Arranged)
         return labels
     date = table.column(choices.date)
     labels.pop(date.name, None)
-    return {date.name: date.cells[np.maximum(events.last_rows, events.first_rows)], **labels}
+    return {date.name: date.cells[events.last_rows].set(pl.Series(events.last_rows < 0), None), **labels}
 
 
 def _resolved(table: Table, choices: Choices, events: _Events) -> NDArray[Any] | None:
-    """A column of whole days stands for their ends."""
     dates, resolved, has_outcome = events.dates, events.resolved, events.outcomes.is_not_null()
     if dates is None or resolved is None:
         return None
     if (index := first(resolved.is_null() & has_outcome)) is not None:
         problem = "does not say when this event's outcome became known"
         raise table.column(str(choices.resolved)).error(int(events.first_rows[index]), problem)
-    if resolved.dtype != pl.Float64 and (resolved.dt.date() == resolved).all():
-        resolved, dates = resolved.dt.date(), dates.dt.date()
     if (index := first((resolved < dates) & has_outcome)) is not None:
         problem = "is after the outcome became known. Correct the dates, or remove this forecast"
         raise table.column(str(choices.date)).error(int(events.last_rows[index]), problem)

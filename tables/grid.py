@@ -41,12 +41,7 @@ def title_notice(above: list[list[str]]) -> list[str]:
 
 
 def build_table(
-    header: Sequence[str],
-    columns: list[pl.Series] | pl.DataFrame,
-    first_row: int,
-    notices: list[str],
-    indices: Sequence[str] = (),
-    formulas: bool = False,
+    header: Sequence[str], columns: list[pl.Series] | pl.DataFrame, first_row: int, notices: list[str]
 ) -> Table:
     """A column with neither a name nor a cell is dropped."""
     if not header:
@@ -57,7 +52,7 @@ def build_table(
     }
     rows = pl.int_range(first_row, first_row + frame.height, eager=True)
     kept = frame if len(names) == frame.width else frame[:, list(names)]
-    return Table(list(names.values()), kept, rows, tuple(notices), indices, formulas)
+    return Table(list(names.values()), kept, rows, tuple(notices))
 
 
 def check_size(rows: int, columns: int) -> None:

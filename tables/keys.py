@@ -23,13 +23,16 @@ _MONTHS = {name.lower(): number for number, name in enumerate(month_abbr) if nam
 
 
 def keys_of(key: Sequence[Column], choices: Choices) -> list[str]:
+    """A resumed run writes them as the first run did."""
     parts: dict[str, pl.Series] = {}
+    earlier = [each.partition(" = ")[0] for each in choices.known_events[:1]]
+    is_as_written = "(as written)" in earlier[0] if earlier else choices.similar_names == "separate"
     for column in sorted(key, key=lambda column: folded(column.name)):
         name = folded(column.name)
         is_date = choices.date is not None and name == folded(choices.date)
         if (dates := canonical(column, choices.date_format, is_date)) is not None:
             parts[f"{name} (as a date)"] = dates
-        elif choices.similar_names == "separate":
+        elif is_as_written:
             parts[f"{name} (as written)"] = column.text()
         else:
             parts[name] = plain(column.text())
@@ -57,8 +60,8 @@ def as_before(keys: list[str], earlier: Sequence[str], similar: SimilarNames | N
             if all(map(_could_be_same, _cells(old), _cells(key))):
                 if similar is None or old in present:
                     raise InputError(
-                        f"the event {key} looks like the state's {old}, spelled another way. Write it as before, or "
-                        "give --similar-names merge. If they differ, start a new state with --similar-names separate"
+                        f"the event {key} looks like the state's {old}, spelled another way. Give --similar-names "
+                        "merge if they are the same, or --similar-names separate if not"
                     )
                 respelled[key] = old
     return [respelled.get(key, key) for key in keys]

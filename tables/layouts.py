@@ -16,7 +16,7 @@ from .block import Block
 from .cells import fractions
 from .choices import Choices
 from .events import Cells, cells_to_keep, number_names
-from .experts import are_known, as_known, check_scale, choose_experts, flag_notices
+from .experts import are_known, as_known, check_scale, choose_experts, flag_notices, present
 from .hindsight import refuse_hindsight
 from .shapes import refuse_long_as_wide, refuse_repeated_events
 from .table import Column, Table, counted, folded, not_found, quoted
@@ -62,8 +62,10 @@ def long(
     _check_distinct([*map(table.column, choices.event), table.column(choices.outcome), expert, forecast])
     block = Block.read([forecast], len(table.rows), choices)
     notices = list(check_scale(block, choices, may_ignore=False))
-    if (named := expert.text()).has_nulls() and named.count():  # A row that brings only an outcome needs no expert.
-        filled = named.fill_null(named.drop_nulls()[0]).zip_with(pl.Series(np.isnan(block.values[0])), named)
+    named = expert.text()
+    # A row that brings only an outcome needs no expert.
+    if named.has_nulls() and (someone := [*named.drop_nulls()[:1], *choices.known_experts[:1]]):
+        filled = named.fill_null(someone[0]).zip_with(pl.Series(np.isnan(block.values[0])), named)
         expert = Column(expert.name, filled, expert.rows)
     numbers = number_names([expert], "expert", choices.similar_names)
     names, experts = expert.text().filter(numbers.is_first_distinct()).to_list(), numbers.to_numpy().astype(np.intp)
@@ -101,12 +103,12 @@ def _expert_columns(table: Table, choices: Choices) -> tuple[Block, dict[Column,
     """The forecasts, and the reason for leaving out each column that has no part."""
     used = list(dict.fromkeys(map(table.column, choices.required)))
     ignored = [column for name in choices.ignore for column in table.named(name)]
-    named = [table.column(name) for name in choices.experts]
+    named = present(table, choices.experts, choices)
     _check_distinct([table.column(choices.outcome), *map(table.column, choices.event)])
     _check_distinct([*used, *ignored, *named])
     taken = {*used, *ignored, *named}
     others = [column for column in table.columns if column not in taken]
-    if named:
+    if choices.experts:
         block, left_out = Block.read(named, len(table.rows), choices), dict.fromkeys(others, "not in --experts")
     else:
         block, left_out = choose_experts(

@@ -1,6 +1,7 @@
 """Read a Parquet file's columns as floats or as text."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import polars as pl
 import pyarrow as pa
@@ -25,7 +26,8 @@ def read_parquet(content: bytes) -> Table:
     plain = [(name, cells) for name, cells in columns if cells is not None]
     others = [name for name, cells in columns if cells is None]
     notices = [f"left out {listed(others)}: neither numbers nor text"] if others else []
-    return build_table([name for name, _ in plain], [cells for _, cells in plain], 1, notices, indices=indices)
+    table = build_table([name for name, _ in plain], [cells for _, cells in plain], 1, notices)
+    return replace(table, indices=indices, has_typed_dates=True)
 
 
 def _cells(column: pa.ChunkedArray) -> pl.Series | None:

@@ -61,6 +61,7 @@ class Table:
     notices: tuple[str, ...] = ()
     indices: Sequence[str] = ()  # the columns that pandas wrote to label its rows
     may_have_formulas: bool = False
+    has_typed_dates: bool = False  # and not only text
 
     @cached_property
     def columns(self) -> list[Column]:

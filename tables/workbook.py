@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 from zipfile import ZipFile
@@ -39,9 +40,8 @@ def read_workbook(content: bytes, required: Sequence[str], sheet: str | None) ->
     width = max(map(len, rows), default=0)
     check_size(len(rows), width)
     header = [*rows[above], *[""] * width][:width] if rows else []
-    return build_table(
-        header, columns_of(rows[above + 1 :], width), above + 2, title_notice(rows[:above]), formulas=True
-    )
+    table = build_table(header, columns_of(rows[above + 1 :], width), above + 2, title_notice(rows[:above]))
+    return replace(table, may_have_formulas=True, has_typed_dates=True)
 
 
 def _sheets(content: bytes) -> dict[str, list[list[str]]]:

@@ -192,6 +192,83 @@ def test_known_experts_are_recognised(day):
     assert found["expert_rounds"] == {"Ann": 2, "Bo": 1, "Cy": 1}
 
 
+KEYED = "--event", "k", "--date", "d"
+BY_EXPERT = *KEYED, "--expert", "w", "--forecast", "p"
+
+
+@pytest.mark.parametrize(
+    ("header", "days", "options"),
+    [
+        ("k,d,a,b,y", ["e,1,.9,.8,", "e,2,.1,.2,1"], (*KEYED, "--keep", "first")),
+        ("k,d,w,p,y", ["e,1,a,.9,", "e,2,a,.1, / e,2,b,.2,", "e,3,a,.5,1"], (*BY_EXPERT, "--keep", "first")),
+        (
+            "k,d,r,a,b,y",
+            ["e,2024-01-01 09:00,2024-01-02 00:00,.9,.2,1", "f,2024-01-02 09:00,2024-01-02 18:00,.9,.2,1"],
+            (*KEYED, "--resolved", "r"),
+        ),
+        (
+            "k,d,r,a,b,y",
+            ["e,2024-01-01 09:00,2024-01-02,.9,.2,1", "f,2024-01-02 09:00,2024-01-02 18:00,.9,.2,1"],
+            (*KEYED, "--resolved", "r"),
+        ),
+        ("k,d,a,b,y", [f"e{i},{i},.5,.5,1" for i in range(8)], (*KEYED, "--seed", "1")),
+    ],
+)
+def test_days_add_up_to_the_whole(day, header, days, options):
+    last = [day(f"{header} / {rows}", *options, *DAILY).json for rows in days][-1]
+    whole = day(" / ".join([header, *days]), *options, "--out", "whole.csv").json
+    assert last["regrets"] == pytest.approx(whole["regrets"])
+    assert [row.get("draw") for row in logged()] == [row.get("draw") for row in logged("whole.csv")]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "options", "cause"),
+    [
+        ("d,a,b,y / 1,.9,.2,1 / 5,.8,.9,", "d,a,b,y / 1,.9,.2,1 / 5,.8,.9, / 3,.1,.2,0", KEYED[2:], "another event"),
+        ("a,b,y / ,, / .8,.3,", "a,b,y / .1,.2,0 / .8,.3,1", (), "another event"),
+        ("k,d,w,p,y / e,1,a,.9, / e,5,b,.5,", "k,d,w,p,y / e,3,a,.1,", BY_EXPERT, "dated before the event's latest"),
+        ("k,games,a,y / e,300,.9,1 / f,500,.2,0", "k,games,a,y / g,0,.9,1", KEYED[:2], "'games' was left out"),
+        ("k,a,y / e,90,1", "k,a,c,y / f,90,.9,1", (*KEYED[:2], "--percent"), "'c' never exceeds 1"),
+    ],
+)
+def test_a_day_that_could_be_misread_stops(day, first, second, options, cause):
+    assert day(first, *options, *DAILY).status == 0
+    assert cause in refusal(day, second, *options, *DAILY)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "options"),
+    [
+        ("k,d,w,p,y / e,2024-01-01,a,.9,", "k,d,w,p,y / e,,,,1", BY_EXPERT),
+        (
+            "k,d,a,b,y / e,2024-01-01,90,,",
+            "k,d,y / e,2024-03-09,1",
+            (*KEYED, "--experts", "a,b", "--percent-columns", "a"),
+        ),
+        ("k,d,r,a,y / e,2024-01-01,,.9,", "k,d,r,a,y / e,,2024-03-09,,1", (*KEYED, "--resolved", "r")),
+    ],
+)
+def test_an_outcome_may_come_alone(day, first, second, options):
+    day(first, *options, *DAILY)
+    assert day(second, *options, *DAILY).json["learner_loss"] == pytest.approx(0.01)
+    assert [(row["d"], row["outcome"]) for row in logged()] == [("2024-01-01", "1")]
+
+
+def test_names_can_be_kept_apart_later(day):
+    day("k,d,w,p,y / 1.1,1,Ann,.9,1", *BY_EXPERT, *DAILY)
+    found = day("k,d,w,p,y / 1.10,2,ANN,.9,1", *BY_EXPERT, *DAILY, "--similar-names", "separate").json
+    assert found["expert_rounds"] == {"Ann": 1, "ANN": 1}
+
+
+def test_standard_output_is_added_to(tmp_path):
+    (tmp_path / "in.csv").write_text("a,y\n.9,1\n")
+    (log := tmp_path / "log").write_text("old\n")
+    program = [sys.executable, "-c", "from propriety.cli.main import main; main()", "run", "in.csv", "--outcome", "y"]
+    with log.open("a") as file:
+        subprocess.run([*program, "--out", "/dev/stdout"], cwd=tmp_path, stdout=file, check=True)
+    assert log.read_text().startswith("old\nrow,prediction,outcome\n2,0.9,1\ndefensive")
+
+
 def test_runs_at_once_all_count(tmp_path):
     program = [sys.executable, "-c", "from propriety.cli.main import main; main()", "run", "--outcome", "y", *DAILY]
     for name in "abc":

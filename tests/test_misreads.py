@@ -131,6 +131,12 @@ def test_time_zones_are_not_passed_over():
     assert read(text.replace("CET", "EST"), **options).forecasts.tolist() == [[0.3], [0.9]]
 
 
+def test_times_that_cannot_be_compared_are_refused():
+    assert "no time zone" in refusal("d,r,a,y / 2024-01-01T10:00-08:00,2024-01-02,.9,1", date="d", resolved="r")
+    assert "column 'r'" in refusal("d,r,a,y / 2024-01-01,soon,.9,1", date="d", resolved="r")
+    assert "too many digits" in refusal("d,a,y / 1700000000000000001,.9,1", date="d")
+
+
 def test_a_person_is_not_a_counter():
     table = read("game_id,Doris Day,Bo,y / 17,90,50,1 / 12,30,60,0", percent=True)
     assert (table.forecasts.tolist(), list(table.left_out)) == (ROWS, ["game_id"])

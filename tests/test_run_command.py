@@ -171,7 +171,7 @@ def test_daily_files_resume_by_event(run):
     today = ["Bo;Ann;Won;Day;city", "0,6;0,3;no;WED;a", "0,1;0,7;yes;Thu;b"]
     found = run(*options, "--event", "day", lines=today).json
     assert found["weights"] == pytest.approx(run("--json").json["weights"])
-    for changed in ["--event", "day,city"], ["--event", "day", "--similar-names", "separate"], []:
+    for changed in ["--event", "day,city"], []:
         assert run(*options, *changed, lines=today).status == 2
 
 

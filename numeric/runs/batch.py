@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.arrays import Floats
+from ...common.arrays import Floats, Indices
 from ...common.errors import InputError
 from ...common.options import takes
 from ...inputs.panel import Panel
@@ -37,6 +37,7 @@ def run(
     resolved: object = None,
     void: object = None,
     events: Iterable[object] | None = None,
+    keep: Literal["first", "last"] = "last",
     cumulative: bool = False,
     state: State | None = None,
     history: bool | int | Literal["full"] = False,
@@ -57,6 +58,7 @@ def run(
         void: for each row, whether it is a tie or an annulled question. It is then left out.
         events: a key for each row, compared as text. The state remembers each event: it scores an open one on the
             forecast that was issued, and skips one that it has counted, or refuses it if it has changed.
+        keep: which of an expert's forecasts of an open event counts, if the state already has one.
         cumulative: without `events`, says that the table always starts from the first round and only grows, so that a
             row's number is its key. Pass it on the first run too. With neither option, every row is new.
         state: resume from `result.state`, or from `State.load(path)`. Settings left out come from the state, and one
@@ -97,12 +99,13 @@ def run(
     skipped, record = 0, None
     if not (about or cumulative or memory.waiting.any()):
         tickets = feeder.feed_rows(table, codes)
-        after = State(settings, feeder.runner.learned(), memory)
+        after, places = State(settings, feeder.runner.learned(), memory), None
     else:
         if cumulative and events is None and state and state.rounds and not memory.is_by_place:
             raise InputError("the state does not know its rounds by their place in the table: give events, as before")
-        merged = merge(memory, _events_of(table, codes, cumulative, settings, **about), settings.experts)
+        merged = merge(memory, _events_of(table, codes, cumulative, settings, **about), settings.experts, keep)
         after, played = feeder.feed_events(merged, is_dated=dates is not None)
+        places = merged.places
         is_shown = ~merged.is_old & (played.outcomes[merged.places] != VOID)
         tickets, skipped = np.where(is_shown, played.tickets[merged.places], np.nan), int(merged.is_old.sum())
         record = replace(
@@ -113,9 +116,9 @@ def run(
     return summarise(
         feeder.runner,
         feeder.recorder,
-        state=after,
+        state=replace(after, left_out=state.left_out) if state else after,
         predictions=as_decisions(form, np.asarray(predictions)) if form else predictions,
-        draws=generator and _draws(generator, np.asarray(predictions, dtype=float)),
+        draws=generator and _draws(generator, np.asarray(predictions, dtype=float), places, state),
         skipped=skipped,
         _record=record,
         resumed_after=state.rounds if state else 0,
@@ -150,5 +153,11 @@ def _events_of(
     return Memory(found, is_by_place, times.clock)
 
 
-def _draws(generator: np.random.Generator, chances: Floats) -> NDArray[np.int8]:
-    return np.where(chances == chances, generator.random(len(chances)) < chances, -1).astype(np.int8)
+def _draws(
+    generator: np.random.Generator, chances: Floats, places: Indices | None, earlier: State | None
+) -> NDArray[np.int8]:
+    """An event's random number goes by its place in the whole history, so that no day repeats or changes another's."""
+    if places is None or (earlier and not earlier.memory.events.has_keys.any()):
+        places = np.arange(len(chances)) + (earlier.rounds if earlier else 0)
+    numbers = generator.random(places.max(initial=0) + 1)[places]
+    return np.where(chances == chances, numbers < chances, -1).astype(np.int8)

@@ -52,9 +52,7 @@ class Feeder:
         """
         events, tickets = merged.memory.events, merged.memory.events.tickets.copy()
         order = agenda.by_date(events) if is_dated else agenda.in_order(events, merged.places[~merged.is_old])
-        is_new = np.zeros(len(events), bool)
-        is_new[merged.places[~merged.is_old]] = True
-        ends = np.flatnonzero(is_new[order.events] & (order.outcomes == events.outcomes[order.events]))
+        ends = np.flatnonzero(order.outcomes == events.outcomes[order.events])  # each event's last step
         pauses = ends[self._spread(len(ends))] + 1
         work = np.cumsum(np.diff(events.forecasts.starts)[order.events] + 1) // self._block
         cuts = np.unique([0, *np.flatnonzero(np.diff(work)) + 1, order.settled, len(work)]).tolist()

@@ -85,6 +85,7 @@ class Learner:
         if self._memory.waiting.any():  # Without dates, every outcome that is known counts from now on.
             nothing = Merged(self._memory, np.empty(0, np.intp), np.empty(0, bool))
             self._memory = Feeder(self._runner, False, None).feed_events(nothing, is_dated=False)[0].memory
+        self._left_out = state.left_out if state else ()
         self._places = {key: i for i, key in enumerate(self._memory.events.keys.tolist())}
         self._events: dict[str, _Event] = {}  # those that have changed since
         self._quickly: Quick = lambda row, outcome, ticket: math.nan
@@ -149,7 +150,7 @@ class Learner:
         )
         places = self._places | {key: len(old) + i for i, key in enumerate(self._events)}
         memory = replace(self._memory, events=old.above(events).take(np.array(list(places.values()), np.intp)))
-        return State(self.settings, self._runner.learned(), memory)
+        return State(self.settings, self._runner.learned(), memory, self._left_out)
 
     def summary(self) -> Run:
         """Losses, weights, regret and the guarantee so far. Past predictions are not kept."""
