@@ -58,8 +58,7 @@ def run(
         earlier = State.load(state) if state and state.exists() else None
         options = chosen(Options, flags) | {"kind": kind_of(loss, score), "seed": seed, "history": html is not None}
         options["keep"] = flags["keep"] or "last"
-        usual = earlier.settings.arithmetic if earlier else "mpmath" if "precision" in options else "float"
-        options["arithmetic"] = "exact" if exact else usual
+        options["arithmetic"] = "exact" if exact else _arithmetic(earlier, has_precision="precision" in options)
         table, notices = _read(file, chosen(Choices, flags) | {"exact": options["arithmetic"] != "float"}, earlier)
         result = _learn(table, options, earlier, is_daily=state is not None)
         comparison, waiting = compare(result, table.given, table.outcomes, table.experts), pending(result, table)
@@ -95,6 +94,14 @@ def _check_files(file: str, state: Path | None, out: Path | None, html: Path | N
         raise InputError(f"--out writes CSV, so name the file {out.with_suffix('.csv')}")
     if file == "-" and sys.stdin.isatty():
         raise InputError("- reads the table from standard input, so pipe or redirect a file into the command")
+
+
+def _arithmetic(earlier: "State | None", has_precision: bool) -> str:
+    if earlier and has_precision and earlier.settings.arithmetic == "float":
+        raise InputError("the state is in floats: leave --precision out, or start a new state")
+    if earlier:
+        return earlier.settings.arithmetic
+    return "mpmath" if has_precision else "float"
 
 
 def _read(file: str, choices: dict[str, Any], earlier: "State | None") -> tuple["Forecasts", list[str]]:
@@ -136,13 +143,13 @@ def _learn(table: "Forecasts", options: dict[str, Any], earlier: "State | None",
 
 def _write_rounds(result: "Run", table: "Forecasts", out: Path, temporary: Path, is_daily: bool) -> None:
     from ..reports.run_data import rounds_table
-    from ..reports.run_log import continued, refuse_to_replace
+    from ..reports.run_log import continued, refuse_if_daily_log
 
     rounds = rounds_table(result, table, with_keys=is_daily)
     if is_daily and result._record:
         rounds = continued(out, rounds, result._record.events)
     else:
-        refuse_to_replace(out)
+        refuse_if_daily_log(out)
     rounds.write_csv(temporary)
 
 

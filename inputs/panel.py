@@ -21,6 +21,7 @@ class Panel:
 
     def __init__(self, forecasts: Any) -> None:
         self.columns: tuple[str, ...] | None = None
+        self.names: tuple[str, ...] = ()  # set by `name_columns`, before any block is asked for
         self.index = forecasts.index if hasattr(forecasts, "iloc") else None
         if isinstance(forecasts, list | tuple):
             if any(hasattr(kind, "items") for kind in set(map(type, forecasts))) and any(map(by_name, forecasts)):

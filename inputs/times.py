@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..common.arrays import Flags, Floats
+from ..common.arrays import Flags, Floats, first
 from ..common.errors import InputError
 from .values import shown
 
@@ -26,7 +26,7 @@ def read_times(dates: object, resolved: object, has_forecast: Flags, has_outcome
             raise InputError("resolved needs dates, which say when each forecast was made")
         return Times(unknown, unknown, None)
     issued, clock = _read(dates, "dates", rows, is_end=False)
-    for row in np.flatnonzero(~np.isfinite(issued) & has_forecast)[:1]:
+    if (row := first(~np.isfinite(issued) & has_forecast)) is not None:
         raise InputError(f"row {row + 1} has no date")
     if resolved is None:
         return Times(issued, unknown, None if np.isnan(issued).all() else clock)
@@ -34,10 +34,10 @@ def read_times(dates: object, resolved: object, has_forecast: Flags, has_outcome
     clock = other_clock if np.isnan(issued).all() else clock
     if other_clock != clock and not np.isnan(known).all():
         raise InputError(f"dates holds {clock} and resolved holds {other_clock}, so they cannot be compared")
-    for row in np.flatnonzero(np.isnan(known) & has_outcome)[:1]:
+    if (row := first(np.isnan(known) & has_outcome)) is not None:
         raise InputError(f"row {row + 1} has an outcome, but resolved does not say when it became known")
     known[~has_outcome] = np.nan
-    for row in np.flatnonzero(known < issued)[:1]:
+    if (row := first(known < issued)) is not None:
         raise InputError(f"row {row + 1} was forecast after its outcome was known: leave it out, or correct its dates")
     return Times(issued, known, None if np.isnan([issued, known]).all() else clock)
 
@@ -69,9 +69,9 @@ def _read(given: object, name: str, rows: int, is_end: bool) -> tuple[Floats, st
 
 
 def _microseconds(moments: NDArray[np.datetime64], is_end: bool) -> Floats:
-    is_coarse = is_end and np.datetime_data(moments.dtype)[0] in ("Y", "M", "W", "D")
-    counted = (moments + is_coarse).astype("datetime64[us]").astype(np.int64) - is_coarse * 1000
-    return np.where(np.isnat(moments), np.nan, counted)
+    if is_end and np.datetime_data(moments.dtype)[0] in ("Y", "M", "W", "D"):
+        moments = (moments + 1).astype("datetime64[us]") - np.timedelta64(1, "ms")
+    return np.where(np.isnat(moments), np.nan, moments.astype("datetime64[us]").astype(np.int64))
 
 
 def _moment(cell: object, name: str) -> np.datetime64:
@@ -79,7 +79,7 @@ def _moment(cell: object, name: str) -> np.datetime64:
         try:
             cell = (datetime if ":" in cell else date).fromisoformat(cell.strip())
         except ValueError:
-            raise InputError(f"{name}: {shown(cell)} is not written as 2031-05-01 or 2031-05-01 17:30 is") from None
+            raise InputError(f"{name}: {shown(cell)} is not a date like 2031-05-01 or 2031-05-01 17:30") from None
     if isinstance(cell, datetime) and cell.tzinfo:
         cell = cell.astimezone(UTC).replace(tzinfo=None)
     if cell is None:

@@ -11,12 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..common.arrays import Flags
 from ..common.errors import InputError
 
 MOST_DIGITS = 4000  # in a number given as text, counting its exponent
 MOST_EXPERTS = 10**6
 LEAST_PRIOR = Fraction(1, 10**100)
-PENDING = -1  # an outcome that is not known yet
+# Beside 0 and 1, an outcome may be: not known yet; lost from a state of version 1; or a tie or annulled.
+PENDING, FORGOTTEN, VOID = -1, -2, -3
 
 Row = Mapping[int, Fraction]  # the forecasts of those present, by their numbers, in order
 Outcomes = NDArray[np.int8]
@@ -102,6 +104,22 @@ def by_name(row: Any) -> dict[str, object] | None:
     if not hasattr(row, "items") or (not isinstance(row, Mapping) and list(row.keys()) == list(range(len(row)))):
         return None
     return dict(zip(read_names(row.keys()), (cell for _, cell in row.items()), strict=True))
+
+
+def read_keys(events: Sequence[object]) -> list[str | None]:
+    keys: list[str | None] = list(map(str, events))
+    for number, (event, key) in enumerate(zip(events, keys, strict=True), 1):
+        if key in ("None", "nan", "<NA>", "NaT") and not isinstance(event, str):
+            raise InputError(f"row {number} has no key in events")
+    return keys
+
+
+def read_flags(flags: object, name: str, rows: int) -> Flags:
+    """A missing one is false."""
+    try:
+        return np.array(read_outcomes(flags, rows) == 1)
+    except InputError:
+        raise InputError(f"{name} must be true or false for each of the {rows} rows") from None
 
 
 def overflow() -> InputError:

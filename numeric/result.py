@@ -148,7 +148,7 @@ class Run:
     resumed_after: int = 0  # how many of `rounds` came from the state
     draws: NDArray[np.int8] | None = None  # with a seed, 0 or 1 for each row; −1 where it was skipped
     history: History | None = None
-    _record: "Memory | None" = None  # of a run with events or dates: them all, with the forecasts issued for tickets
+    _record: "Memory | None" = None  # every event, if it had keys or dates; each ticket is the forecast, as a float
 
     @cached_property
     def expert_losses(self) -> dict[str, Number]:

@@ -10,10 +10,11 @@ import numpy as np
 
 from ..inputs.values import PENDING, whole
 from ..record.events import Memory
-from ..record.storage import Location, naming_damage, read_document, write_document
+from ..record.storage import Location, naming_damage, read_document, require, write_document
 from ..record.stored import memory_from_json, memory_from_version_1, memory_to_json, round_from_json, round_to_json
 from ..symbolic.rule import Rule
 from .arithmetic.floats import FLOATS
+from .arithmetic.weights import TINY
 from .migration import book_from_version_1
 from .options import Options
 from .runs.engine import TOTALS, Book, Engine, blank_book
@@ -39,7 +40,7 @@ class State:
     @property
     def rounds(self) -> int:
         """Those whose outcomes it has."""
-        waiting = int(self.memory.waiting.sum())
+        waiting = int(self.memory.events.is_waiting.sum())
         if isinstance(self.learned, Book):
             return int(self.learned.totals["rounds"]) + waiting
         return sum(step.outcome != PENDING for step in self.learned) + waiting
@@ -73,7 +74,9 @@ class State:
         """Write versioned JSON. The file that was there stays whole until the new one is."""
         content: dict[str, Any] = {"settings": settings_to_json(self.settings), "left_out": self.left_out}
         if isinstance(self.learned, Book):
-            content["learner"] = dict(zip(TOTALS, _floats_to_json(list(self.learned.totals.values())), strict=True))
+            content["learner"] = dict(
+                zip(TOTALS, _floats_to_json([self.learned.totals[x] for x in TOTALS]), strict=True)
+            )
             content["experts"] = {name: _floats_to_json(values) for name, values in self.learned.columns.items()}
         else:
             width = len(self.settings.experts)
@@ -129,18 +132,20 @@ def _checked(stored: Book, settings: Settings) -> Book:
     if any(values.shape != (len(settings.prior),) for values in columns.values()):
         raise ValueError("its numbers do not fit its experts")
     seen = np.array([totals["common_zeros"] + columns["zeros"], totals["common_ones"] + columns["ones"]])
-    weight, debt, regret = columns["weight"], columns.get("debt", seen[0] * 0), columns.get("regret", seen[0] * 0)
+    weight, zeros = columns["weight"], np.zeros(len(settings.prior))
+    debt, regret = columns.get("debt", zeros), columns.get("regret", zeros)
     counts = np.concatenate([[totals[name] for name in _COUNTS], debt, *seen])
-    conditions = (
-        (counts >= 0) & (counts < 2**53) & (counts == np.floor(counts)),
-        (seen.sum(axis=0) <= totals["rounds"]) & (totals["ones"] <= totals["rounds"]) & (debt.min() == 0),
-        ((weight > 0) if "debt" in columns else (weight >= 0)) & (weight < 1e100),
-        (regret < math.inf) & np.isfinite(regret).any() & np.isfinite(columns["learner_loss"] + totals["common_loss"]),
-        (columns["loss"] > -1) & (totals["loss"] > -1) & (totals["drift"] >= 0) & ~np.isnan(columns["delay"]),
-        np.allclose(columns.get("prior", settings.float_prior), settings.float_prior, rtol=1e-12, atol=0),
+    require(
+        {
+            "count": (counts >= 0) & (counts < 2**53) & (counts == np.floor(counts)) & (totals["drift"] >= 0),
+            "number of rounds": max(seen.sum(axis=0).max(), totals["ones"]) <= totals["rounds"],
+            # Only a learner that keeps regrets can bring a weight of 0 back.
+            "weight": (weight >= 0 if "regret" in columns else weight > 0) & (weight < 1 / TINY) & (debt.min() == 0),
+            "regret": (regret < math.inf) & np.isfinite(regret).any() & ~np.isnan(columns["delay"]),
+            "loss": (np.minimum(columns["loss"], totals["loss"]) > -1) & np.isfinite(columns["learner_loss"]),
+            "prior": np.allclose(columns.get("prior", settings.float_prior), settings.float_prior, atol=0),
+        }
     )
-    if not all(map(np.all, conditions)):
-        raise ValueError("it holds a weight, loss or count that no run could give")
     return Book(columns, totals | {name: int(totals[name]) for name in _COUNTS})
 
 

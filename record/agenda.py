@@ -23,20 +23,17 @@ class Agenda(NamedTuple):
 
 def in_order(events: Events, listed: Indices) -> Agenda:
     """Each outcome is known before the next row. Those that were waiting, and are not `listed`, come first."""
-    is_due = (events.outcomes >= 0) & ~events.is_learned
-    needs_ticket = np.isnan(events.tickets) & ~events.is_learned
     is_listed = np.zeros(len(events), bool)
     is_listed[listed] = True
-    waiting = np.flatnonzero(is_due & ~is_listed)
+    waiting = np.flatnonzero(events.is_waiting & ~is_listed)
     order = np.concatenate([waiting[np.argsort(known_at(events)[waiting], kind="stable")], listed])
-    order = order[(is_due | needs_ticket)[order]]
-    return Agenda(order, events.outcomes[order], needs_ticket[order], len(order))
+    order = order[(events.is_waiting | events.needs_forecast)[order]]
+    return Agenda(order, events.outcomes[order], events.needs_forecast[order], len(order))
 
 
 def by_date(events: Events) -> Agenda:
     """An outcome informs only the forecasts that are issued strictly later. Ties are in playing order."""
-    issuing = np.flatnonzero(np.isnan(events.tickets) & ~events.is_learned)
-    learning = np.flatnonzero((events.outcomes >= 0) & ~events.is_learned)
+    issuing, learning = np.flatnonzero(events.needs_forecast), np.flatnonzero(events.is_waiting)
     steps = np.concatenate([issuing, learning])
     times = np.concatenate([events.dates[issuing], known_at(events)[learning]])
     learns = np.arange(len(steps)) >= len(issuing)

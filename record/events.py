@@ -12,9 +12,6 @@ from ..common.arrays import Flags, Floats, Indices
 from ..common.sparse import Sparse
 from ..inputs.values import Outcomes
 
-VOID = -3  # the outcome of an event that is left out
-FORGOTTEN = -2  # the outcome of an event of which a state has only the key
-
 
 @dataclass(frozen=True, eq=False)
 class Events:
@@ -25,7 +22,9 @@ class Events:
     outcomes: Outcomes
     dates: Floats  # when its forecast is issued
     resolved: Floats  # when its outcome became known
-    tickets: Floats  # for the forecast that was issued, or NaN if none has been
+    # What a runner needs to score the forecast that was issued, or NaN if none has been. In floats it is that forecast,
+    # and in the other arithmetics the number of the step that issued it.
+    tickets: Floats
     is_learned: Flags
 
     @classmethod
@@ -43,6 +42,20 @@ class Events:
     def above(self, other: "Events") -> "Events":
         joined = {name: np.concatenate([x, getattr(other, name)]) for name, x in self.arrays()}
         return replace(self, forecasts=self.forecasts.above(other.forecasts), **joined)
+
+    def replaced(self, places: Indices, others: "Events") -> "Events":
+        order = np.arange(len(self))
+        order[places] = len(self) + np.arange(len(others))
+        return self.above(others).take(order)
+
+    @property
+    def needs_forecast(self) -> Flags:
+        return np.isnan(self.tickets) & ~self.is_learned
+
+    @property
+    def is_waiting(self) -> Flags:
+        """Its outcome is known, and has not been learned."""
+        return (self.outcomes >= 0) & ~self.is_learned
 
     @property
     def has_keys(self) -> Flags:
@@ -65,7 +78,3 @@ class Memory:
     @cache
     def empty(cls, exact: bool) -> "Memory":
         return cls(Events.new([], Sparse.of_rows([], 0, object if exact else float), []))
-
-    @property
-    def waiting(self) -> Flags:
-        return (self.events.outcomes >= 0) & ~self.events.is_learned

@@ -3,18 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from ..common.arrays import Flags, Indices
+from ..common.arrays import Flags, Indices, first
 from ..common.errors import InputError
 from ..common.sparse import Sparse
 from ..inputs.times import written
-from ..inputs.values import PENDING
+from ..inputs.values import FORGOTTEN, PENDING, VOID
 from .agenda import known_at
-from .events import FORGOTTEN, VOID, Events, Memory
-from .stored import recall_rows
+from .events import Events, Memory
+from .stored import not_continued, recall_rows
 
 REBUILD = "To apply a correction, run the whole corrected history with a new state"
 SAME = 1e-13  # relatively. A spreadsheet keeps 15 digits of a float.
@@ -25,95 +26,102 @@ Namer = Callable[[Events, int], str]
 class Merged(NamedTuple):
     memory: Memory  # with the table's events in it. Those that are to be issued have no ticket.
     places: Indices  # of the table's rows among them
-    is_old: Flags  # for each row: whether its outcome had been counted before
+    was_counted: Flags  # for each row: whether its outcome had been counted before
 
 
-def merge(memory: Memory, table: Memory, experts: Sequence[str], keep: str) -> Merged:
-    """`table` holds the events that were given."""
-    _check_kinds(memory, table)
-    old, new = memory.events, table.events
-    keys = [key for key in new.keys.tolist() if key is not None]
-    if len(set(keys)) < len(keys):
-        raise InputError(f"the event {Counter(keys).most_common(1)[0][0]!r} has more than one row")
-    if table.is_by_place:
-        _check_length(old, new)
-        old = recall_rows(memory, new) if memory.digest else old
-    place = {key: i for i, key in enumerate(old.keys.tolist()) if key is not None}
-    places = np.array([place.get(key, -1) for key in new.keys.tolist()], np.intp)
-    is_known = places >= 0
-    earlier, later = old.take(places[is_known]), new.take(is_known)
+def merge(memory: Memory, incoming: Memory, experts: Sequence[str], keep: str) -> Merged:
+    _check_kinds(memory, incoming)
+    remembered, given, name = memory.events, incoming.events, partial(_name, incoming.is_by_place)
+    if incoming.is_by_place:
+        _check_length(remembered, given)
+        remembered = recall_rows(memory, given) if memory.digest else remembered
+    places = _places(remembered, given)
+    is_new, was_counted = places < 0, np.zeros(len(given), bool)
+    was_counted[~is_new] = remembered.outcomes[places[~is_new]] != PENDING
+    _refuse_corrections(remembered.take(places[was_counted]), given.take(was_counted), incoming, experts, name)
 
-    def name(events: Events, i: int) -> str:
-        return (
-            f"row {events.keys[i]}"
-            if table.is_by_place
-            else f"the event {events.keys[i]}"
-            if events.keys[i]
-            else "a row"
-        )
-
-    is_counted = earlier.outcomes != PENDING
-    _refuse_corrections(earlier.take(is_counted), later.take(is_counted), table, experts, name)
-    earlier, later = earlier.take(~is_counted), later.take(~is_counted)
-    if table.is_by_place:
+    was_open = ~is_new & ~was_counted
+    earlier, later = remembered.take(places[was_open]), given.take(was_open)
+    if incoming.is_by_place:
         _refuse_other_rows(earlier, later, name)
     else:
         later = _merged_by_key(earlier, later, keep, name)
-    updated = _updated(earlier, later, _learned_until(old))
-    _refuse_hindsight(old, updated.above(new.take(~is_known)), table.clock, name)
-
-    order = np.arange(len(old))
-    order[places[is_known][~is_counted]] = len(old) + np.arange(len(updated))
-    events = old.above(updated).take(order).above(new.take(~is_known)) if len(old) else new
-    is_old = is_known.copy()
-    is_old[is_known] = is_counted
-    places[~is_known] = len(old) + np.arange(np.count_nonzero(~is_known))
-    is_by_place = table.is_by_place or memory.is_by_place
-    digest = "" if table.is_by_place else memory.digest
-    return Merged(Memory(events, is_by_place, table.clock or memory.clock, digest), places, is_old)
+    events = given
+    if len(remembered):
+        updated, new = _updated(earlier, later, _learned_until(remembered)), given.take(is_new)
+        _refuse_hindsight(remembered, updated.above(new), incoming.clock, name)
+        events = remembered.replaced(places[was_open], updated).above(new)
+    places[is_new] = len(remembered) + np.arange(np.count_nonzero(is_new))
+    is_by_place, digest = incoming.is_by_place or memory.is_by_place, "" if incoming.is_by_place else memory.digest
+    return Merged(Memory(events, is_by_place, incoming.clock or memory.clock, digest), places, was_counted)
 
 
-def _check_kinds(memory: Memory, table: Memory) -> None:
-    has_keys = table.events.has_keys.any()
-    if memory.is_by_place and has_keys and not table.is_by_place:
+def _places(remembered: Events, given: Events) -> Indices:
+    """−1 for an event that is new. 1.0 is 1, since pandas makes floats of a column that has a blank."""
+    place = {key: i for i, key in enumerate(remembered.keys.tolist()) if key is not None}
+    keys = given.keys.tolist()
+    for key, count in Counter(filter(None, keys)).most_common(1):
+        if count > 1:
+            raise InputError(f"the event {key!r} has more than one row")
+    if not place:
+        return np.full(len(keys), -1)
+    present = set(keys)
+
+    def find(key: str | None) -> int:
+        if key in place or key is None or not (whole := key.removesuffix(".0")).lstrip("-").isdecimal():
+            return place.get(key, -1)
+        twin = f"{whole}.0" if whole == key else whole
+        return -1 if twin in present else place.get(twin, -1)
+
+    return np.array(list(map(find, keys)), np.intp)
+
+
+def _name(is_by_place: bool, events: Events, i: int) -> str:
+    if events.keys[i] is None:
+        return "a row"
+    return f"row {events.keys[i]}" if is_by_place else f"the event {events.keys[i]}"
+
+
+def _check_kinds(memory: Memory, incoming: Memory) -> None:
+    has_keys = incoming.events.has_keys.any()
+    if memory.is_by_place and has_keys and not incoming.is_by_place:
         raise InputError("the state knows its rounds by their place in the table, not by event: start a new state")
-    if memory.clock and table.clock and memory.clock != table.clock:
-        raise InputError(f"the state's times are {memory.clock}, and these are {table.clock}: write them as before")
+    if memory.clock and incoming.clock and memory.clock != incoming.clock:
+        raise InputError(f"the state's times are {memory.clock}, and these are {incoming.clock}: write them as before")
 
 
 def _check_length(old: Events, new: Events) -> None:
     counted = np.flatnonzero(old.outcomes != PENDING)
     if len(counted) and counted[-1] >= len(new):
-        raise InputError(
-            f"the table does not start with the {len(counted)} rounds that the state has learned from. Restore them, "
-            "or start a new state; with a key for each event, a table may hold new rounds only"
-        )
+        raise not_continued(len(counted))
 
 
-def _refuse_corrections(earlier: Events, later: Events, table: Memory, experts: Sequence[str], name: Namer) -> None:
+def _refuse_corrections(earlier: Events, later: Events, incoming: Memory, experts: Sequence[str], name: Namer) -> None:
     """With keys, a later table may repeat only a part of what was counted."""
 
     def refuse(i: int, change: str) -> NoReturn:
-        advice = "A table without keys may only grow at the end. " * table.is_by_place + REBUILD
+        advice = f"A table without keys may only grow at the end. {REBUILD}" if incoming.is_by_place else REBUILD
         raise InputError(f"{name(earlier, i)} was counted with {change}. {advice}")
 
     is_kept = earlier.outcomes != FORGOTTEN
-    is_stated = (later.outcomes != PENDING) | table.is_by_place
-    for i in np.flatnonzero(is_kept & is_stated & (earlier.outcomes != later.outcomes))[:1]:
+    is_stated = (later.outcomes != PENDING) | incoming.is_by_place
+    if (i := first(is_kept & is_stated & (earlier.outcomes != later.outcomes))) is not None:
         was, now = ({PENDING: "none", VOID: "void"}.get(x.outcomes[i], x.outcomes[i]) for x in (earlier, later))
         refuse(i, f"the outcome {was}, and now has {now}")
     is_kept &= earlier.outcomes != VOID
-    for i in np.flatnonzero(is_kept & _differs(earlier.forecasts, later.forecasts, table.is_by_place))[:1]:
+    if (i := first(is_kept & _differs(earlier.forecasts, later.forecasts, incoming.is_by_place))) is not None:
         before, after = earlier.forecasts.row(i), later.forecasts.row(i)
         for expert in after | before:
             was, now = (f"{float(row[expert]):.13g}" if expert in row else "none" for row in (before, after))
             if was != now:
                 refuse(i, f"the forecast {was} from {experts[expert]!r}, and now has {now}")
         refuse(i, "other forecasts")
-    for i in np.flatnonzero(later.dates > earlier.dates)[:1]:
-        refuse(i, "the date {}, and now has {}".format(*(written(x.dates[i], table.clock) for x in (earlier, later))))
-    for i in np.flatnonzero(np.abs(later.resolved - earlier.resolved) > 0)[:1]:
-        was, now = (written(each.resolved[i], table.clock) for each in (earlier, later))
+    is_whole = np.diff(earlier.forecasts.starts) == np.diff(later.forecasts.starts)  # A part may have an earlier date.
+    if (i := first((later.dates > earlier.dates) | (is_whole & (later.dates < earlier.dates)))) is not None:
+        was, now = (written(each.dates[i], incoming.clock) for each in (earlier, later))
+        refuse(i, f"the date {was}, and now has {now}")
+    if (i := first(np.abs(later.resolved - earlier.resolved) > 0)) is not None:
+        was, now = (written(each.resolved[i], incoming.clock) for each in (earlier, later))
         refuse(i, f"its outcome known at {was}, and now has {now}")
 
 
@@ -136,7 +144,8 @@ def _updated(earlier: Events, later: Events, learned_until: float) -> Events:
     is_changed, is_open = _differs(earlier.forecasts, later.forecasts, is_whole=True), later.outcomes == PENDING
     is_moved = np.abs(later.dates - earlier.dates) > 0
     dates = np.where(np.isnan(later.dates), earlier.dates, later.dates)
-    is_issued_again = is_moved | (is_open & (is_changed | (dates > learned_until)))
+    may_know_more = dates > learned_until  # Outcomes from before its date may yet be learned.
+    is_issued_again = is_moved | (is_open & (is_changed | may_know_more))
     return replace(later, dates=dates, tickets=np.where(is_issued_again, np.nan, earlier.tickets))
 
 
@@ -162,7 +171,7 @@ def _merged_by_key(earlier: Events, later: Events, keep: str, name: Namer) -> Ev
 def _refuse_other_rows(earlier: Events, later: Events, name: Namer) -> None:
     """A forecast that was issued for a place is scored only if the row in that place is still the same one."""
     is_other = _differs(later.forecasts, earlier.forecasts, is_whole=False) | (np.abs(later.dates - earlier.dates) > 0)
-    for i in np.flatnonzero(is_other & (later.outcomes >= 0) & ~np.isnan(earlier.tickets))[:1]:
+    if (i := first(is_other & (later.outcomes >= 0) & ~np.isnan(earlier.tickets))) is not None:
         raise InputError(
             f"{name(later, i)} has its outcome, but not the forecasts and date that it was predicted from, so it may "
             "be another event. Without keys, a table may only grow at the end, in the order of its dates. Restore the "
@@ -178,12 +187,12 @@ def _refuse_hindsight(old: Events, events: Events, clock: str | None, name: Name
     """The past cannot be played again: weights cannot forget an outcome, and a forecast cannot be taken back."""
     learned_until, last_date = _learned_until(old), np.fmax.reduce(old.dates, initial=-np.inf)
     rebuild = "or run the whole history with a new state"
-    for i in np.flatnonzero(np.isnan(events.tickets) & ~events.is_learned & (events.dates <= learned_until))[:1]:
+    if (i := first(events.needs_forecast & (events.dates <= learned_until))) is not None:
         raise InputError(
             f"{name(events, i)} has forecasts dated {written(events.dates[i], clock)}, but the state has already "
             f"learned an outcome from {written(learned_until, clock)}. Give it a later date, {rebuild}"
         )
-    for i in np.flatnonzero((events.outcomes != PENDING) & (events.resolved < last_date))[:1]:
+    if (i := first((events.outcomes != PENDING) & (events.resolved < last_date))) is not None:
         raise InputError(
             f"the outcome of {name(events, i)} is said to be known at {written(events.resolved[i], clock)}, but "
             f"forecasts were issued without it until {written(last_date, clock)}. Say when it reached you, {rebuild}"

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ..common.errors import InputError
 from ..common.files import read_json, writing
@@ -43,6 +43,8 @@ def read_document(path: Location, kind: str, newest: int) -> dict[str, Any]:
     document = read_json(Path(path), kind, MOST_BYTES)
     if not isinstance(document, dict) or document.get("format") != f"propriety {kind}":
         raise InputError(f"{path} is not a saved {kind}")
+    if type(document.get("version")) is not int:
+        raise InputError(f"{path} is damaged: it has no version")
     if document.get("version") not in range(1, newest + 1):
         raise InputError(
             f"{path} has version {document.get('version')}, and this release reads up to {newest}: upgrade"
@@ -62,6 +64,13 @@ def unpacked(text: str, dtype: DTypeLike, count: int) -> NDArray[Any]:
     except zlib.error as error:
         raise ValueError(error) from error
     return np.frombuffer(data, stored).astype(dtype).reshape(count)
+
+
+def require(conditions: dict[str, ArrayLike]) -> None:
+    """Each is named for the kind of stored value that it is about."""
+    for name, condition in conditions.items():
+        if not np.all(condition):
+            raise ValueError(f"it holds a {name} that no run could give")
 
 
 @contextmanager

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..common.errors import InputError
 from ..common.sparse import Sparse
-from ..inputs.values import PENDING, Row, read_number, read_outcome, read_row, whole
-from .events import FORGOTTEN, VOID, Events, Memory
-from .storage import packed, unpacked
+from ..inputs.values import FORGOTTEN, PENDING, VOID, Row, read_number, read_outcome, read_row, whole
+from .events import Events, Memory
+from .storage import packed, require, unpacked
 
 MOST_ROWS = 10**8
 
@@ -43,15 +43,15 @@ def memory_from_json(data: dict[str, Any], width: int, exact: bool) -> Memory:
     events = Events(keys, Sparse(starts, columns, values, width), **arrays)
     places = events.forecasts.row_numbers() * width + columns
     tickets = np.nan_to_num(events.tickets)
-    conditions = (
-        (columns < width) & (values >= 0) & (values <= 1),
-        np.diff(places) > 0,
-        (events.outcomes >= VOID) & (events.outcomes <= 1),
-        (tickets >= 0) & ((tickets <= 1) | exact),
-        data["clock"] in (None, "dates", "numbers"),
+    require(
+        {
+            "forecast": (values >= 0) & (values <= 1),
+            "list of experts": (columns < width).all() and (np.diff(places) > 0).all(),
+            "result": (events.outcomes >= VOID) & (events.outcomes <= 1),
+            "prediction": (tickets >= 0) & ((tickets <= 1) | exact),
+            "kind of date": data["clock"] in (None, "dates", "numbers"),
+        }
     )
-    if not all(map(np.all, conditions)):
-        raise ValueError("it holds an event that no run could give")
     return Memory(events, bool(data["by_place"]), data["clock"], str(data["digest"]))
 
 
@@ -76,14 +76,16 @@ def recall_rows(memory: Memory, table: Events) -> Events:
     found = hashlib.sha256(rows.outcomes.tobytes())
     found.update(np.nan_to_num(cells[:, : int(width)] + 0.0, nan=-1).astype("<f8").tobytes())
     if len(counted) and (found.hexdigest() != digest or not np.isnan(cells[:, int(width) :]).all()):
-        raise InputError(
-            f"the table does not start with the {len(counted)} rounds that the state has learned from. "
-            "Restore them, or start a new state"
-        )
-    order = np.arange(len(old))
-    order[counted] = len(old) + np.arange(len(counted))
+        raise not_continued(len(counted))
     unknown = np.full(len(rows), np.nan)
-    return old.above(replace(rows, dates=unknown, resolved=unknown, is_learned=np.ones(len(rows), bool))).take(order)
+    return old.replaced(counted, replace(rows, dates=unknown, resolved=unknown, is_learned=np.ones(len(rows), bool)))
+
+
+def not_continued(rounds: int) -> InputError:
+    return InputError(
+        f"the table does not start with the {rounds} rounds that the state has learned from. Restore them, "
+        "or start a new state; with a key for each event, a table may hold new rounds only"
+    )
 
 
 def round_to_json(row: Row, outcome: int, width: int) -> dict[str, Any]:

@@ -163,7 +163,7 @@ def _losses(run: Run, forecasts: Floats, outcomes: Indices) -> Floats:
 
 
 def _margin(count: Floats | int, variance: Floats) -> Floats:
-    """Student's t at 97.5%, by its series in the degrees of freedom, times the standard error."""
+    """Student's t at 97.5%, times the standard error. The series' last term is fitted to 3 degrees of freedom."""
     inverse = 1 / (count - 1)
     found: Floats = (1.96 + inverse * (2.372 + inverse * (2.823 + inverse * 3.2))) * np.sqrt(variance / count)
     return found

@@ -7,41 +7,33 @@ import polars as pl
 
 from ..common.errors import InputError
 from ..common.files import standard_stream
-from ..record.events import VOID, Events
+from ..inputs.values import VOID
+from ..record.events import Events
 from ..tables.table import first
 from .run_data import KEY, inert
 
 RESULTS = ("prediction", "in_full", "lower", "upper", "draw", "outcome")
 ROUNDING = 1e-6  # A spreadsheet may have saved the predictions with fewer digits.
+_ORDER = "\0order"  # no column of a user's has this name
 _WAY_OUT = "Nothing has changed. Check --state, or give --out a new name: the state can write all its rows again"
 
 
 def continued(path: Path, today: pl.DataFrame, events: Events) -> pl.DataFrame:
     """The rows in `path`, brought up to date, and then the others. `today` has those of this run's table."""
     today = today.cast(pl.String)
-    is_issued = ~np.isnan(events.tickets)
-    outcomes = pl.Series(np.where(events.outcomes >= 0, events.outcomes, np.nan), nan_to_null=True).cast(pl.Int8)
-    record = pl.DataFrame(
-        {
-            KEY: inert(pl.Series(events.keys.tolist(), dtype=pl.String)),
-            "prediction": events.tickets,
-            "outcome": outcomes,
-        }
-    )
-    record = record.filter(is_issued).drop_nulls(KEY).cast(pl.String)
-    before = _earlier_rows(
-        path, today, is_from_version_1=bool((events.is_learned & ~is_issued & (events.outcomes != VOID)).any())
-    )
+    record = _issued(events)
+    has_unrecorded = bool((events.is_learned & np.isnan(events.tickets) & (events.outcomes != VOID)).any())
+    before = _with_keys(path, _earlier_rows(path, today), today, has_unrecorded)
     _check(path, before, record)
-    rows = pl.concat([before, record.join(before, KEY, "anti", maintain_order="left").select(KEY)], how="diagonal")
-    is_open = rows["outcome"].is_null()
-    # Only a row that has no outcome may change.
-    changing = rows.with_row_index("\0").filter(is_open).update(record, on=KEY).update(today, on=KEY)
-    rows = pl.concat([rows.with_row_index("\0").filter(~is_open), changing]).sort("\0")
+    missing = record.join(before, KEY, "anti", maintain_order="left").select(KEY)
+    rows = pl.concat([before, missing], how="diagonal").with_row_index(_ORDER)
+    is_open = rows["outcome"].is_null()  # Only such a row may change.
+    updated = rows.filter(is_open).update(record, on=KEY).update(today, on=KEY)
+    rows = pl.concat([rows.filter(~is_open), updated]).sort(_ORDER)
     return rows.select(*today.columns, *(name for name in before.columns if name not in today.columns))
 
 
-def refuse_to_replace(path: Path) -> None:
+def refuse_if_daily_log(path: Path) -> None:
     """For a run that has no state."""
     if _is_plain_file(path):
         with path.open("rb") as file:
@@ -49,11 +41,18 @@ def refuse_to_replace(path: Path) -> None:
                 raise InputError(f"{path} holds a daily run's forecasts: give its --state, or give --out another name")
 
 
+def _issued(events: Events) -> pl.DataFrame:
+    outcomes = pl.Series(np.where(events.outcomes >= 0, events.outcomes, np.nan), nan_to_null=True).cast(pl.Int8)
+    keys = inert(pl.Series(events.keys.tolist(), dtype=pl.String))
+    record = pl.DataFrame({KEY: keys, "prediction": events.tickets, "outcome": outcomes})
+    return record.filter(~np.isnan(events.tickets)).drop_nulls(KEY).cast(pl.String)
+
+
 def _is_plain_file(path: Path) -> bool:
     return path.is_file() and standard_stream(path) is None
 
 
-def _earlier_rows(path: Path, today: pl.DataFrame, is_from_version_1: bool) -> pl.DataFrame:
+def _earlier_rows(path: Path, today: pl.DataFrame) -> pl.DataFrame:
     content = path.read_bytes() if _is_plain_file(path) else b""
     if not content.strip():
         return today.clear()
@@ -63,11 +62,14 @@ def _earlier_rows(path: Path, today: pl.DataFrame, is_from_version_1: bool) -> p
         before = pl.DataFrame()
     if not {"row", "prediction", "outcome"} <= set(before.columns):
         raise InputError(f"{path} is not as a run wrote it, in UTF-8 with commas and the header on top. {_WAY_OUT}")
-    before = pl.concat([today.clear(), before], how="diagonal")
+    return pl.concat([today.clear(), before], how="diagonal")
+
+
+def _with_keys(path: Path, before: pl.DataFrame, today: pl.DataFrame, is_from_version_1: bool) -> pl.DataFrame:
+    """Version 1 wrote no keys, so its open rows are known by their labels."""
     has_no_key = before[KEY].is_null() & before["prediction"].is_not_null()
     if has_no_key.any() and not is_from_version_1 and before[KEY].is_null().all():
         raise InputError(f"{path} has rows that this state did not write. {_WAY_OUT}")
-    # Version 1 wrote no keys, so its open rows are known by their labels.
     labels = [name for name in today.columns if name not in ("row", KEY, *RESULTS)] or ["row"]
     is_open = has_no_key & before["outcome"].is_null()
     keys = before.select(labels).join(today.unique(labels, keep="none"), labels, "left", maintain_order="left")[KEY]

@@ -22,6 +22,7 @@ from .run_text import (
     standing_figures,
     standings,
     summary,
+    why_unranked,
 )
 
 LEADERS = 12
@@ -85,6 +86,7 @@ def run_values(
         "comparisons": _side_by_side(run, comparison) if comparison else [],
         "leaders": [row for row in rows[:LEADERS] if row["rank"]],
         "others": [row for row in rows[LEADERS:] if row["rank"]],
+        "why_unranked": why_unranked(run),
         "unranked": [row for row in rows if not row["rank"]],
         "unlisted": len(ranked) - len(rows),
         "pending": [(short(each.event, 80), figure(each.prediction)) for each in pending[-MOST_ROWS:]],

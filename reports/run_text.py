@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from ..numeric.result import Number, Run
 from ..proofs.audit import audit
 from .audit_text import printable
-from .comparison import Comparison, Estimate, compare
+from .comparison import FEWEST_COMPARED, Comparison, Estimate, compare
 
 if TYPE_CHECKING:
     from ..tables.forecasts import Forecasts
@@ -47,11 +47,9 @@ def run_text(run: Run, comparison: Comparison | None = None, pending: Sequence[P
     shown = [*ranked[:MOST_LINES], *others[: max(MOST_LINES - len(ranked), 0)]]
     board = _aligned([["expert", *columns(comparison)], *([short(x.name), *standing_figures(x)] for x in shown)])
     if len(shown) > len(ranked):
-        board.insert(len(ranked) + 1, "too few events beside others to be ranked:")
+        board.insert(len(ranked) + 1, f"{why_unranked(run)}:")
     if len(shown) < len(table):
-        unranked = f", of whom {len(others):,} have too few events to be ranked" * bool(
-            len(ranked) >= MOST_LINES and others
-        )
+        unranked = f", of whom {len(others):,} are not ranked" if others and len(ranked) >= MOST_LINES else ""
         board.append(f"and {len(table) - len(shown):,} more{unranked}: --json lists them all")
     lines = [heading(run), summary(run), *beside_the_average(run, comparison), "", *board, "", *findings(run)]
     if pending:
@@ -107,27 +105,21 @@ def beside_the_average(run: Run, comparison: Comparison | None) -> list[str]:
     if comparison is None:
         return lines
     count, mean, margin = comparison.difference
-    scope = "The" if count == run.rounds else f"Over the last {count:,} of those rounds, the"
+    scope = "The" if count == run.rounds else f"Over the {count:,} of those rounds that are on record, the"
     gap = f"{scope} learner lost {abs(mean):.3g} a round {'less' if mean < 0 else 'more'} than the plain average"
     if mean == 0 and not margin > 0:
         lines.append(f"{scope} learner and the plain average are level.")
     elif math.isfinite(margin):
-        verdict = (
-            "the two are level"
-            if abs(mean) <= margin
-            else "the learner did better"
-            if mean < 0
-            else "the average did better"
-        )
+        better = "the learner did better" if mean < 0 else "the average did better"
+        verdict = "the two are level" if abs(mean) <= margin else better
         lines.append(f"{gap}, give or take {margin:.2g} (95%), so {verdict}.")
     elif math.isfinite(mean):
         lines.append(f"{gap}, but there are too few rounds to tell that from chance.")
     if comparison.learner_losses.sum() > comparison.even_loss * (1 + 1e-9):
         even = figure(comparison.even_loss + comparison.offsets.sum())
-        lines.append(
-            f"{scope} learner did worse than always saying ½, which loses {even}. "
-            "Check that the forecasts are probabilities of this outcome, and not of its opposite."
-        )
+        lines.append(f"{scope} learner did worse than always saying ½, which loses {even}.")
+        if count >= FEWEST_COMPARED:
+            lines.append("Check that the forecasts are probabilities of this outcome, and not of its opposite.")
     return lines
 
 
@@ -160,6 +152,11 @@ def standings(run: Run, comparison: Comparison | None) -> list[Standing]:
     return sorted(
         table, key=lambda each: (not each.is_ranked, math.inf if math.isnan(each.relative) else each.relative)
     )
+
+
+def why_unranked(run: Run) -> str:
+    guessers = ", or as second-guessers" if run.state.settings.second_guessers else ""
+    return f"not ranked, for too few events beside others{guessers}"
 
 
 def columns(comparison: Comparison | None) -> list[str]:

@@ -13,7 +13,7 @@ from .table import Column, first, folded
 
 BLANKS = ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "-", "--", "–", "—", ".")
 OUTCOMES = {"true": 1.0, "yes": 1.0, "t": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "f": 0.0, "n": 0.0}
-VOID = 0.5  # stands for the outcome of an event that is left out
+VOID_MARK = 0.5  # stands for the outcome of an event that is left out
 MOST_DIGITS = 1000
 USUAL_ODDS = 10  # Most decimal odds are below this, and most percentages above it.
 
@@ -94,7 +94,7 @@ def fractions(numbers: Numbers) -> NDArray[np.object_]:
 
 
 def read_outcomes(column: Column, missing: Sequence[str] = (), void: Sequence[str] = ()) -> pl.Series:
-    """1.0, 0.0, VOID, or null for an event that has no outcome yet."""
+    """1.0, 0.0, VOID_MARK, or null for an event that has no outcome yet."""
     spellings = column.cells.unique()
     text = _tidy(spellings, ())
     meanings = text.replace_strict(OUTCOMES, default=None, return_dtype=pl.Float64)
@@ -105,7 +105,7 @@ def read_outcomes(column: Column, missing: Sequence[str] = (), void: Sequence[st
     )
     is_void |= meanings.is_in(_decimal(voids).cast(pl.Float64, strict=False).drop_nulls().implode()).fill_null(False)
     is_binary = meanings.is_in([0.0, 1.0]).fill_null(False) | is_void
-    meanings = meanings.set(is_void, VOID)
+    meanings = meanings.set(is_void, VOID_MARK)
     others = read_numbers(Column(column.name, spellings, column.rows), missing)
     wrong = spellings.filter(~is_binary & (others.unreadable | others.values.is_not_null()))
     if (index := first(column.cells.is_in(wrong.implode()))) is not None:

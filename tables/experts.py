@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from ..common.arrays import Flags
+from ..common.arrays import Flags, first
 from ..common.errors import InputError
 from .block import Block
 from .cells import OUTCOMES, Numbers, check_probabilities, read_numbers
@@ -127,7 +127,7 @@ def _counts_rows(values: pl.Series) -> bool:
 
 def check_scale(block: Block, choices: Choices, may_ignore: bool) -> Iterator[str]:
     """Refuse what is not a probability, or may be on the wrong scale. Yields a notice if the scales are mixed."""
-    for place in np.flatnonzero(block.has_faults)[:1]:
+    if (place := first(block.has_faults)) is not None:
         way_out = f". If the column is not forecasts, give --ignore {quoted(block.columns[place].name)}"
         check_probabilities(block.numbers(place), block.is_percent[place], way_out * may_ignore)
     if choices.percent:

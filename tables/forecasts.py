@@ -12,7 +12,7 @@ from ..common.arrays import Indices
 from ..common.errors import InputError
 from ..common.options import takes
 from ..common.sparse import Sparse
-from .cells import VOID, read_outcomes
+from .cells import VOID_MARK, read_outcomes
 from .choices import Choices
 from .dates import order_notices, read_times
 from .events import number_names, one_for_each
@@ -168,7 +168,7 @@ def _forecasts(table: Table, choices: Choices, events: _Events, arranged: Arrang
         notices.append(f"skipped {counted(skipped, 'event')} without any forecast, the first at row {row}")
     if skipped or (np.diff(played) < 0).any():
         events, given = events.at(played), given.take(played) if isinstance(given, Sparse) else given[played]
-    is_void = (events.outcomes == VOID).fill_null(False)
+    is_void = (events.outcomes == VOID_MARK).fill_null(False)
     if is_void.any():
         notices.append(f"left out {counted(int(is_void.sum()), 'void event')}")
     events = events._replace(outcomes=events.outcomes.set(is_void, None))

@@ -4,12 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..common.arrays import Flags, Floats
+from ..common.arrays import Flags, Floats, first
 from ..common.errors import InputError
 from .block import Block
 from .table import quoted
 
 FEWEST_MATCHES = 3  # with both outcomes among them
+MOSTLY, HARDLY = 0.75, 0.02  # shares of the events
+MOST_PAIRS = 2000  # of columns that match on the quick sample, and are then compared in full
 SAMPLE, QUICK_SAMPLE = 2000, 6  # events
 MOST_COMPARED = 500  # columns, each with every other. More than that are people, not a spreadsheet's workings.
 ROUNDING = 0.0051  # Scores are often written with two decimals.
@@ -32,7 +34,7 @@ def refuse_hindsight(block: Block, outcomes: Floats, is_trusted: Flags) -> None:
     values, happened = block.values[:, rows], outcomes[rows]
     misses = np.abs(values - happened)
     for copy, distances in (("repeats", misses), ("is the opposite of", 1 - misses)):
-        for place in np.flatnonzero(_is_copy(distances, happened) & ~is_trusted)[:1]:
+        if (place := first(_is_copy(distances, happened) & ~is_trusted)) is not None:
             raise _error(block, place, f"{copy} the outcomes, or nearly")
     for score, formula in SCORES.items() if len(values) <= MOST_COMPARED else ():
         for place, other in _matches(values, formula(misses), happened):
@@ -45,7 +47,7 @@ def _is_copy(misses: Floats, happened: Floats) -> Flags:
     given, is_right = (misses == misses).sum(axis=1), misses == 0
     right, wrong = is_right.sum(axis=1), (misses > 0.5).sum(axis=1)
     has_both = (is_right & (happened == 1)).any(axis=1) & (is_right & (happened == 0)).any(axis=1)
-    found: Flags = has_both & (right >= FEWEST_MATCHES) & (4 * right >= 3 * given) & (50 * wrong <= given)
+    found: Flags = has_both & (right >= FEWEST_MATCHES) & (right >= MOSTLY * given) & (wrong <= HARDLY * given)
     return found
 
 
@@ -54,7 +56,7 @@ def _matches(values: Floats, scores: Floats, happened: Floats) -> list[tuple[int
     quick = slice(QUICK_SAMPLE)
     gaps = np.abs(values[:, None, quick] - scores[None, :, quick])
     pairs = []
-    for place, other in np.argwhere(~(gaps > ROUNDING).any(axis=2) & (gaps == gaps).any(axis=2))[::-1][:SAMPLE]:
+    for place, other in np.argwhere(~(gaps > ROUNDING).any(axis=2) & (gaps == gaps).any(axis=2))[::-1][:MOST_PAIRS]:
         column, score, forecast = values[place], scores[other], values[other]
         # Only where the score is far from the forecast, and from the ends, does a match show anything.
         is_telling = (np.abs(column - forecast) > 4 * ROUNDING) & (np.minimum(column, 1 - column) > ROUNDING)

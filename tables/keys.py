@@ -5,6 +5,7 @@ import re
 from calendar import month_abbr
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
 
 import polars as pl
@@ -25,7 +26,7 @@ _MONTHS = {name.lower(): number for number, name in enumerate(month_abbr) if nam
 def keys_of(key: Sequence[Column], choices: Choices) -> list[str]:
     """A resumed run writes them as the first run did."""
     parts: dict[str, pl.Series] = {}
-    earlier = [each.partition(" = ")[0] for each in choices.known_events[:1]]
+    earlier = [_split(each)[0] for each in choices.known_events[:1]]
     is_as_written = "(as written)" in earlier[0] if earlier else choices.similar_names == "separate"
     for column in sorted(key, key=lambda column: folded(column.name)):
         name = folded(column.name)
@@ -42,11 +43,13 @@ def keys_of(key: Sequence[Column], choices: Choices) -> list[str]:
 
 def as_before(keys: list[str], earlier: Sequence[str], similar: SimilarNames | None) -> list[str]:
     """The keys, with each spelled as it was in the `earlier` ones."""
-    columns = earlier[0].partition(" = ")[0]
+    columns = _split(earlier[0])[0]
+    if not columns:
+        raise InputError("the state's events were named by a Python program, and not by columns: carry on in Python")
     if not keys:
         names = re.sub(r" \(as (a date|written)\)", "", columns).replace(", ", ",")
         raise InputError(f"the state knows its rounds by event: give --event {names!r}, as before")
-    if columns != (now := keys[0].partition(" = ")[0]):
+    if columns != (now := _split(keys[0])[0]):
         raise InputError(f"the state knows its events by {columns!r}, not by {now!r}: give the options used before")
     known, present = set(earlier), set(keys)
     if similar == "separate" or not (new := [key for key in keys if key not in known]):
@@ -68,7 +71,15 @@ def as_before(keys: list[str], earlier: Sequence[str], similar: SimilarNames | N
 
 
 def _cells(key: str) -> list[str]:
-    return [cell or "" for cell in json.loads(key.partition(" = ")[2])]
+    return _split(key)[1]
+
+
+def _split(key: str) -> tuple[str, list[str]]:
+    """Its columns' names and its cells. A key of another form has no columns."""
+    for found in re.finditer(r" = (?=\[)", key):
+        with suppress(ValueError):
+            return key[: found.start()], [str(cell or "") for cell in json.loads(key[found.end() :])]
+    return "", [key]
 
 
 def _outline(key: str) -> tuple[object, ...]:
@@ -93,12 +104,13 @@ def _could_be_same(old: str, new: str) -> bool:
     return bool(_readings(*first[0]) & _readings(*second[0]))
 
 
-def _date(cell: str) -> tuple[list[int], str] | None:
-    """Its three numbers, and its time unless that is midnight."""
+def _date(cell: str) -> tuple[list[int], int] | None:
+    """Its three numbers, and its time in seconds."""
     if not (found := _DATE.fullmatch(cell)):
         return None
     parts = [int(part) if part.isdigit() else _MONTHS.get(part[:3], 0) for part in found.groups()[:3]]
-    return (parts, re.sub(r"^0|(:00)+$", "", found[4] or "").strip("0")) if all(parts) else None
+    clock = zip((found[4] or "0").split(":"), (3600, 60, 1), strict=False)
+    return (parts, sum(int(part) * seconds for part, seconds in clock)) if all(parts) else None
 
 
 def _style(date: str) -> str:

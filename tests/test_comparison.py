@@ -59,7 +59,7 @@ def test_absence_earns_no_rank():
     assert (table[3].relative, table[3].margin) == pytest.approx(
         (gaps.mean(), 2.262 * gaps.std(ddof=1) / 10**0.5), 1e-3
     )
-    assert "too few events beside others to be ranked:\nd " in run_text(run, comparison)
+    assert "not ranked, for too few events beside others:\nd " in run_text(run, comparison)
 
 
 def test_easy_events_earn_no_rank():

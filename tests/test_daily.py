@@ -114,10 +114,13 @@ def test_a_respelled_key_is_not_counted_twice(day, first, second):
     assert day(f"k,a,b,y / {second},.9,.2,1", "--event", "k", *DAILY, "--similar-names", "merge").json["rounds"] == 1
 
 
-@pytest.mark.parametrize(("first", "second"), [("2024-01-02", "2024-02-01"), ("9/10/2024", "10/9/2024"), ("1", "10")])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("2024-01-02", "2024-02-01"), ("9/10/2024", "10/9/2024"), ("1", "10"), ("1.2.24 1:00", "1.2.24 10:00")],
+)
 def test_keys_that_only_look_alike_are_two_events(day, first, second):
-    day(f"k,a,b,y / {first},.9,.2,1", "--event", "k", *DAILY)
-    assert day(f"k,a,b,y / {second},.9,.2,1", "--event", "k", *DAILY).json["rounds"] == 2
+    day(f"k = [1],a,b,y / {first},.9,.2,1", "--event", "k = [1]", *DAILY)
+    assert day(f"k = [1],a,b,y / {second},.9,.2,1", "--event", "k = [1]", *DAILY).json["rounds"] == 2
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,9 @@ def test_an_outcome_that_is_not_strictly_earlier_teaches_nothing(dates, resolved
         ({"dates": [1, 2], "resolved": [1, 1]}, "row 2 was forecast after"),
         ({"dates": [1, 2], "resolved": [1, None]}, "row 2 has an outcome, but"),
         ({"dates": [1, 2], "resolved": ["2031-05-01"] * 2}, "cannot be compared"),
-        ({"dates": ["1/2/2031", "1/3/2031"]}, "'1/[23]/2031' is not written as"),
+        ({"dates": ["1/2/2031", "1/3/2031"]}, "'1/[23]/2031' is not a date like"),
+        ({"void": ["no", "yes"]}, "void must be true or false"),
+        ({"events": ["a", None]}, "row 2 has no key"),
         ({"kappa": "1e-320"}, "kappa must be"),
         ({"learner": "wm", "eta": "1e-400"}, "eta must be at least"),
     ],
@@ -154,6 +156,12 @@ def test_an_outcome_that_is_not_strictly_earlier_teaches_nothing(dates, resolved
 def test_what_cannot_be_run_is_named(options, message):
     with pytest.raises(InputError, match=message):
         run([[0.9, 0.1]] * 2, [1, 1], **options)
+
+
+def test_a_column_with_blanks_means_what_it_did_without():
+    first = run([[0.9, 0.1]] * 3, [1, 1, 1], events=[1, 2, 3], void=[np.nan, 1, np.nan])
+    again = run([[0.9, 0.1]] * 2, [1, 1], events=[1.0, 4.0], state=first.state)
+    assert (first.rounds, again.rounds, again.skipped) == (2, 3, 1)
 
 
 def test_pandas_labels_are_matched():

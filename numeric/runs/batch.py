@@ -12,9 +12,9 @@ from ...common.errors import InputError
 from ...common.options import takes
 from ...inputs.panel import Panel
 from ...inputs.times import read_times
-from ...inputs.values import PENDING, Outcomes, read_outcomes, whole
+from ...inputs.values import PENDING, VOID, Outcomes, read_flags, read_keys, read_outcomes, whole
 from ...proofs.response import StandardForm
-from ...record.events import VOID, Events, Memory
+from ...record.events import Events, Memory
 from ...record.resuming import merge
 from ..decisions import as_decisions, as_probabilities
 from ..options import Options
@@ -97,7 +97,7 @@ def run(
     feeder = Feeder(runner_for(settings, state.learned if state else None, is_compiled), history, progress)
     memory = state.memory if state else Memory.empty(settings.arithmetic != "float")
     skipped, record = 0, None
-    if not (about or cumulative or memory.waiting.any()):
+    if not (about or cumulative or memory.events.is_waiting.any()):
         tickets = feeder.feed_rows(table, codes)
         after, places = State(settings, feeder.runner.learned(), memory), None
     else:
@@ -106,8 +106,8 @@ def run(
         merged = merge(memory, _events_of(table, codes, cumulative, settings, **about), settings.experts, keep)
         after, played = feeder.feed_events(merged, is_dated=dates is not None)
         places = merged.places
-        is_shown = ~merged.is_old & (played.outcomes[merged.places] != VOID)
-        tickets, skipped = np.where(is_shown, played.tickets[merged.places], np.nan), int(merged.is_old.sum())
+        is_shown = ~merged.was_counted & (played.outcomes[merged.places] != VOID)
+        tickets, skipped = np.where(is_shown, played.tickets[merged.places], np.nan), int(merged.was_counted.sum())
         record = replace(
             merged.memory, events=replace(played, tickets=np.array(feeder.runner.forecasts(played.tickets), float))
         )
@@ -137,14 +137,10 @@ def _events_of(
 ) -> Memory:
     is_by_place = cumulative and events is None
     given = range(1, table.rows + 1) if is_by_place else events
-    keys: list[str | None] = [None] * table.rows if given is None else list(map(str, given))
-    is_void = np.zeros(table.rows, bool) if void is None else np.array(void, bool)
-    if len(keys) != table.rows or is_void.shape != (table.rows,):
-        raise InputError(
-            f"there are {table.rows} rows of forecasts and {len(keys)} events"
-            if len(keys) != table.rows
-            else "void must have one entry for each row"
-        )
+    keys: list[str | None] = [None] * table.rows if given is None else read_keys(list(given))
+    if len(keys) != table.rows:
+        raise InputError(f"there are {table.rows} rows of forecasts and {len(keys)} events")
+    is_void = np.zeros(table.rows, bool) if void is None else read_flags(void, "void", table.rows)
     forecasts = table.block(0, table.rows, settings.experts, settings.arithmetic != "float")
     found = Events.new(keys, forecasts, np.where(is_void, VOID, outcomes))
     needs_date = ~is_void & ((np.diff(forecasts.starts) > 0) | (events is None))

@@ -51,7 +51,7 @@ class Feeder:
         have forecasts that must not know them.
         """
         events, tickets = merged.memory.events, merged.memory.events.tickets.copy()
-        order = agenda.by_date(events) if is_dated else agenda.in_order(events, merged.places[~merged.is_old])
+        order = agenda.by_date(events) if is_dated else agenda.in_order(events, merged.places[~merged.was_counted])
         ends = np.flatnonzero(order.outcomes == events.outcomes[order.events])  # each event's last step
         pauses = ends[self._spread(len(ends))] + 1
         work = np.cumsum(np.diff(events.forecasts.starts)[order.events] + 1) // self._block
@@ -64,7 +64,7 @@ class Feeder:
         is_learned = events.is_learned.copy()
         is_learned[order.events[: order.settled][order.outcomes[: order.settled] != PENDING]] = True
         after = replace(events, tickets=tickets, is_learned=is_learned)
-        is_kept = events.has_keys | ((events.outcomes >= 0) & ~is_learned)
+        is_kept = events.has_keys | after.is_waiting
         memory = replace(merged.memory, events=after if is_kept.all() else after.take(is_kept))
         return State(self.runner.settings, learned, memory), after
 

@@ -13,8 +13,8 @@ import numpy as np
 from ...common.errors import InputError
 from ...common.options import takes
 from ...common.sparse import Sparse
-from ...inputs.values import PENDING, Row, by_name, read_outcome, read_row
-from ...record.events import FORGOTTEN, Events, Memory
+from ...inputs.values import FORGOTTEN, PENDING, Row, by_name, read_outcome, read_row
+from ...record.events import Events, Memory
 from ...record.resuming import REBUILD, Merged
 from ...record.storage import Location
 from ..options import Options
@@ -82,7 +82,7 @@ class Learner:
         self.settings, self._compiled = settings, can_compile(settings, compiled)
         self._runner = runner_for(settings, state.learned if state else None, self._compiled)
         self._memory = state.memory if state else Memory.empty(settings.arithmetic != "float")
-        if self._memory.waiting.any():  # Without dates, every outcome that is known counts from now on.
+        if self._memory.events.is_waiting.any():  # Without dates, every outcome that is known counts from now on.
             nothing = Merged(self._memory, np.empty(0, np.intp), np.empty(0, bool))
             self._memory = Feeder(self._runner, False, None).feed_events(nothing, is_dated=False)[0].memory
         self._left_out = state.left_out if state else ()
