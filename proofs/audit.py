@@ -15,10 +15,10 @@ from ..symbolic.rule import Rule
 from ..symbolic.terms import node, number
 from .constant import ABOUT, Constant, certify
 from .core.bounds import Bounds, either, larger
-from .core.branches import Undefined
+from .core.branches import Undefined, side_of_infinity
 from .core.facts import FACTORS, GAPS, SOURCES, Facts
 from .core.ratios import LEARNERS
-from .core.shape import PROPER, STRICTLY_PROPER, is_continuous
+from .core.shape import PROPER, STRICTLY_PROPER, is_continuous, steps
 from .direction import infer_kind
 from .functions import pieces_of
 from .gaming import Gaming, Selfish, derive_gaming
@@ -135,10 +135,14 @@ class Audit:
         with self._facts.working():
             return loss_columns(self._facts.shape)
 
-    @property
+    @cached_property
     def bounded(self) -> bool:
         with self._facts.working():
-            return self._facts.shape.is_bounded
+            shape = self._facts.shape
+            if self.is_proper or not shape.is_bounded:
+                return shape.is_bounded
+            limits = [loss for pair in steps(self._facts.kernel, shape) for row in pair for loss in row]
+            return not any(map(side_of_infinity, limits))
 
     @cached_property
     def continuous(self) -> bool:

@@ -3,7 +3,7 @@
 import math
 import operator
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from fractions import Fraction
 from functools import cache, reduce
 from typing import TYPE_CHECKING, Any
@@ -86,7 +86,9 @@ class Constant:
             return str(self.formula)
         if self.lower == math.inf:
             return "∞"
-        is_decimal, decimal = self.lower == self.upper and len(self.decimals[0]) < 12, f"{float(self):.10g}"
+        middle, is_decimal = (self.lower + self.upper) / 2, self.lower == self.upper and len(self.decimals[0]) < 12
+        fits_a_float = middle == 0 or 1e-300 < abs(middle) < 1e300
+        decimal = f"{float(middle):.10g}" if fits_a_float else to_digits(middle, 10, ROUND_HALF_EVEN)
         if self.formula is None or len(self.formula) > 60:
             return f"≈ {decimal}"
         return f"{self.formula} {'=' if is_decimal else '≈'} {decimal}"

@@ -14,6 +14,8 @@ from .core.facts import Facts
 from .search.numerics import ball
 from .search.witness import find_witness
 
+_PLAIN = 10**7  # Below this, a float holds all the decimals that are shown.
+
 
 @dataclass(frozen=True)
 class Witness:
@@ -55,11 +57,13 @@ def refute(facts: Facts, kind: str) -> Witness | None:
 
 def _apart(lie: arb, honesty: arb) -> tuple[str, str]:
     def written(x: arb) -> str:
-        return f"{float(x):.{places}f}" if x.is_finite() else "∞" if x > 0 else "-∞"
+        if not x.is_finite():
+            return "∞" if x > 0 else "-∞"
+        return f"{float(x):.{places}f}" if abs(x) < _PLAIN else str(x.mid().str(6, radius=False))
 
     gap = abs(lie - honesty)
     places = 2 if not gap.is_finite() or gap > 0.05 else 1 - int(float(gap.mid().log_base(10)) // 1)
-    if not gap.is_finite() or (places <= 8 and abs(honesty) < 1e7):
+    if not gap.is_finite() or (places <= 8 and abs(honesty) < _PLAIN and abs(lie) < _PLAIN):
         return written(lie), written(honesty)
     direction = "less" if lie < honesty else "more"
     return f"{gap.mid().str(2, radius=False)} {direction},", honesty.mid().str(6, radius=False)

@@ -4,6 +4,7 @@ import dataclasses
 
 import pytest
 from propriety import Undecided
+from propriety.proofs.search.advisor import Search
 from propriety.proofs.theorems.logic import rules
 from propriety.proofs.theorems.logic.goal import Goal
 from propriety.proofs.theorems.logic.syntax import IllFormed, read_condition, read_value
@@ -180,3 +181,15 @@ def test_every_character_of_a_claim_counts(claim):
 def test_a_term_from_outside_the_language_is_refused():
     with pytest.raises(IllFormed):
         rules.conclude(parse_condition("x^y > 0"), [])
+
+
+def test_an_identity_assumes_only_what_it_records():
+    equation = read_condition("exp(log(xy)) == xy")
+    assert rules.identity(equation, ["xy"], Search())
+    with pytest.raises(Undecided):
+        rules.identity(equation, "xy", Search())
+
+
+def test_numerals_side_by_side_are_not_one_number():
+    with pytest.raises(IllFormed):
+        read_condition("2 1/2 > 10")

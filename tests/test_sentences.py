@@ -117,3 +117,21 @@ def test_the_list_of_trusted_code_covers_all_that_the_checkers_import():
         name for name in modules if not graph.find_children(name) and f"`{name.rpartition('.')[2]}`" not in listed
     ]
     assert missing == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "words"),
+    [
+        ("(p-r)^2 - exp(50)*(p==1)", "5.2e+21 less"),
+        ("(p-r)^2 - 10^400*(p==1)", "1.0e+400 less"),
+        ("10^400*(p-r)^2", "2e-400"),
+        ("3*(p-r)^2/10^400", "6.666666667e+399"),
+    ],
+)
+def test_numbers_that_no_float_holds_are_written_truly(rule, words):
+    assert words in str(audit(rule, "loss"))
+
+
+def test_a_rule_with_a_pole_between_finite_values_is_unbounded():
+    assert not audit("(p-r)^2 + Piecewise((0, p==1/2), (1/Abs(p - 1/2), True))", "loss").bounded
+    assert audit("(p-r)^2 + Piecewise((0, p==1/2), (Abs(p - 1/3), True))", "loss").bounded

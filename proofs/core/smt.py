@@ -25,6 +25,8 @@ class Attempt(NamedTuple):
 # The order of variables that suits a query differs between versions of z3. So that any can confirm what another proved,
 # several are tried, and the last has many times the steps that a search allows itself.
 ATTEMPTS = (*[Attempt(1_000_000, seed) for seed in range(5)], Attempt(50_000_000))
+# z3 does not count its work on nested radicals, so a clock stands behind the count. Counted steps are far quicker.
+LEAST_MILLISECONDS, STEPS_A_MILLISECOND = 2000, 500
 MAX_POWER, MAX_ROOT = 128, 12  # past these, z3's polynomials are hopeless, and the power is left as an unknown
 MAX_NUMERAL_BITS = 4000  # a longer bound on an unknown is left out, which is always safe
 
@@ -147,6 +149,7 @@ def solver_for(script: str, attempt: Attempt) -> Any:
         tactic = z3.With(tactic, shuffle_vars=True, seed=attempt.seed)
     solver = tactic.solver()
     solver.set(rlimit=attempt.steps, ctrl_c=False)  # or z3 would turn Ctrl-C into "unknown"
+    solver.set(timeout=LEAST_MILLISECONDS + attempt.steps // STEPS_A_MILLISECOND)
     solver.from_string(script)
     return solver
 

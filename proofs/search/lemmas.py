@@ -15,6 +15,7 @@ from ..core.smt import UNKNOWN, UNSAT, Attempt, is_small_power
 from .numerics import close, root, rounded, side, simplest_between
 
 MAX_CELLS = 700
+MOST_NESTED = 2  # radicals of radicals. With more, z3 runs into its limit in seconds.
 # z3 gets a glance where cells may do instead, and longer as the last resort. Its versions count steps differently.
 GLANCE, LAST_RESORT = Attempt(150_000), Attempt(1_000_000)
 _PROBES = [fmpq(k, 16) for k in (8, 1, 15, 4, 12)]
@@ -47,11 +48,18 @@ def propose_lemma(kernel: Kernel, goal: Goal, tight: Sequence[Term], violations:
         if varies and not (goal.span.lower.symbols or goal.span.upper.symbols or (has_parameters and is_algebraic)):
             cells = subdivide(kernel, goal, tight, 40 if has_parameters else MAX_CELLS)
             yield from [{"claim": str(goal), "by": "enclosures", "cells": cells}] if cells else []
-        suits_z3 = is_algebraic and (is_short or is_polynomial)
+        suits_z3 = is_algebraic and (is_short or is_polynomial) and sum(map(_is_nested_radical, parts)) <= MOST_NESTED
         if suits_z3 and answer == UNKNOWN and kernel.solve(goal, [LAST_RESORT]) == UNSAT:
             yield solver
     except Violation as violation:
         violations.append(_deepest_near(goal, violation.point))
+
+
+def _is_nested_radical(term: Term) -> bool:
+    def is_radical(part: Term) -> bool:
+        return part.op == "pow" and not part.args[1].is_integer
+
+    return is_radical(term) and any(map(is_radical, subterms(term.args[0])))
 
 
 def _deepest_near(goal: Goal, point: fmpq) -> fmpq:

@@ -191,8 +191,8 @@ def theorem_2(given: Context) -> Known:
 
 @theorem(
     "Vovk Theorem 3",
-    "Under a κ-mixable loss in standard form, which is proper and continuous, there is always a safe forecast, and "
-    "safe forecasts have regret at most ln(n)/κ to each of n continuous second-guessing experts.",
+    "Under a finite κ-mixable loss in standard form, which is proper and continuous, there is always a safe forecast, "
+    "and safe forecasts have regret at most ln(n)/κ to each of n continuous second-guessing experts.",
     given=_EXPERTS | _SMOOTH | {"rate": "kappa > 0", "proper": PROPER_LOSS, "mixable": MIXABLE},
     define=_game(""),
     claim=f"{_CAN_DEFEND} and implies({_DEFENDED}, R(T, j) <= log(n)/kappa)",

@@ -97,7 +97,7 @@ def _first_order(given: Context) -> Known:
 
 @theorem(
     "Vovk Lemma 4",
-    "Under a proper loss that is κ-mixable, exp(κ·regret) is a supermartingale.",
+    "Under a finite proper loss that is κ-mixable, exp(κ·regret) is a supermartingale.",
     given={"rate": "kappa > 0", "proper": PROPER_LOSS, "mixable": MIXABLE},
     claim=f"implies({_UNIT}, {fair('x', 'z')})",
 )

@@ -117,6 +117,7 @@ def identity(equation: Term, positive: Sequence[str], advisor: Advisor) -> Fact:
         raise IllFormed("an identity is an equation between sums, products, logarithms and exponentials")
     if "p" in free(equation):
         raise IllFormed("the name p belongs to the audit's kernel")
+    positive = tuple(positive)  # so that what is assumed below is what is recorded
     ranges = [Parameter.read(f"{name}>{0 if name in positive else '-oo'}") for name in sorted(free(equation))]
     kernel = Kernel(advisor, ranges)
     with precision(kernel.bits):

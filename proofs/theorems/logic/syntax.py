@@ -148,7 +148,7 @@ def _tree(text: str) -> ast.expr:
     if not _ALPHABET.fullmatch(text):
         raise IllFormed(f"{text!r} has a character that is not in the language")
     try:
-        return ast.parse(_NUMERAL.sub(r'"\g<0>"', text.replace("^", "**").strip()), mode="eval").body
+        return ast.parse(_NUMERAL.sub(r'("\g<0>")', text.replace("^", "**").strip()), mode="eval").body
     except SyntaxError:
         raise IllFormed(f"{text} cannot be read") from None
 
