@@ -87,7 +87,7 @@ class Constant:
         if self.lower == math.inf:
             return "∞"
         middle, is_decimal = (self.lower + self.upper) / 2, self.lower == self.upper and len(self.decimals[0]) < 12
-        fits_a_float = middle == 0 or 1e-300 < abs(middle) < 1e300
+        fits_a_float = middle == 0 or 1e-300 < middle < 1e300
         decimal = f"{float(middle):.10g}" if fits_a_float else to_digits(middle, 10, ROUND_HALF_EVEN)
         if self.formula is None or len(self.formula) > 60:
             return f"≈ {decimal}"
