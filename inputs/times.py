@@ -85,5 +85,5 @@ def _moment(cell: object, name: str) -> np.datetime64:
     if cell is None:
         return np.datetime64("NaT", "us")
     if not isinstance(cell, date | np.datetime64):
-        raise InputError(f"{name}: {shown(cell)} is not a date, and the entries are not all numbers")
+        raise InputError(f"{name}: {shown(cell)} is a {type(cell).__name__}. Give dates or numbers throughout")
     return np.datetime64(cell)

@@ -11,7 +11,7 @@ from ..symbolic.rule import Original, Rule
 from ..symbolic.terms import P, Term, build, substitute
 from .audit import audit
 from .core import written
-from .core.branches import limit, resolve
+from .core.branches import Undefined, limit, resolve
 from .core.kernel import UNIT
 from .core.shape import Shape
 from .direction import infer_kind
@@ -61,6 +61,15 @@ def standard_form(
             "say --loss or --score (in Python, kind='loss' or kind='score')"
         )
     given = replace(given, kind=given.kind or "loss")
+    try:
+        return _standard_form(given, ends, layout)
+    except Undefined:  # Its own words are about the decisions as they were laid out.
+        raise InputError(f"the formula has no real value for some decision from {ends[0]} to {ends[1]}") from None
+    except Undecided:
+        raise Undecided("no formula for the best decision on every belief could be proved") from None
+
+
+def _standard_form(given: Rule, ends: tuple[str, str], layout: Term) -> StandardForm:
     laid_out = audit(written.laid_out(given, layout))
     if laid_out.obligation:
         raise Undecided(laid_out.obligation)

@@ -1,5 +1,6 @@
 """Events with their forecasts, outcomes and dates: those of a table, and those that a state remembers."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cache
@@ -11,6 +12,13 @@ from numpy.typing import NDArray
 from ..common.arrays import Flags, Floats, Indices
 from ..common.sparse import Sparse
 from ..inputs.values import Outcomes
+
+_NEEDLESS = re.compile(r"(?:^|(?<=[( ]))(-?\d+)\.0(?=$|[,)])|^(\d{4}-\d\d-\d\d)[T ]00:00(?::00(?:\.0+)?)?$")
+
+
+def plain_key(key: str) -> str:
+    """1.0 is 1, and midnight is its day: pandas gives either, depending on how a table was saved."""
+    return key if key.endswith("]") or ("." not in key and ":" not in key) else _NEEDLESS.sub(r"\1\2", key)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +68,9 @@ class Events:
     @property
     def has_keys(self) -> Flags:
         return np.array([key is not None for key in self.keys.tolist()], bool)
+
+    def places(self) -> dict[str, int]:
+        return {plain_key(key): i for i, key in enumerate(self.keys.tolist()) if key is not None}
 
     def arrays(self) -> list[tuple[str, NDArray[Any]]]:
         return [(each.name, getattr(self, each.name)) for each in fields(self) if each.name != "forecasts"]

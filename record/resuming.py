@@ -14,7 +14,7 @@ from ..common.sparse import Sparse
 from ..inputs.times import written
 from ..inputs.values import FORGOTTEN, PENDING, VOID
 from .agenda import known_at
-from .events import Events, Memory
+from .events import Events, Memory, plain_key
 from .stored import not_continued, recall_rows
 
 REBUILD = "To apply a correction, run the whole corrected history with a new state"
@@ -57,23 +57,13 @@ def merge(memory: Memory, incoming: Memory, experts: Sequence[str], keep: str) -
 
 
 def _places(remembered: Events, given: Events) -> Indices:
-    """−1 for an event that is new. 1.0 is 1, since pandas makes floats of a column that has a blank."""
-    place = {key: i for i, key in enumerate(remembered.keys.tolist()) if key is not None}
-    keys = given.keys.tolist()
+    """−1 for an event that is new."""
+    keys = [key and plain_key(key) for key in given.keys.tolist()]
     for key, count in Counter(filter(None, keys)).most_common(1):
         if count > 1:
             raise InputError(f"the event {key!r} has more than one row")
-    if not place:
-        return np.full(len(keys), -1)
-    present = set(keys)
-
-    def find(key: str | None) -> int:
-        if key in place or key is None or not (whole := key.removesuffix(".0")).lstrip("-").isdecimal():
-            return place.get(key, -1)
-        twin = f"{whole}.0" if whole == key else whole
-        return -1 if twin in present else place.get(twin, -1)
-
-    return np.array(list(map(find, keys)), np.intp)
+    place = remembered.places()
+    return np.array([-1 if key is None else place.get(key, -1) for key in keys], np.intp)
 
 
 def _name(is_by_place: bool, events: Events, i: int) -> str:

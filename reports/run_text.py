@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
 from rich.cells import cell_len
 
 from ..numeric.result import Number, Run
@@ -115,6 +116,9 @@ def beside_the_average(run: Run, comparison: Comparison | None) -> list[str]:
         lines.append(f"{gap}, give or take {margin:.2g} (95%), so {verdict}.")
     elif math.isfinite(mean):
         lines.append(f"{gap}, but there are too few rounds to tell that from chance.")
+    if run.kappa is None and mean < 0:
+        rounded = figure(np.abs((comparison.averages >= 0.5) - comparison.outcomes).sum())
+        lines.append(f"Absolute loss rewards extreme forecasts: merely rounded to 0 or 1, the average loses {rounded}.")
     if comparison.learner_losses.sum() > comparison.even_loss * (1 + 1e-9):
         even = figure(comparison.even_loss + comparison.offsets.sum())
         lines.append(f"{scope} learner did worse than always saying ½, which loses {even}.")

@@ -11,6 +11,7 @@ from itertools import chain, islice
 import polars as pl
 
 from ..common.errors import InputError
+from .choices import Choices
 from .grid import HEADER_ROWS, build_table, check_size, columns_of, find_header, title_notice
 from .table import Table, folded, not_found, quoted
 
@@ -20,9 +21,9 @@ _PLAIN_NUMBER = re.compile(r"(\d*[.,]?\d+([eE]-?\d+)?|NA)?", re.ASCII)
 _END = "\0end"
 
 
-def read_delimited(content: bytes, required: Sequence[str], encoding: str | None, as_text: bool) -> Table:
-    """Columns of plain decimals become floats at once, unless they are `required` or all are wanted `as_text`."""
-    if encoding is not None:
+def read_delimited(content: bytes, required: Sequence[str], choices: Choices) -> Table:
+    """Columns of plain decimals become floats at once, unless they are `required` or the run is exact."""
+    if (encoding := choices.encoding) is not None:
         try:
             content = content.decode(encoding).encode()
         except LookupError as error:
@@ -42,7 +43,8 @@ def read_delimited(content: bytes, required: Sequence[str], encoding: str | None
     _, above = find_header(rows, required)
     header = rows[above]
     names = [name.strip() or f"column {place}" for place, name in enumerate(header, 1)]
-    for name in required:  # Without the right header, a complaint about the body would mislead.
+    # Without the right header, a complaint about the body would mislead. A resumed run's file may have only outcomes.
+    for name in required[:1] if choices.known_events else required:
         if names and name not in names and folded(name) not in map(folded, names):
             raise not_found("column", name, names)
     if not names:
@@ -50,7 +52,7 @@ def read_delimited(content: bytes, required: Sequence[str], encoding: str | None
     check_size(content.count(b"\n"), len(header))
 
     skipped_lines = sum(1 + "".join(row).count("\n") for row in rows[: above + 1])
-    decimals = set() if as_text else _decimal_columns(header, rows[above + 1 :], required)
+    decimals = set() if choices.exact else _decimal_columns(header, rows[above + 1 :], required)
     body_start = sum(len(line) + 1 for line in opening.split(b"\n", skipped_lines)[:skipped_lines])
     columns: pl.DataFrame | list[pl.Series] | None = None
     if _has_standard_quoting(content, separator):

@@ -48,7 +48,7 @@ def load_table(source: Source, required: Sequence[str], choices: Choices) -> Tab
 
         return read_parquet(content)
     try:
-        return read_delimited(content, required, choices.encoding, choices.exact)
+        return read_delimited(content, required, choices)
     except UnicodeError as error:
         raise InputError(
             f"the file is not {choices.encoding or 'UTF-8'} text: name its encoding, "

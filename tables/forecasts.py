@@ -1,6 +1,6 @@
 """Read a file of forecasts and outcomes into the arrays that a learner takes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -22,7 +22,7 @@ from .grid import check_size
 from .keys import as_before, keys_of
 from .layouts import Arranged, long, wide
 from .shapes import leak_notices, missing_outcome, refuse_missing_header
-from .table import Column, Table, counted, first
+from .table import Column, Table, counted, first, folded
 
 MOST_LABELS = 50
 
@@ -84,6 +84,7 @@ def read_forecasts(source: Source, outcome: str | None = None, **options: Any) -
     if outcome is None:
         raise missing_outcome(load_table(source, [], choices), choices.missing)
     table = load_table(source, choices.required, choices).without_empty_rows()
+    table = _with_blank_parts(table, choices) if choices.known_events else table
     refuse_missing_header(table, choices.outcome)
     present(table, choices.percent_columns, choices)  # Raises if one is misspelled.
     table, dates, resolved = _by_date(table, choices)
@@ -103,6 +104,16 @@ class _Events(NamedTuple):
 
     def at(self, places: Indices) -> "_Events":
         return _Events._make(None if each is None else each[places] for each in self)
+
+
+def _with_blank_parts(table: Table, choices: Choices) -> Table:
+    """A file that brings only outcomes needs no columns for forecasts' dates, experts or values."""
+    names = set(map(folded, table.names))
+    if not names <= set(map(folded, [choices.outcome, *choices.event, choices.resolved or "", choices.date or ""])):
+        return table
+    missing = [x for x in (choices.date, choices.expert, choices.forecast) if x and folded(x) not in names]
+    blanks = [pl.lit(None, pl.String).alias(f"blank {name}") for name in missing]
+    return replace(table, names=[*table.names, *missing], frame=table.frame.with_columns(blanks))
 
 
 def _by_date(table: Table, choices: Choices) -> tuple[Table, pl.Series | None, pl.Series | None]:
@@ -194,11 +205,18 @@ def _labels(table: Table, choices: Choices, events: _Events, arranged: Arranged)
     unused = [column for column, reason in arranged.left_out.items() if reason != "empty"]
     described = list(map(table.column, choices.event)) or unused[:MOST_LABELS]
     labels = {column.name: column.cells[events.first_rows] for column in described}
-    if not choices.date:
+    if choices.date:
+        date = table.column(choices.date)
+        labels.pop(date.name, None)
+        labels = {date.name: date.cells[events.last_rows].set(pl.Series(events.last_rows < 0), None), **labels}
+    if not table.has_typed_dates:
         return labels
-    date = table.column(choices.date)
-    labels.pop(date.name, None)
-    return {date.name: date.cells[events.last_rows].set(pl.Series(events.last_rows < 0), None), **labels}
+    return {name: _as_written(cells) if cells.dtype == pl.String else cells for name, cells in labels.items()}
+
+
+def _as_written(cells: pl.Series) -> pl.Series:
+    """Typed dates, as a CSV file would have them."""
+    return cells.str.replace(r"^(\d{4}-\d\d-\d\d)(?: 00:00:00|( \d\d:\d\d:\d\d))(?:\.0+)?$", "${1}${2}")
 
 
 def _resolved(table: Table, choices: Choices, events: _Events) -> NDArray[Any] | None:

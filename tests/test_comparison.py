@@ -32,6 +32,12 @@ def test_the_verdict_on_aggregating(rounds, noises, verdict):
     assert verdict in sentences(*world(rounds, noises))
 
 
+def test_rounding_is_not_passed_off_as_aggregating():
+    forecasts, outcomes = world(300, [0.1])
+    loss = propriety.run(forecasts, outcomes, learner="wm").learner_loss
+    assert f"rounded to 0 or 1, the average loses {loss:.0f}." in sentences(forecasts, outcomes, learner="wm")
+
+
 def test_a_run_that_is_worse_than_a_coin_says_so():
     forecasts, outcomes = world(300, [0.1, 0.1])
     assert "always saying ½, which loses 75." in sentences(forecasts, 1 - outcomes)

@@ -243,6 +243,8 @@ def test_a_day_that_could_be_misread_stops(day, first, second, options, cause):
     ("first", "second", "options"),
     [
         ("k,d,w,p,y / e,2024-01-01,a,.9,", "k,d,w,p,y / e,,,,1", BY_EXPERT),
+        ("k,d,w,p,y / e,2024-01-01,a,.9,", "k,y / e,1", BY_EXPERT),
+        ("k,d,r,a,y / e,2024-01-01,,.9,", "k,r,y / e,2024-03-09,1", (*KEYED, "--resolved", "r")),
         (
             "k,d,a,b,y / e,2024-01-01,90,,",
             "k,d,y / e,2024-03-09,1",

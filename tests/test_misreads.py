@@ -156,6 +156,11 @@ def test_parquet_columns_that_have_no_part_are_left_out(unused):
     assert read(frame.to_parquet()).forecasts.tolist() == ROWS
 
 
+def test_a_typed_date_is_labelled_as_it_would_be_written():
+    frame = pd.DataFrame({"on": pd.to_datetime(["2024-01-13 00:00", "2024-01-13 09:30"]), "a": 0.5, "y": 1})
+    assert read(frame.to_parquet(), date="on").labels["on"].to_list() == ["2024-01-13", "2024-01-13 09:30:00"]
+
+
 def test_a_uuid_is_a_key():
     keys, content = pa.array([uuid.UUID(int=n).bytes for n in (2**127, 7)], pa.uuid()), io.BytesIO()
     pyarrow.parquet.write_table(pa.table({"k": keys, "a": [0.9, 0.3], "y": [1, 0]}), content)

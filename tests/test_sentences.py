@@ -135,3 +135,10 @@ def test_numbers_that_no_float_holds_are_written_truly(rule, words):
 def test_a_rule_with_a_pole_between_finite_values_is_unbounded():
     assert not audit("(p-r)^2 + Piecewise((0, p==1/2), (1/Abs(p - 1/2), True))", "loss").bounded
     assert audit("(p-r)^2 + Piecewise((0, p==1/2), (Abs(p - 1/3), True))", "loss").bounded
+
+
+def test_an_error_about_decisions_names_no_other_place():
+    with pytest.raises(InputError, match=r"for some decision from 0 to 10$"):
+        standard_form("(p-r)^2 + 1/(p-7)^2", 0, 10, "loss")
+    with pytest.raises(InputError, match=r"^gamma, beta and betainc are known only"):
+        audit("(p-r)^2 + gamma(p + 1)", "loss")

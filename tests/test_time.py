@@ -164,6 +164,23 @@ def test_a_column_with_blanks_means_what_it_did_without():
     assert (first.rounds, again.rounds, again.skipped) == (2, 3, 1)
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("2024-01-01", pd.Timestamp("2024-01-01")),
+        (("a", 1), ("a", 1.0)),
+        (date(2024, 1, 1), np.datetime64("2024-01-01T00:00:00.000")),
+    ],
+)
+def test_a_key_is_the_same_in_another_type(first, second):
+    state = run([[0.9, 0.2]], [None], events=[first]).state
+    assert len(run([[0.9, 0.2]], [1], events=[second], state=state).state.events) == 1
+    live = propriety.load_learner(state, compiled=False)
+    assert live.update({}, 1, event=second) == pytest.approx(0.5289, abs=1e-4)
+    with pytest.raises(InputError, match="has not been predicted"):
+        live.update({}, 1, event="other")
+
+
 def test_pandas_labels_are_matched():
     frame = pd.DataFrame({"x": [0.9, 0.2], "y": [0.5, 0.6]}, index=["a", "b"])
     right = run(frame, [1, 0], dates=[2, 1])

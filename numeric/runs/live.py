@@ -14,7 +14,7 @@ from ...common.errors import InputError
 from ...common.options import takes
 from ...common.sparse import Sparse
 from ...inputs.values import FORGOTTEN, PENDING, Row, by_name, read_outcome, read_row
-from ...record.events import Events, Memory
+from ...record.events import Events, Memory, plain_key
 from ...record.resuming import REBUILD, Merged
 from ...record.storage import Location
 from ..options import Options
@@ -86,7 +86,7 @@ class Learner:
             nothing = Merged(self._memory, np.empty(0, np.intp), np.empty(0, bool))
             self._memory = Feeder(self._runner, False, None).feed_events(nothing, is_dated=False)[0].memory
         self._left_out = state.left_out if state else ()
-        self._places = {key: i for i, key in enumerate(self._memory.events.keys.tolist())}
+        self._places = self._memory.events.places()
         self._events: dict[str, _Event] = {}  # those that have changed since
         self._quickly: Quick = lambda row, outcome, ticket: math.nan
         if self._compiled:
@@ -99,7 +99,7 @@ class Learner:
         With an `event` key, the forecast is remembered as issued, and `update` scores that one. Otherwise nothing
         changes.
         """
-        if event is not None and (issued := self._play_event(row, PENDING, str(event))) is not None:
+        if event is not None and (issued := self._play_event(row, PENDING, plain_key(str(event)))) is not None:
             return issued
         forecast = self._quickly(row, PENDING, None)
         return forecast if forecast == forecast else self._play_with_care(row, PENDING)
@@ -122,7 +122,7 @@ class Learner:
         except (KeyError, TypeError):
             code = read_outcome(outcome, self.rounds + 1)
         if event is not None:
-            return self._play_event(row, code, str(event))
+            return self._play_event(row, code, plain_key(str(event)))
         forecast = self._quickly(row, code, None)
         return forecast if forecast == forecast else self._play_with_care(row, code)
 
@@ -181,6 +181,8 @@ class Learner:
                 self._events[key] = _Event(tuple(given), outcome, forecast)
                 return forecast
         row = dict(sorted({**(earlier.forecasts if earlier else {}), **self._read(given)}.items()))
+        if not (row or earlier or outcome == PENDING or len(given)):
+            raise InputError(f"the event {key} has not been predicted, and no forecasts are given for it")
         ticket = self._runner.step(row, outcome, issued)
         self._events[key] = _Event(row, outcome, ticket)
         return self._forecast(ticket)

@@ -64,8 +64,10 @@ def apply(kernel: "Kernel", op: str, args: list[Term], span: "Span") -> Term:
         return -INFINITY
     elif op in ("gamma", "betalower"):
         shapes = args[:2] if op == "betalower" else args
-        if any("p" in shape.symbols or kernel.sign(shape) <= 0 for shape in shapes):
-            raise Undefined("gamma, beta and betainc need positive shape arguments that do not depend on p")
+        if any("p" in shape.symbols for shape in shapes):
+            raise InputError("gamma, beta and betainc are known only with shapes that do not depend on p")
+        if any(kernel.sign(shape) <= 0 for shape in shapes):
+            raise Undefined("gamma, beta and betainc are taken to have values for positive shapes only")
     if op in ("asin", "betalower"):
         above, below = kernel.sign(x + 1 if op == "asin" else x, span), kernel.sign(1 - x, span)
         if min(above, below) < 0:
