@@ -20,6 +20,7 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,3})?", re.ASCII)
 _DATE = re.compile(
     r"(\d{1,4}|[a-z]{3,9})[-./, ]+(\d{1,2}|[a-z]{3,9})[-./, ]+(\d{1,4})(?:[t ]+(\d\d?(?::\d\d)+))?", re.ASCII
 )
+_REARRANGED = r'\de[-+]?\d|"\w+[-./, ]+\w+[-./, ]+\d'
 _MONTHS = {name.lower(): number for number, name in enumerate(month_abbr) if name}
 
 
@@ -58,7 +59,7 @@ def as_before(keys: list[str], earlier: Sequence[str], similar: SimilarNames | N
     for key in new:
         by_outline[_outline(key)].append(key)
     respelled = {}
-    for old in earlier:
+    for old in _suspects(pl.Series(list(earlier)), pl.Series(new)):
         for key in by_outline.get(_outline(old), ()):
             if all(map(_could_be_same, _cells(old), _cells(key))):
                 if similar is None or old in present:
@@ -68,6 +69,14 @@ def as_before(keys: list[str], earlier: Sequence[str], similar: SimilarNames | N
                     )
                 respelled[key] = old
     return [respelled.get(key, key) for key in keys]
+
+
+def _suspects(earlier: pl.Series, new: pl.Series) -> pl.Series:
+    """Only a date or an exponent can change a key's digits other than 0, so most earlier keys are dismissed at once."""
+    digits, new_digits = (each.str.replace_all("[^1-9]+", "") for each in (earlier, new))
+    if new.str.contains(_REARRANGED).any():
+        return earlier
+    return earlier.filter(digits.is_in(new_digits.implode()) | earlier.str.contains(_REARRANGED))
 
 
 def _cells(key: str) -> list[str]:
