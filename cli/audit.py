@@ -23,6 +23,13 @@ def audit(
     loss: Loss = False,
     score: Score = False,
     param: Params = None,
+    report: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The symbol or argument that is the report.")
+    ] = None,
+    outcome: Annotated[str | None, typer.Option(metavar="NAME", help="The one that is the outcome, 0 or 1.")] = None,
+    scale: Annotated[
+        str | None, typer.Option(metavar="100|logit", help="The report's units. The default is 1.")
+    ] = None,
     weight: Annotated[bool, typer.Option("--weight", help="RULE is a Schervish weight w(p).")] = False,
     bayes_risk: Annotated[bool, typer.Option("--bayes-risk", help="RULE is a Bayes risk L(p).")] = False,
     decisions: Annotated[
@@ -47,9 +54,13 @@ def audit(
         raise InputError("--json, --certificate and --smtlib take one rule. Put a formula with spaces in quotes")
     if weight + bayes_risk + (decisions is not None) + (score and (weight or bayes_risk)) > 1:
         raise InputError("--weight, --bayes-risk and --decisions each say what RULE is, and the first two give a loss")
-    with writing_each([certificate, html, smtlib]) as files:
+    roles = {name: x for name, x in (("report", report), ("outcome", outcome), ("scale", scale)) if x is not None}
+    if roles and (weight or bayes_risk or decisions is not None):
+        raise InputError("--report, --outcome and --scale do not go with --weight, --bayes-risk or --decisions")
+    code = [Path(each.rpartition(":")[0]) for each in rules if ".py:" in each]
+    with writing_each([certificate, html, smtlib], code) as files:
         source = "weight" if weight else "bayes risk" if bayes_risk else decisions
-        audits = list(map(run_audit, _read(list(rules), kind_of(loss, score), param or [], source)))
+        audits = list(map(run_audit, _read(list(rules), kind_of(loss, score), param or [], source, roles)))
         claims = audits[0].certificate() if certificate or smtlib else {}
         if certificate:
             files[certificate].write_text(json.dumps(claims, indent=1) + "\n", "utf-8")
@@ -60,7 +71,7 @@ def audit(
 
             files[html].write_text(audit_page(audits), "utf-8")
     if as_json:
-        if audits[0].is_kind_inferred or audits[0].rule.original:
+        if audits[0].is_kind_inferred or audits[0].rule.original or audits[0].rule.source:
             print(reading(audits[0]), file=sys.stderr)
         print(json.dumps(audit_json(audits[0], verdict_only), indent=2))
     else:
@@ -69,11 +80,13 @@ def audit(
     raise typer.Exit(1 if 1 in statuses else max(statuses))
 
 
-def _read(texts: list[str], kind: str | None, params: list[str], source: str | None) -> "list[Rule]":
+def _read(
+    texts: list[str], kind: str | None, params: list[str], source: str | None, roles: dict[str, str]
+) -> "list[Rule]":
     from ..symbolic.rule import Rule, rules_sharing
 
     if source is None:
-        return rules_sharing(texts, kind, params)
+        return rules_sharing(texts, kind, params, **roles)
     if source in ("weight", "bayes risk"):
         return [(Rule.from_weight if source == "weight" else Rule.from_bayes_risk)(text, params) for text in texts]
     from ..proofs.response import standard_form

@@ -19,7 +19,10 @@ TAKES_FORMULAS = {"ignore_unknown_options": True}
 
 Rules = Annotated[
     list[str],
-    typer.Argument(metavar="RULE", help=f"A formula in the report p and outcome r, or one of: {', '.join(CATALOGUE)}."),
+    typer.Argument(
+        metavar="RULE",
+        help=f"A formula in the report p and outcome r, FILE.py:NAME, or one of: {', '.join(CATALOGUE)}.",
+    ),
 ]
 Loss = Annotated[bool, typer.Option("--loss", help="Lower is better. Inferred if neither this nor --score is given.")]
 Score = Annotated[bool, typer.Option("--score", help="Higher is better.")]

@@ -111,7 +111,7 @@ def resumed(options: Options, earlier: Settings) -> Settings:
         raise _contradiction("learner", earlier.learner, given["learner"])
     # Before the rest, or the old rule's rates would be blamed for not suiting the new one.
     rule = audit(given.get("rule", earlier.rule), options.kind, options.parameters).rule
-    if rule != earlier.rule:
+    if rule.to_json() != earlier.rule.to_json():
         raise _contradiction("rule", earlier.rule, rule)
     kept = joined.options
     if earlier.kappa is not None and "eta" in given:
@@ -122,7 +122,7 @@ def resumed(options: Options, earlier: Settings) -> Settings:
     shares = dict(zip(settings.names, settings.prior, strict=True))
     _check_prior([shares[name] for name in earlier.names], earlier)
     for name, value in settings.options.items():
-        if name not in ("experts", "prior") and _comparable(value) != _comparable(getattr(earlier, name)):
+        if name not in ("experts", "prior", "rule") and _comparable(value) != _comparable(getattr(earlier, name)):
             raise _contradiction(name, getattr(earlier, name), value)
     return settings
 

@@ -34,9 +34,10 @@ if TYPE_CHECKING:
 CONSTANTS = (*GAPS, "paper_lower_bound", "mixability", "worst_shift", "B", "v0", "v1", "theta")
 
 
-def audit(rule: "Audit | Rule | str | sp.Expr", kind: str | None = None, parameters: ParameterSpec = None) -> "Audit":
+def audit(rule: object, kind: str | None = None, parameters: ParameterSpec = None, **roles: Any) -> "Audit":
     """Audit a rule: a catalogue name, a formula in the report p and the outcome r, a sympy expression or a `Rule`.
 
+    It may also be a Python function, or `FILE.py:NAME`. `report`, `outcome` and `scale` are as in `Rule.of`.
     `kind` is "loss" or "score", and is inferred if it is not given. A parameter takes a value or a range.
     Raises `InputError` if the formula cannot be read, or has no real value somewhere inside (0, 1).
 
@@ -47,9 +48,9 @@ def audit(rule: "Audit | Rule | str | sp.Expr", kind: str | None = None, paramet
     >>> print(audit("spherical").constant("gamma"))
     sqrt(2)/2 - 1/2 ≈ 0.2071067812
     """
-    if isinstance(rule, Audit) and not (kind or parameters):
+    if isinstance(rule, Audit) and not (kind or parameters or roles):
         return rule
-    return _audit(Rule.of(rule.rule if isinstance(rule, Audit) else rule, kind, parameters))
+    return _audit(Rule.of(rule.rule if isinstance(rule, Audit) else rule, kind, parameters, **roles))
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import ROUND_CEILING, ROUND_FLOOR
+from fractions import Fraction
+from typing import TYPE_CHECKING
 
 from ..common.errors import Undecided
 from ..proofs.audit import Audit
@@ -16,7 +18,11 @@ from ..proofs.gaming import Gaming
 from ..symbolic.printer import brief
 from ..symbolic.terms import Term
 
+if TYPE_CHECKING:
+    from ..symbolic.reading.source import Source
+
 MOST_PIECES = 6
+LONGEST_HEADING = 200  # A rounding is written out with a branch for each value.
 CAVEAT = "The verdict is about the standard form only. It does not say that the rule as typed rewards honesty."
 TIGHTNESS = "Each bound is proved. That none can be lowered is derived on paper, and only partly machine-checked."
 _MEANINGS = {
@@ -34,7 +40,8 @@ _STYLES = {
 
 def audit_text(audit: Audit, verdict_only: bool = False) -> str:
     rule = audit.rule
-    heading = f"{rule.label}: {rule.formula}" if rule.name or rule.original else rule.label
+    is_worth_showing = rule.source and rule.formula != rule.source.formula and len(rule.formula) <= LONGEST_HEADING
+    heading = f"{rule.label}: {rule.formula}" if rule.name or rule.original or is_worth_showing else rule.label
     lines = [reading(audit), heading, "", verdict(audit)]
     if not verdict_only and not audit.obligation:
         for section in (gaming_lines(audit), _functions(audit), _constants(audit), _ratios(audit), notes(audit)):
@@ -49,7 +56,30 @@ def reading(audit: Audit) -> str:
     read = f"Read as a {typed.kind} ({better} is better){how}. The outcome r is 0 or 1."
     if original := audit.rule.original:
         read += f" p is a decision from {original.lower} to {original.upper}, and the standard form is a loss."
-    return read
+    return f"{read} {_translated(typed.source)}" if typed.source else read
+
+
+def _translated(source: "Source") -> str:
+    units = {"1": source.report, "logit": f"sigmoid({source.report})"}.get(
+        source.scale, f"{source.report} out of {source.scale}, as a probability,"
+    )
+    words = f"The formula read is {source.formula}, and the verdict is about that, over the reals."
+    if (units, source.outcome) != ("p", "r"):
+        words += f" Below, p is {units} and r is {source.outcome}."
+    if source.refuses_an_end:
+        words += " The code refuses a report of exactly 0 or 1, but the verdict covers those too."
+    return words
+
+
+def _in_own_units(audit: Audit) -> str:
+    source, witness = audit.rule.source, audit.witness
+    if not (source and witness) or source.scale == "1":
+        return ""
+    if source.scale == "logit":
+        plain = {Fraction(0): "−∞", Fraction(1, 2): "0", Fraction(1): "∞"}
+        logit = plain.get(witness.report) or f"log({witness.report / (1 - witness.report)})"
+        return f" That lie is {source.report} = {logit}."
+    return f" That lie is {source.report} = {witness.report * Fraction(source.scale)}."
 
 
 def verdict(audit: Audit) -> str:
@@ -59,7 +89,7 @@ def verdict(audit: Audit) -> str:
             f"which is {original.decision}. {CAVEAT}"
         )
     if audit.witness:
-        return f"Improper: {audit.witness}."
+        return f"Improper: {audit.witness}.{_in_own_units(audit)}"
     if audit.obligation:
         return f"Undecided: no profitable lie was found, and this remains to be proved: {audit.obligation}."
     values = ", ".join(map(str, audit.rule.parameters))

@@ -26,7 +26,7 @@ _SPELLINGS |= {f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh"
 _TOKEN = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[^\W\d_²³][^\W²³]*|\*\*|[<>=!]=|\S")
 _BRANCHING = {"if", "where", "round", "floor", "ceil", "ceiling", "clip"}
 _CASES = "\nWrite cases like Piecewise((1 - p, r == 1), (p, True)), and clip with Min and Max."
-_TYPOGRAPHY = str.maketrans("−–×·≤≥\n\r\t", "--**≤≥   ")
+TYPOGRAPHY = str.maketrans("−–×·≤≥\n\r\t", "--**≤≥   ")
 _SYNONYMS = {"**": "^", "≤": "<=", "≥": ">=", "&": "and", "|": "or", "~": "not", "π": "pi"}
 
 
@@ -36,7 +36,7 @@ def parse(text: str, symbols: Collection[str] | None = None) -> Term:
     >>> parse("0.1 + 2^-1").value
     3/5
     """
-    return _as_number(_Reader(text, symbols).whole())
+    return as_number(_Reader(text, symbols).whole())
 
 
 def parse_condition(text: str) -> Term:
@@ -50,7 +50,7 @@ def parse_expression(text: str, symbols: Collection[str] | None = ("p",)) -> "sp
     return to_sympy(parse(text, symbols))
 
 
-def _as_number(term: Term) -> Term:
+def as_number(term: Term) -> Term:
     """A condition used as a number is 1 where it holds and 0 elsewhere."""
     return node("Piecewise", ONE, term, ZERO, TRUE) if term.op in CONDITIONS else term
 
@@ -59,7 +59,7 @@ class _Reader:
     def __init__(self, text: str, symbols: Collection[str] | None) -> None:
         if len(text) > MAX_LENGTH:
             raise InputError(f"the formula has {len(text):,} characters, and the limit is {MAX_LENGTH:,}")
-        text = text.translate(_TYPOGRAPHY)
+        text = text.translate(TYPOGRAPHY)
         self.text, self.symbols, self.position, self.depth = text, symbols, 0, 0
         self.tokens = [(_SYNONYMS.get(m[0], m[0]), m.start()) for m in _TOKEN.finditer(text)] + [("", len(text))]
 
@@ -108,7 +108,7 @@ class _Reader:
 
     def arithmetic(self, op: str, parts: list[Term]) -> Term:
         """Work out sums, products and whole powers of numerals at once, which is where sizes are checked."""
-        parts = list(map(_as_number, parts))
+        parts = list(map(as_number, parts))
         partial = op == "pow" and (parts[0] is ZERO or not parts[1].is_integer)
         if partial or any(part.op != "num" for part in parts):
             return node(op, *parts)
@@ -133,13 +133,13 @@ class _Reader:
         while relation := self.take(*RELATIONS.values()):
             relations.append(relation)
             sides.append(self.sum())
-        tests = [node(op, *map(_as_number, pair)) for op, pair in zip(relations, pairwise(sides), strict=True)]
+        tests = [node(op, *map(as_number, pair)) for op, pair in zip(relations, pairwise(sides), strict=True)]
         return node("and", *tests) if len(tests) > 1 else (tests or sides)[0]
 
     def sum(self) -> Term:
         parts = [self.product()]
         while sign := self.take("+", "-"):
-            parts.append(self.product() if sign == "+" else negative(_as_number(self.product())))
+            parts.append(self.product() if sign == "+" else negative(as_number(self.product())))
         return parts[0] if len(parts) == 1 else self.arithmetic("add", parts)
 
     def product(self) -> Term:
@@ -150,7 +150,7 @@ class _Reader:
 
     def signed(self) -> Term:
         if sign := self.take("+", "-"):
-            operand = _as_number(self.nested(self.signed))
+            operand = as_number(self.nested(self.signed))
             return operand if sign == "+" else negative(operand)
         base = self.atom()
         if raised := self.take("²", "³"):
@@ -197,7 +197,7 @@ class _Reader:
             return node(name.lower(), *map(self.condition, args))
         if name == "Piecewise":
             return node(name, *args)
-        args = list(map(_as_number, args))
+        args = list(map(as_number, args))
         if name == "log" and len(args) == 2:
             return over(node("log", args[0]), node("log", args[1]))
         if name == "Rational":
@@ -209,7 +209,7 @@ class _Reader:
     def branch(self) -> list[Term]:
         if not self.take("("):
             self.fail("Piecewise takes pairs such as (p, p < 1/2)")
-        value = _as_number(self.expression())
+        value = as_number(self.expression())
         self.expect(",")
         condition = self.condition(self.expression())
         self.expect(")")

@@ -20,7 +20,15 @@ from .terms import ONE, ZERO, R, Term, build, number, substitute, subterms, symb
 if TYPE_CHECKING:
     import sympy as sp
 
+    from .reading.source import Source
+
 MAX_SWEEP = 2_000
+_CODE = re.compile(r".+\.py:\w+(\.\w+)?")
+# What only Python has: definitions, conditional expressions, a library's names, and rounding.
+_PYTHON = re.compile(
+    r";|\bif\b|[A-Za-z]\.[a-z]|//"
+    r"|\b(clip|clamp|where|sigmoid|expit|logit|softplus|relu|round|floor|ceil|ceiling|int|float)\s*\("
+)
 _HOLDS = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
 
 
@@ -52,6 +60,7 @@ class Rule:
     parameters: tuple[Parameter, ...] = ()
     name: str | None = None
     original: Original | None = None  # what this is the standard form of, if it is one
+    source: "Source | None" = None  # how its author wrote it, if not as this formula
 
     def __post_init__(self) -> None:
         if self.kind not in ("loss", "score", None):
@@ -63,9 +72,30 @@ class Rule:
             raise InputError(f"the rule has no parameter {', '.join(sorted(set(given) - used)) or 'twice'}")
 
     @classmethod
-    def of(cls, rule: "Rule | str | sp.Expr", kind: str | None = None, parameters: ParameterSpec = None) -> "Rule":
-        """The rule for a catalogue name, a formula, a sympy expression or another rule."""
-        given = read_parameters(parameters)
+    def of(
+        cls,
+        rule: object,
+        kind: str | None = None,
+        parameters: ParameterSpec = None,
+        *,
+        report: str | None = None,
+        outcome: str | None = None,
+        scale: object = None,
+    ) -> "Rule":
+        """The rule for a catalogue name, a formula, a sympy expression, a function, `FILE.py:NAME` or another rule.
+
+        `report` and `outcome` name those symbols or arguments. `scale` is 100 for a percentage, or "logit".
+        """
+        given, has_roles = read_parameters(parameters), (report, outcome, scale) != (None, None, None)
+        if _is_code(rule) or has_roles or (isinstance(rule, str) and _PYTHON.search(rule)):
+            from .reading.source import Roles, read_code, read_typed
+
+            if isinstance(rule, Rule) or (isinstance(rule, str) and not _is_code(rule) and _catalogue_name(rule)):
+                raise InputError("this rule already has its report, its outcome and its scale")
+            roles = Roles(report, outcome, scale)
+            found = read_code(rule, given, roles) if _is_code(rule) else read_typed(formula_text(rule), given, roles)
+            _require_report_and_outcome(parse(found.formula), found.parameters)
+            return cls(found.formula, kind, found.parameters if _is_code(rule) else given, source=found.source)
         if isinstance(rule, str) and (name := _catalogue_name(rule)):
             entry = CATALOGUE[name]
             rule = cls(entry.formula, entry.kind, read_parameters(entry.parameters), name)
@@ -79,7 +109,9 @@ class Rule:
         if not given and kind in (None, rule.kind):
             return rule
         merged = {parameter.name: parameter for parameter in (*rule.parameters, *given)}
-        return cls(rule.formula, kind or rule.kind, read_parameters(merged.values()), rule.name, rule.original)
+        return cls(
+            rule.formula, kind or rule.kind, read_parameters(merged.values()), rule.name, rule.original, rule.source
+        )
 
     @classmethod
     def from_weight(cls, weight: "str | sp.Expr", parameters: ParameterSpec = None) -> "Rule":
@@ -112,7 +144,9 @@ class Rule:
         if original := self.original:
             return f"standard form of {original.rule.label}"
         values = ", ".join(map(str, self.parameters))
-        return (self.name or " ".join(self.formula.split())) + (f" ({values})" if values else "")
+        return (self.source.name if self.source else self.name or " ".join(self.formula.split())) + (
+            f" ({values})" if values else ""
+        )
 
     def to_json(self) -> dict[str, Any]:
         parameters = [str(parameter) for parameter in self.parameters]
@@ -133,13 +167,16 @@ class Rule:
         return displayed(self, "notebook.rule_html")
 
 
-def rules_sharing(rules: "Sequence[Rule | str | sp.Expr]", kind: str | None, parameters: ParameterSpec) -> list[Rule]:
-    """Several rules, each taking those of the parameters that it uses."""
+def rules_sharing(rules: Sequence[object], kind: str | None, parameters: ParameterSpec, **roles: Any) -> list[Rule]:
+    """Several rules, each taking those of the parameters that it uses. Code takes them all."""
     given, made = read_parameters(parameters), []
     for rule in rules:
         known = isinstance(rule, Rule) or (isinstance(rule, str) and _catalogue_name(rule))
-        used = parse(Rule.of(rule).formula if known else formula_text(rule)).symbols
-        made.append(Rule.of(rule, kind, [each for each in given if each.name in used]))
+        formula = "" if _is_code(rule) else Rule.of(rule).formula if known else formula_text(rule)
+        used = [each for each in given if _is_code(rule) or each.name in re.findall(r"[^\W\d]\w*\b(?!\s*\()", formula)]
+        made.append(Rule.of(rule, kind, used, **roles))
+    if any(map(_is_code, rules)):
+        return made
     if unused := [each.name for each in given if not any(each in rule.parameters for rule in made)]:
         raise InputError(f"no rule here has a parameter {unused[0]}")
     return made
@@ -157,7 +194,7 @@ def rule_sweep(rules: "Sequence[Rule | str | sp.Expr]", kind: str | None, parame
     return list(dict.fromkeys(rule for same in zip(*by_setting, strict=True) for rule in same))
 
 
-def formula_text(formula: "str | sp.Expr") -> str:
+def formula_text(formula: object) -> str:
     if isinstance(formula, str):
         return formula.strip()
     import sympy as sp
@@ -165,8 +202,16 @@ def formula_text(formula: "str | sp.Expr") -> str:
     from .bridge import from_sympy
 
     if not isinstance(formula, sp.Expr):
-        raise InputError(f"a rule is a name, a formula or a sympy expression, not a {type(formula).__name__}")
+        raise InputError(
+            f"a rule is a name, a formula, a function or a sympy expression, not a {type(formula).__name__}"
+        )
     return text(from_sympy(formula))
+
+
+def _is_code(rule: object) -> bool:
+    if isinstance(rule, str):
+        return _CODE.fullmatch(rule.strip()) is not None
+    return callable(rule) and not hasattr(rule, "free_symbols")
 
 
 def _unknown_symbol(name: str) -> str:

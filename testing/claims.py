@@ -13,7 +13,9 @@ from ..symbolic.rule import formula_text
 from ..symbolic.terms import Term
 
 
-def assert_proper(rule: Any, *, strictly: bool = False, kind: str | None = None, parameters: Any = None) -> None:
+def assert_proper(
+    rule: Any, *, strictly: bool = False, kind: str | None = None, parameters: Any = None, **roles: Any
+) -> None:
     """The rule is proved proper, for every value in its parameters' ranges. A failure shows a lie that pays.
 
     >>> assert_proper("(p - r)^2", strictly=True)
@@ -22,7 +24,7 @@ def assert_proper(rule: Any, *, strictly: bool = False, kind: str | None = None,
     AssertionError: Abs(p - r), as a loss, is improper: believing ...
     """
     __tracebackhide__ = True
-    facts = audit(rule, kind, parameters)
+    facts = audit(rule, kind, parameters, **roles)
     subject = f"{facts.rule.label}, as a {facts.rule.kind},"
     if facts.properness == "improper":
         raise AssertionError(f"{subject} is improper: {facts.witness}")

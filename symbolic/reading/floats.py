@@ -1,0 +1,43 @@
+"""A formula's value in floats, for guesses and cross-checks. Nothing that is proved rests on this."""
+
+import math
+from collections.abc import Callable
+
+from ..functions import DEFINITIONS
+from ..terms import INFINITY, PI, P, R, Term, node, substitute
+from .values import HOLDS
+
+_OPERATIONS: dict[str, Callable[..., float]] = {
+    **{name: getattr(math, name) for name in ("pow", "log", "exp", "sin", "cos", "asin", "atan", "erf", "gamma")},
+    **HOLDS,
+    "add": lambda *xs: sum(xs),
+    "mul": lambda *xs: math.prod(xs),
+    "Max": max,
+    "and": lambda *xs: all(xs),
+    "or": lambda *xs: any(xs),
+    "not": lambda x: not x,
+    "Piecewise": lambda *xs: next((x for x, holds in zip(xs[::2], xs[1::2], strict=True) if holds), math.nan),
+}
+
+
+def in_floats(formula: Term) -> Callable[[float, int], float]:
+    """NaN where it has no value. This avoids sympy, which takes minutes over a condition that itself has branches."""
+    primitive = _in_primitives(formula)
+    return lambda p, r: _value(primitive, {P: p, R: r, PI: math.pi, INFINITY: math.inf})
+
+
+def _in_primitives(term: Term) -> Term:
+    def make(op: str, *args: Term) -> Term:
+        return _in_primitives(DEFINITIONS[op](*args)) if op in DEFINITIONS else node(op, *args)
+
+    return substitute(term, {}, make)
+
+
+def _value(term: Term, known: dict[Term, float]) -> float:
+    if term not in known:
+        parts = [_value(each, known) for each in term.args]
+        try:
+            known[term] = float(term.value if term.op == "num" else _OPERATIONS[term.op](*parts))
+        except (ArithmeticError, ValueError, KeyError):
+            known[term] = math.nan
+    return known[term]

@@ -1,0 +1,258 @@
+"""The functions of `math`, NumPy, SciPy, PyTorch and JAX that are known, each with the meaning in its own docs.
+
+Arguments have those libraries' names, so a keyword that would change the meaning is refused.
+"""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import NamedTuple
+
+from ..functions import FALSE, TRUE, minus, negative, over
+from ..terms import HALF, INFINITY, MINUS_ONE, ONE, PI, ZERO, Term, node, number
+from . import values
+from .values import Total, Unreadable, choose, is_whole, numeric, rational, reduced, truth
+
+
+class Known(NamedTuple):
+    """A name in a library, such as numpy.log or torch.float32."""
+
+    path: str
+
+
+def _function(op: str) -> Callable[..., Term]:
+    return lambda *arguments: node(op, *map(numeric, arguments))
+
+
+def _unary(op: str) -> Callable[[object], Term]:
+    return lambda input: node(op, numeric(input))
+
+
+def _binary(op: str) -> Callable[[object, object], Term]:
+    return lambda input, other: node(op, numeric(input), numeric(other))
+
+
+def _builtin_extreme(op: str) -> Callable[..., Term]:
+    return lambda first, second, *others: _function(op)(first, second, *others)
+
+
+def _rounding(op: str) -> Callable[[object], Term]:
+    return lambda input: x if is_whole(x := numeric(input)) else node(op, x)
+
+
+def _round(input: object, ndigits: object = ZERO, decimals: object = None) -> Term:
+    places = rational(ndigits if decimals is None else decimals)
+    if places is None or places.q != 1 or abs(places) > 20:
+        raise Unreadable("the number of decimals must be a small whole number")
+    return node("round", numeric(input), number(places))
+
+
+def _clip(input: object, min: object = None, max: object = None, a_min: object = None, a_max: object = None) -> Term:
+    clipped = numeric(input)
+    for op, ends in ("Max", (min, a_min)), ("Min", (max, a_max)):
+        for end in ends:
+            clipped = clipped if end is None else node(op, clipped, numeric(end))
+    return clipped
+
+
+def _log(x: object, base: object = None) -> Term:
+    return node("log", numeric(x)) if base is None else over(node("log", numeric(x)), node("log", numeric(base)))
+
+
+def _logit(input: object, eps: object = None) -> Term:
+    x = numeric(input) if eps is None else _clip(input, eps, minus(ONE, numeric(eps)))
+    return node("log", over(x, minus(ONE, x)))
+
+
+def _softplus(input: object) -> Term:
+    return node("softplus", numeric(input))
+
+
+def _log_sigmoid(input: object) -> Term:
+    return negative(_softplus(negative(numeric(input))))
+
+
+def _reduction(power: int) -> Callable[..., object]:
+    def reduction(input: object, axis: object = None, dim: object = None) -> object:
+        if any(each not in (None, ZERO) for each in (axis, dim)):
+            raise Unreadable("this axis may run over classes. Only one report for each example is known")
+        return reduced(input, power)
+
+    return reduction
+
+
+def _torch_loss(loss: Term, weight: object, reduction: object) -> object:
+    loss = loss if weight is None else node("mul", numeric(weight), loss)
+    if reduction not in ("none", "mean", "sum"):
+        raise Unreadable("the reduction must be 'none', 'mean' or 'sum'")
+    return loss if reduction == "none" else Total(loss, int(reduction == "sum"))
+
+
+def _mixed(target: object, if_one: Term, if_zero: Term) -> Term:
+    return node("add", node("mul", numeric(target), if_one), node("mul", minus(ONE, numeric(target)), if_zero))
+
+
+def _cross_entropy(input: object, target: object, weight: object = None, *, reduction: object = "mean") -> object:
+    """PyTorch clamps each logarithm at −100."""
+    one, zero = (node("Max", node("log", x), number(-100)) for x in (numeric(input), minus(ONE, numeric(input))))
+    return _torch_loss(negative(_mixed(target, one, zero)), weight, reduction)
+
+
+def _cross_entropy_of_logits(
+    input: object, target: object, weight: object = None, *, reduction: object = "mean", pos_weight: object = None
+) -> object:
+    one = _softplus(negative(numeric(input)))
+    one = one if pos_weight is None else node("mul", numeric(pos_weight), one)
+    return _torch_loss(_mixed(target, one, _softplus(input)), weight, reduction)
+
+
+def _squared_error(input: object, target: object, *, reduction: object = "mean") -> object:
+    return _torch_loss(node("pow", minus(numeric(input), numeric(target)), number(2)), None, reduction)
+
+
+def _absolute_error(input: object, target: object, *, reduction: object = "mean") -> object:
+    return _torch_loss(node("Abs", minus(numeric(input), numeric(target))), None, reduction)
+
+
+def _huber(input: object, target: object, reduction: object = "mean", delta: object = ONE) -> object:
+    gap, edge = node("Abs", minus(numeric(input), numeric(target))), numeric(delta)
+    inner, outer = node("mul", HALF, gap, gap), node("mul", edge, minus(gap, node("mul", HALF, edge)))
+    return _torch_loss(node("Piecewise", inner, node("<", gap, edge), outer, TRUE), None, reduction)
+
+
+def _layer(loss: Callable[..., object]) -> Callable[..., object]:
+    return lambda **settings: partial(loss, **settings)
+
+
+def _converted(input: object, dtype: object = None, device: object = None) -> object:
+    kind = dtype.path.rpartition(".")[2] if isinstance(dtype, Known) else dtype
+    if kind is None:
+        return input
+    if isinstance(kind, str) and kind.startswith(("float", "double")):
+        return input if isinstance(input, Total) else numeric(input)
+    if isinstance(kind, str) and kind.startswith(("int", "long")):
+        return _rounding("trunc")(input)
+    if kind in ("bool", "bool_"):
+        return truth(input)
+    raise Unreadable("the type must be a float, an integer or bool")
+
+
+def _flattened(input: object, *shape: object) -> object:
+    if shape not in ((), (MINUS_ONE,)):
+        raise Unreadable("only flattening is known, since other shapes could pair each forecast with every outcome")
+    return input
+
+
+def _sum(items: object) -> object:
+    return reduce(values.add, (ZERO, *items)) if isinstance(items, tuple) else reduced(items, 1)
+
+
+def _size(input: object) -> Total:
+    if not numeric(input).symbols:
+        raise Unreadable("only the length of the batch is known")
+    return Total(ONE, 1)
+
+
+def _in(modules: str, functions: dict[str, object]) -> dict[str, object]:
+    """Several spellings may share an entry."""
+    return {
+        f"{module}.{name}": x for module in modules.split() for names, x in functions.items() for name in names.split()
+    }
+
+
+_SAME_NAME = "sqrt exp expm1 log2 log10 log1p sin cos tan sinh cosh tanh"
+_ELEMENTARY: dict[str, object] = {name: _unary(name) for name in _SAME_NAME.split()}
+_ELEMENTARY |= {f"a{x} arc{x}": _unary(f"a{x}") for x in ("sin", "cos", "tan", "sinh", "tanh")}
+_ELEMENTARY |= {name: _rounding(name) for name in ("floor", "ceil", "trunc")}
+_ELEMENTARY |= {"abs fabs absolute": _unary("Abs"), "pi": PI, "e": node("exp", ONE), "inf": INFINITY}
+_ELEMENTARY["pow power"] = lambda input, exponent: node("pow", numeric(input), numeric(exponent))
+_OF_ARRAYS: dict[str, object] = {
+    "log": _unary("log"),
+    "sign": _unary("sign"),
+    "square": lambda input: node("pow", numeric(input), number(2)),
+    "negative neg": values.opposite,
+    "add": values.add,
+    "subtract sub": values.subtract,
+    "multiply mul": values.multiply,
+    "divide div true_divide": values.divide,
+    "maximum fmax": _binary("Max"),
+    "minimum fmin": _binary("Min"),
+    "clip clamp": _clip,
+    "clamp_min": lambda input, min: _clip(input, min),
+    "clamp_max": lambda input, max: _clip(input, None, max),
+    "round around rint": _round,
+    "logaddexp": lambda a, b: node("log", node("add", node("exp", numeric(a)), node("exp", numeric(b)))),
+    "logical_not": lambda input: values.negation(truth(input)),
+    "logical_and": lambda a, b: values.joined("and", [truth(a), truth(b)]),
+    "logical_or": lambda a, b: values.joined("or", [truth(a), truth(b)]),
+    "mean average": _reduction(0),
+    "sum": _reduction(1),
+    "squeeze": lambda input, axis=None, dim=None: input,
+    "flatten ravel reshape view clone copy contiguous cpu": _flattened,
+}
+_OF_ARRAYS |= {name: partial(values.compare, op) for name, op in (("eq equal", "=="), ("gt", ">"), ("lt", "<"))}
+_MAKERS: dict[str, object] = {
+    "where": lambda condition, input, other: choose(truth(condition), input, other),
+    "asarray array tensor as_tensor": _converted,
+    "float32 float64": partial(_converted, dtype="float"),
+    "ones_like": lambda input: ONE,
+    "zeros_like": lambda input: ZERO,
+}
+_SPECIAL: dict[str, object] = {
+    "sigmoid expit": _unary("sigmoid"),
+    "logit": _logit,
+    "erf": _unary("erf"),
+    "erfc": _unary("erfc"),
+    "relu": lambda input: node("Max", numeric(input), ZERO),
+    "softplus": _softplus,
+    "logsigmoid log_sigmoid log_expit": _log_sigmoid,
+    "xlogy": lambda x, y: choose(values.compare("==", x, ZERO), ZERO, node("mul", numeric(x), _log(y))),
+}
+_LOSSES = {
+    ("binary_cross_entropy", "BCELoss"): _cross_entropy,
+    ("binary_cross_entropy_with_logits", "BCEWithLogitsLoss"): _cross_entropy_of_logits,
+    ("mse_loss", "MSELoss"): _squared_error,
+    ("l1_loss", "L1Loss"): _absolute_error,
+    ("huber_loss", "HuberLoss"): _huber,
+}
+_BUILTINS: dict[str, object] = {
+    "abs": _unary("Abs"),
+    "max": _builtin_extreme("Max"),
+    "min": _builtin_extreme("Min"),
+    "pow": _binary("pow"),
+    "round": _round,
+    "int": _rounding("trunc"),
+    "bool": truth,
+    "float": lambda x: {"inf": INFINITY, "-inf": negative(INFINITY)}.get(x) or _converted(x, "float"),
+    "sum": _sum,
+    "len": lambda items: number(len(items)) if isinstance(items, tuple) else _size(items),
+}
+
+LIBRARY = {
+    **_in("builtins", _BUILTINS),
+    **_in("math numpy jax.numpy torch", _ELEMENTARY),
+    **_in("math", {"log": _log, "erf": _unary("erf"), "erfc": _unary("erfc")}),
+    **_in(
+        "math numpy",
+        {"hypot": lambda a, b: node("sqrt", node("add", *(node("pow", numeric(x), number(2)) for x in (a, b))))},
+    ),
+    **_in("numpy jax.numpy torch", _OF_ARRAYS | _MAKERS),
+    **_in("scipy.special torch torch.special torch.nn.functional jax.nn jax.scipy.special", _SPECIAL),
+    **_in("torch.nn.functional", {name: loss for (name, _), loss in _LOSSES.items()}),
+    **_in("torch.nn", {name: _layer(loss) for (_, name), loss in _LOSSES.items()}),
+}
+del LIBRARY["torch.equal"]  # It compares whole tensors.
+
+# What an array has as methods.
+METHODS: dict[str, object] = {
+    path.rpartition(".")[2]: x for path, x in _in("_", _ELEMENTARY | _OF_ARRAYS | _SPECIAL).items() if callable(x)
+}
+METHODS |= {name: partial(_converted, dtype=name) for name in ("float", "double", "int", "long", "bool")}
+METHODS |= {"astype": _converted, "to": _converted, "item": _flattened, "numel": _size}
+del METHODS["equal"]
+
+# A number that one of these makes is an array, even if it is constant.
+ARRAY_MAKERS = {name for names in _MAKERS for name in names.split()}
+# These change how a function is run, and not what it gives.
+HARMLESS_DECORATORS = {"builtins.staticmethod", "functools.cache", "functools.lru_cache", "jax.jit", "numba.njit"}
+HARMLESS_DECORATORS |= {"numpy.vectorize", "torch.compile", "torch.jit.script", "torch.no_grad"}
+TRUTHS = {True: TRUE, False: FALSE}

@@ -1,0 +1,98 @@
+"""What Python's operators, indexing and attributes do to values."""
+
+import ast
+from collections.abc import Callable
+from functools import partial
+
+from ..functions import FALSE, TRUE
+from ..terms import ONE, ZERO, R, Term, node, number
+from . import values
+from .library import METHODS, Known
+from .scopes import Instance, named
+from .values import Total, Unreadable, compare, is_condition, joined, negation, numeric, rational, truth
+
+_RELATIONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
+_ARITHMETIC: dict[type, Callable[[object, object], object]] = {
+    ast.Add: values.add,
+    ast.Sub: values.subtract,
+    ast.Mult: values.multiply,
+    ast.Div: values.divide,
+    ast.Pow: lambda a, b: node("pow", numeric(a), numeric(b)),
+    ast.FloorDiv: lambda a, b: node("floor", numeric(values.divide(a, b))),
+}
+_ABOUT_SHAPE = ("shape", "size", "ndim", "dim", "dtype")
+
+
+def is_about_shapes(test: ast.expr) -> bool:
+    """Such a check says nothing of which reports are legal."""
+    match test:
+        case ast.Attribute(_, name) | ast.Call(ast.Attribute(_, name)):
+            return name in _ABOUT_SHAPE
+        case ast.Call(ast.Name(name)):
+            return name in ("len", "isinstance")
+        case ast.Constant():
+            return False
+        case ast.Compare(left, _, others):
+            return all(is_about_shapes(x) for x in (left, *others) if not isinstance(x, ast.Constant))
+        case ast.UnaryOp(_, part) | ast.Subscript(part):
+            return is_about_shapes(part)
+        case ast.BoolOp(_, parts):
+            return all(map(is_about_shapes, parts))
+    return False
+
+
+def attribute(owner: object, name: str) -> object:
+    if isinstance(owner, Known):
+        return named(f"{owner.path}.{name}")
+    if isinstance(owner, Instance):
+        if (found := owner.attributes[name] if name in owner.attributes else owner.methods(name)) is not NotImplemented:
+            return found
+    elif isinstance(owner, Term | Total) and callable(method := METHODS.get(name)):
+        return partial(method, owner)
+    raise Unreadable(f".{name} is not known here")
+
+
+def table_key(value: object) -> object:
+    """Equal keys are one key, as True and 1 are in Python."""
+    if value is None or isinstance(value, str):
+        return value
+    if (key := rational(value)) is None:
+        raise Unreadable("a table's keys must be fixed numbers or text")
+    return number(key)
+
+
+def look_up(table: object, key: object) -> object:
+    if isinstance(table, tuple):
+        table = {number(place): table[place] for place in range(-len(table), len(table))}
+    if not isinstance(table, dict):
+        raise Unreadable("only a list or a dictionary can be indexed. For an array, use `where`")
+    if not (isinstance(key, Term) and key.symbols):
+        if table_key(key) not in table:
+            raise Unreadable("the table has no such entry")
+        return table[table_key(key)]
+    rows = [(numeric(x), compare("==", key, each)) for each, x in table.items() if isinstance(each, Term)]
+    if numeric(key) is R or is_condition(key):
+        rows = [(numeric(table[each]), compare("==", key, each)) for each in (ZERO, ONE) if each in table]
+    if not rows:
+        raise Unreadable("the table has no entry for a number")
+    return node("Piecewise", *(part for row in rows for part in row))
+
+
+def operate(operator: ast.operator, left: object, right: object) -> object:
+    if isinstance(operator, ast.BitAnd | ast.BitOr) and is_condition(left) and is_condition(right):
+        return joined("and" if isinstance(operator, ast.BitAnd) else "or", [truth(left), truth(right)])
+    if type(operator) not in _ARITHMETIC:
+        raise Unreadable("this operator is not known here")
+    return _ARITHMETIC[type(operator)](left, right)
+
+
+def relate(relation: ast.cmpop, left: object, right: object) -> Term:
+    if isinstance(relation, ast.In | ast.NotIn) and isinstance(right, tuple | dict):
+        test = joined("or", [compare("==", left, each) for each in right])
+    elif isinstance(relation, ast.Is | ast.IsNot) and right is None:
+        test = TRUE if left is None else FALSE
+    elif type(relation) in _RELATIONS:
+        return compare(_RELATIONS[type(relation)], left, right)
+    else:
+        raise Unreadable("this comparison is not known")
+    return negation(test) if isinstance(relation, ast.NotIn | ast.IsNot) else test

@@ -1,0 +1,274 @@
+"""Find a rule in a file, a live function or a typed line, and say which of its names play which part."""
+
+import ast
+import math
+import re
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from flint import fmpq
+
+from ...common.errors import InputError, Undecided
+from ..functions import negative
+from ..parameters import Parameter
+from ..parser import CONSTANTS, MAX_LENGTH, TYPOGRAPHY, parse
+from ..printer import text
+from ..terms import P, R, Term, number, substitute, symbol
+from .floats import in_floats
+from .library import LIBRARY, Known
+from .operators import attribute
+from .python import RAISES, Reader, defaults_of, methods_of
+from .scopes import Class, File, Function, Instance, Local, from_python, named
+from .units import LOGIT, in_probabilities, likely_scale, refused_reports
+from .values import Total, Unreadable, numeric, unlisted
+
+MOST_BYTES = 2**20
+_REPORT = re.compile(
+    r"[pq]|(y_?)?(p|hat|(pred|prob|conf|logit|forecast|report)[a-z]*)(_(p|y|prob[a-z]*|conf[a-z]*))?|inputs?|outputs?|percent"
+)
+_OUTCOME = re.compile(
+    r"[ry]|y_?true|(is_)?correct(ness)?|(label|target|outcome)s?|(ground_)?truth|actual|observed|obs|won|happened"
+)
+_ARRAYS = ("numpy", "torch", "jax", "scipy")
+
+
+class Roles(NamedTuple):
+    """Which names are the report and the outcome, and the report's scale: a number, or "logit"."""
+
+    report: str | None = None
+    outcome: str | None = None
+    scale: object = None
+
+
+@dataclass(frozen=True)
+class Source:
+    """A rule as its author wrote it. `formula` is what was read, in her names."""
+
+    name: str
+    formula: str
+    report: str
+    outcome: str
+    scale: str  # a number, or "logit"
+    refuses_an_end: bool = False
+
+
+class Translation(NamedTuple):
+    formula: str  # in p and r
+    parameters: tuple[Parameter, ...]  # those that are left in it
+    source: Source
+
+
+def read_code(rule: object, parameters: Sequence[Parameter], roles: Roles) -> Translation:
+    """A `FILE.py:NAME`, or a live function."""
+    name = str(rule).strip() if isinstance(rule, str) else getattr(rule, "__name__", type(rule).__name__)
+    given = {each.name: _value_of(each) for each in parameters}
+    with _explained(name):
+        reader, found = _in_file(name) if isinstance(rule, str) else (Reader(name, True), from_python(rule))
+        method = name.rpartition(":")[2].partition(".")[2] if isinstance(rule, str) else ""
+        function = _function(reader, found, method, given)
+        arguments, required = _arguments(function)
+        if unknown := [each for each in given if each not in arguments]:
+            raise Unreadable(f"it has no argument {unknown[0]}")
+        report, outcome = _parts([each for each in required if each not in given], arguments, roles)
+        own = _for_one_example(reader, reader.call(function, [], given | {report: P, outcome: R}))
+        scale = _scale(roles.scale, report, likely_scale(own))
+        fixed = ", ".join(str(each) for each in parameters if each.value is not None)
+        label = f"{name} ({fixed})" if fixed else name
+        translation = _translation(label, reader, own, (report, outcome), scale, parameters)
+    if callable(rule) and not parameters:
+        _compare_with(rule, translation, scale)
+    return translation
+
+
+def read_typed(typed: str, parameters: Sequence[Parameter], roles: Roles) -> Translation:
+    """A formula with other names or units, or with definitions and Python's functions."""
+    report, outcome = roles.report or "p", roles.outcome or "r"
+    parts = {report: P, outcome: R}
+    reader = Reader("the formula", False)
+    with _explained("the formula"):
+        if len(parts) < 2 or len(typed) > MAX_LENGTH:
+            raise Unreadable("the report and the outcome need different names" if len(parts) < 2 else "it is too long")
+        try:
+            formula = parse(typed)
+        except InputError:
+            *definitions, last = _parsed(typed.translate(TYPOGRAPHY).replace("^", "**").strip()).body or [ast.Pass()]
+            if not isinstance(last, ast.Expr):
+                raise Unreadable("it must end with an expression") from None
+            if any(isinstance(each, ast.FunctionDef | ast.Lambda) for part in definitions for each in ast.walk(part)):
+                raise Unreadable("put functions in a file, and give FILE.py:NAME") from None
+            result = reader.run(
+                [*definitions, ast.copy_location(ast.Return(last.value), last)], Local({}, _Typed(parts))
+            )
+        else:
+            result = substitute(formula, {symbol(name): _Typed(parts).symbol(name) for name in formula.symbols})
+        own = _for_one_example(reader, result)
+        scale = _scale(roles.scale, report, None if report == "p" else likely_scale(own))
+        return _translation(" ".join(typed.split()), reader, own, (report, outcome), scale, parameters)
+
+
+class _Typed:
+    """In a typed formula, functions need no import, and any other name is a parameter."""
+
+    def __init__(self, parts: Mapping[str, Term]) -> None:
+        self._parts = parts
+
+    def find(self, name: str) -> object:
+        if name in self._parts or name in CONSTANTS:
+            return self._parts.get(name) or CONSTANTS[name]
+        modules = {"np": "numpy", "jnp": "jax.numpy", "F": "torch.nn.functional"} | {x: x for x in (*_ARRAYS, "math")}
+        if name in modules:
+            return Known(modules[name])
+        spelling = {"ln": "log", "Abs": "abs", "Min": "min", "Max": "max", "ceiling": "ceil"}.get(name, name)
+        paths = (f"{module}.{spelling}" for module in ("builtins", "math", "numpy", "scipy.special"))
+        path = next((each for each in paths if callable(LIBRARY.get(each))), None)
+        return named(path) if path else self.symbol(name)
+
+    def symbol(self, name: str) -> Term:
+        if name in ("p", "r") and name not in self._parts:
+            raise Unreadable(f"{name} is neither the report nor the outcome here, so it needs another name")
+        return self._parts.get(name) or symbol(name)
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Unreadable as reason:
+        raise InputError(f"cannot read {name}: {reason}") from None
+    except (RecursionError, MemoryError):
+        raise InputError(f"cannot read {name}: it is nested too deep, or calls itself") from None
+    except Undecided:
+        raise InputError(f"cannot read {name}: its formula is too long") from None
+
+
+def _parsed(source: str | bytes) -> ast.Module:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except (SyntaxError, ValueError) as error:
+        raise Unreadable(f"line {getattr(error, 'lineno', 1)} is not Python: {getattr(error, 'msg', error)}") from None
+
+
+def _in_file(place: str) -> tuple[Reader, object]:
+    path, _, dotted = place.rpartition(":")
+    name = dotted.partition(".")[0]
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise Unreadable(error.strerror) from None
+    if len(content) > MOST_BYTES:
+        raise Unreadable(f"the file is past the limit of {MOST_BYTES // 2**20} MiB")
+    reader = Reader(path, has_arrays=any(each.encode() in content for each in _ARRAYS))
+    if (found := File(_parsed(content), reader.value).find(name)) == Known(f"builtins.{name}"):
+        raise Unreadable(f"the file does not define {name}")
+    return reader, found
+
+
+def _function(reader: Reader, found: object, method: str, given: dict[str, object]) -> Function:
+    """The values that a class's `__init__` takes are removed from `given`."""
+    if isinstance(found, Class):
+        start = methods_of(found).get("__init__")
+        names = _arguments(Function(start, found.scope))[0] if start else []
+        found = reader.call(found, [], {name: given.pop(name) for name in names if name in given})
+    if method:
+        found = attribute(found, method)
+    if isinstance(found, Instance):
+        return reader.entry(found)
+    if not isinstance(found, Function):
+        raise Unreadable("it is not a function written in Python, or a class with `forward` or `__call__`")
+    return found
+
+
+def _arguments(function: Function) -> tuple[list[str], list[str]]:
+    """Their names, and those of the ones that have no default."""
+    spec = function.definition.args
+    names = [each.arg for each in (*spec.posonlyargs, *spec.args, *spec.kwonlyargs)][bool(function.owner) :]
+    return names, [name for name in names if not defaults_of(function).get(name)]
+
+
+def _parts(required: list[str], arguments: list[str], roles: Roles) -> tuple[str, str]:
+    """One usual name is enough, if only one other argument needs a value. But y alone is often the prediction."""
+    if len(arguments) < 2:
+        raise Unreadable("it needs one named argument for the report, and one for the outcome")
+    found = []
+    for name, usual in (roles.report, _REPORT), (roles.outcome, _OUTCOME):
+        if name is not None and name not in arguments:
+            raise Unreadable(f"it has no argument {name}")
+        fitting = [each for each in required if usual.fullmatch(each.lower()) and each not in roles]
+        found.append(name or (fitting[0] if len(fitting) == 1 else None))
+    others, is_clear = [each for each in required if each not in found], roles.outcome or found[1] != "y"
+    if len(others) == 1 and found.count(None) == 1 and is_clear:
+        found[found.index(None)] = others[0]
+    report, outcome = found
+    if report is None or outcome is None or report == outcome:
+        raise Unreadable(f"say which of {', '.join(arguments)} is which, with --report NAME and --outcome NAME")
+    return report, outcome
+
+
+def _value_of(parameter: Parameter) -> object:
+    if parameter.value is not None:
+        return number(parameter.value)
+    if parameter.name in CONSTANTS:
+        raise InputError(f"{parameter.name} is a constant in formulas, so it can be given a value but not a range")
+    return symbol(parameter.name)
+
+
+def _scale(given: object, report: str, likely: str | None) -> fmpq | str:
+    """Other units are never assumed, but a sign of them makes it ask."""
+    likely = likely or (LOGIT if LOGIT in report.lower() else "100" if "percent" in report.lower() else None)
+    if given is None and likely:
+        raise Unreadable(f"{report} may not be a probability. Give --scale {likely}, or --scale 1 if it is one")
+    if given is None or given == LOGIT:
+        return LOGIT if given else fmpq(1)
+    if (term := parse(str(given))).op != "num" or term.value <= 0:
+        raise Unreadable("the scale must be a positive number, or logit")
+    return term.value
+
+
+def _for_one_example(reader: Reader, result: object) -> Term:
+    if result is RAISES or result is None:
+        raise Unreadable("it does not return a number")
+    if reader.takes_batch and reader.tests_outcome:
+        raise Unreadable("it tests the truth of a whole batch of outcomes. To ask if that is empty, use len")
+    return result.term if isinstance(result, Total) else numeric(unlisted(result))
+
+
+def _translation(
+    label: str, reader: Reader, own: Term, names: tuple[str, str], scale: fmpq | str, given: Sequence[Parameter]
+) -> Translation:
+    for part, role in (P, "report"), (R, "outcome"):
+        if part.name not in own.symbols:
+            raise Unreadable(f"its value does not depend on the {role}, {names[part is R]}")
+    refused = [x for guard in reader.guards for x in refused_reports(in_probabilities(guard, scale))]
+    if inside := [x for x in refused if 0 < x < 1]:
+        raise Unreadable(
+            f"it raises an exception at the probability {inside[0]}, and an audit needs every one. "
+            "Is --scale right, and are its outcomes 0 and 1?"
+        )
+    # A decimal is written as a symbol that is spelled like it, so that it is printed as it was typed.
+    typed = {value: symbol(digits) for value, digits in reader.decimals.items()}
+    typed |= {negative(value): negative(each) for value, each in typed.items()}
+    formula = text(substitute(in_probabilities(own, scale), typed))
+    shown = text(substitute(own, typed | {P: symbol(names[0]), R: symbol(names[1])}))
+    left = tuple(each for each in given if each.name in own.symbols)
+    return Translation(formula, left, Source(label, shown, *names, str(scale), bool(refused)))
+
+
+def _compare_with(function: Callable[..., object], translation: Translation, scale: fmpq | str) -> None:
+    """A file that has been edited since it was imported would give the wrong source."""
+    source, formula = translation.source, in_floats(parse(translation.formula))
+    for p, r in (0.1372, 0), (0.1372, 1), (0.5813, 0), (0.5813, 1), (0.9147, 0), (0.9147, 1):
+        report, real = math.log(p / (1 - p)) if scale == LOGIT else p * float(scale), math.nan
+        with suppress(Exception):  # It may take only tensors.
+            real = float(function(**{source.report: report, source.outcome: r}))  # type: ignore[arg-type]
+        if math.isfinite(real + formula(p, r)) and not math.isclose(real, formula(p, r), rel_tol=1e-4, abs_tol=1e-6):
+            raise InputError(
+                f"{source.name} gives {real:.6g} for {source.report} = {report:.6g} and {source.outcome} = {r}, "
+                f"but its source reads as {source.formula}, which gives {formula(p, r):.6g}. "
+                "Has its file changed since it was run?"
+            )

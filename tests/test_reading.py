@@ -1,0 +1,227 @@
+"""Python source becomes the formula that it computes, or is refused."""
+
+import functools
+import math
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from propriety import InputError, Rule, audit
+from propriety.symbolic.parser import parse
+from propriety.symbolic.reading.floats import in_floats
+from propriety.testing import assert_proper
+from scipy import special
+
+IMPORTS = "import math\nimport numpy as np\nimport torch\nimport torch.nn.functional as F\n"
+# No generated threshold falls on one of these, so rounding cannot choose the branch.
+POINTS = [(p, r) for p in (0.0731, 0.2917, 0.4639, 0.6173, 0.9371) for r in (0, 1)]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(source, imports=IMPORTS):
+        (tmp_path / "code.py").write_text(imports + source, "utf-8")
+        return f"{tmp_path / 'code.py'}:f"
+
+    return save
+
+
+def assert_computes(rule, function):
+    formula = in_floats(parse(rule.formula))
+    assert [formula(p, r) for p, r in POINTS] == pytest.approx([function(p, r) for p, r in POINTS])
+
+
+TESTS = st.sampled_from(["r", "not r", "r == 0", "p > 0.5", "0.2 < p <= 0.7", "p < K or r", "r and p >= 0.3"])
+FORMS = ["({} + {})", "({} - {})", "{} * {}", "max({}, {})", "min({}, {})", "helper({}, b={})", "{} / (2 + abs({}))"]
+FORMS += ["np.clip({}, -1, {})", "({}, {})[r]", "(math.tanh({}) - -{})", "np.where(p > K, {}, {})"]
+EXPRESSIONS = st.recursive(
+    st.sampled_from(["p", "r", "x", "y", "K", "2", "0.25", "TABLE[r]", "math.log(p)", "-p**2", "round(4 * p)"]),
+    lambda inner: (
+        st.builds(str.format, st.sampled_from(FORMS), inner, inner)
+        | st.builds("({} if {} else {})".format, inner, TESTS, inner)
+    ),
+    max_leaves=4,
+)
+
+
+def indented(lines):
+    return [f"    {line}" for line in lines]
+
+
+BLOCKS = st.recursive(
+    st.builds(str.format, st.sampled_from(["x = {}", "y = {}", "x, y = y, {}", "return p + r + {}"]), EXPRESSIONS).map(
+        lambda line: [line]
+    ),
+    lambda inner: (
+        st.builds(list.__add__, inner, inner)
+        | st.builds(lambda test, a: [f"if {test}:", *indented(a)], TESTS, inner)
+        | st.builds(lambda test, a, b: [f"if {test}:", *indented(a), "else:", *indented(b)], TESTS, inner, inner)
+    ),
+    max_leaves=5,
+)
+PREAMBLE = "K = 0.4\nTABLE = {0: -1, 1: 3}\ndef helper(a, c=3, b=1):\n    x = a * c\n    return x - b\ndef f(p, r):\n"
+
+
+@settings(max_examples=120)
+@given(BLOCKS)
+def test_a_generated_program_computes_its_translation(saved, block):
+    body = indented(["x, y = p - r, 1", *block, "return x - 2 * y + p * r"])
+    place = saved(PREAMBLE + "\n".join(body), "import math\nimport numpy as np\n")
+    assert_computes(Rule.of(place), runpy.run_path(place.removesuffix(":f"))["f"])
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from([*"pr()[]{},:.=+-*/<~@ \n", "    ", "f", "np.", "log", "sum", "if ", "1", "0", "''"])))
+def test_scrambled_code_is_read_or_refused(saved, parts):
+    try:
+        rule = Rule.of(saved("def f(p, r):\n    return (p - r) * " + "".join(parts)))
+    except InputError as error:
+        assert "cannot read" in str(error) or "formula" in str(error)
+    else:
+        assert parse(rule.formula).symbols == {"p", "r"}
+
+
+@pytest.mark.parametrize(
+    ("source", "meaning"),
+    [
+        ("def f(p, r):\n return np.mean((p - r)**2)", lambda p, r: (p - r) ** 2),
+        ("def f(p, r):\n return sum(abs(a - b) for a, b in zip(p, r)) / len(p)", lambda p, r: abs(p - r)),
+        ("def f(p, r):\n return F.binary_cross_entropy(p, r.float())", lambda p, r: -math.log(p if r else 1 - p)),
+        ("def f(p, r):\n return F.huber_loss(p, r, delta=0.25)", lambda p, r: special.huber(0.25, p - r)),
+        ("def f(p, r):\n return (p.clamp(min=0.1) - r).pow(2).sum()", lambda p, r: (max(p, 0.1) - r) ** 2),
+        ("def f(p, r):\n if not 0 <= p <= 1:\n  raise ValueError\n return p * r", lambda p, r: p * r),
+        (
+            "class f(torch.nn.Module):\n def __init__(self, k=3):\n  super(f, self).__init__()\n  self.k = k\n"
+            " def forward(self, probs, targets):\n  return (probs - targets).abs() ** self.k",
+            lambda p, r: abs(p - r) ** 3,
+        ),
+    ],
+)
+def test_arrays_guards_and_modules(saved, source, meaning):
+    assert_computes(Rule.of(saved(source)), meaning)
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        ("def f(p, r):\n return (p - r)**2 + np.random.rand()", "line 6.*numpy.random.rand"),
+        ("def f(p, r):\n return 1 - (p * r).sum() / (p + r).sum()", "each forecast on its own"),
+        ("def f(p, r):\n return np.sqrt(np.mean((p - r)**2))", "each forecast on its own"),
+        ("def f(p, r):\n return (p.mean() - r)**2", "rest of its batch"),
+        ("def f(p, r):\n assert p > 0.5\n return p * r", "raises an exception at"),
+        ("def f(p, r):\n a = p - r\n b = a\n b *= 2\n return a", "another name"),
+        ("def f(p, r):\n return (p > 0.5) + (r > 0.5)", "truth values"),
+        ("def f(p, r):\n while p:\n  pass", "known as statements"),
+        ("def f(p, r):\n return f(p, r)", "calls itself|too many"),
+        ("def f(p, r):\n" + "".join(f" if p * r > {k}e-3: p = p + 1\n" for k in range(60)), "too many"),
+        ("K = 1\nK = 2\ndef f(p, r):\n return K * p * r", "K is not simply"),
+        ("T = [1, 2]\nT[0] = 5\ndef f(p, r):\n return T[r] * p", "T is not simply"),
+        ("T = [1, 2]\nU = T\nU[0] = 5\ndef f(p, r):\n return T[r] * p", "T is not simply"),
+        ("T = [1, 2]\nchange(T)\ndef f(p, r):\n return T[r] * p", "T is not simply"),
+        ("K = 1\nglobals().update(K=2)\ndef f(p, r):\n return K * p * r", "globals"),
+        ("def f(pred, r):\n return F.binary_cross_entropy_with_logits(pred, r)", "--scale logit"),
+        ("def f(p, r):\n return (1 / (1 + math.exp(-p)) - r)**2", "--scale logit"),
+        ("def f(p, r):\n return (min(p, 100) / 100 - r)**2", "--scale 100"),
+        ("def f(p, r):\n return -np.mean(np.sum(r * np.log(p), axis=1))", "over classes"),
+        ("def f(p, r):\n if not p:\n  raise ValueError\n return p * r", "batch is empty"),
+        ("def f(p, r):\n if not r:\n  return 0\n return p * [b for b in r]", "number is needed"),
+        ("def f(p, r):\n if not r:\n  raise ValueError\n return np.mean(p * r)", "whole batch"),
+        ("def f(p, r):\n return np.mean([a for a in p] + [b for b in r])", "number is needed"),
+        ("def f(p, r):\n w = np.ones_like(p)\n v = w\n v += r\n return w * p", "another name"),
+        ("def f(p, r):\n return np.sum(p * r) / (len(p) + 1)", "size of the batch"),
+        ("def f(p, r):\n return (p > 0.5) * (r == 1) + (p > 0.8) * (r == 1)", "truth values"),
+        ("def f(p, r):\n return round(math.log(p if r else 1 - p), 1)", "at most 250 values"),
+        ("def f(y, t):\n return (y - t)**2", "--report"),
+        ("@other\ndef f(p, r):\n return p * r", "decorator"),
+        ("def f(a, b):\n return a * b", "--report"),
+        ("def f(logits, y):\n return logits * y", "--scale logit"),
+        ("def f(p, r, k):\n return k * p * r", "--param k"),
+        ("def g(p, r):\n return p * r", "does not define f"),
+        ("def f(p, r:", "not Python"),
+        ("#" * 2**20, "limit"),
+    ],
+    ids=lambda text: text[:40],
+)
+def test_what_is_not_known_is_refused(saved, source, reason):
+    with pytest.raises(InputError, match=reason):
+        Rule.of(saved(source))
+
+
+def test_the_file_is_not_run_or_overwritten(saved, propriety_command):
+    place = saved("open('ran', 'w')\ndef f(p, r):\n return (p - r)**2")
+    assert propriety_command("audit", place).status == 0
+    assert not Path("ran").exists()
+    assert propriety_command("audit", place, "--certificate", "code.py").status == 2
+    assert "def f" in Path("code.py").read_text("utf-8")
+
+
+def test_code_works_wherever_a_rule_does(saved, propriety_command):
+    place = saved("def f(confidence, correct):\n return 1 - (confidence - correct)**2")
+    done = propriety_command("audit", place, "--json", "--certificate", "proof.json", "--html", "page.html")
+    assert (done.json["properness"], done.json["source"]["report"]) == ("strictly proper", "confidence")
+    assert propriety_command("check", "proof.json").status == 0
+    assert propriety_command("bounds", place).status == 0
+    Path("table.csv").write_text("a,b,outcome\n0.2,0.7,1\n0.4,0.9,0\n", "utf-8")
+    command = "run", "table.csv", "--outcome", "outcome", "--json", "--rule"
+    read, typed = (propriety_command(*command, rule).json for rule in (place, "1 - (p - r)^2"))
+    assert read["learner_loss"] == typed["learner_loss"] != 0
+
+
+def log_loss(p, y, missed=1):
+    return -np.mean(missed * y * np.log(p) + (1 - y) * np.log1p(-p))
+
+
+def test_a_live_function():
+    assert_proper(log_loss, strictly=True)
+    assert_proper(lambda p, r: (p - r) ** 2, strictly=True)
+    with pytest.raises(AssertionError, match=r"log_loss \(missed=2\).*improper"):
+        assert_proper(log_loss, parameters={"missed": 2})
+
+
+def test_a_live_table_of_bins():
+    middles = [0.1, 0.3, 0.5, 0.7, 0.9]
+    assert audit(lambda p, y: (middles[min(int(p * 5), 4)] - y) ** 2).properness == "proper"
+
+
+def test_a_method_and_a_branch_in_init(saved):
+    place = saved(
+        "class f:\n def __init__(self, w=1):\n  self.w = w\n  if w < 1:\n   self.w = 1\n"
+        " def loss(self, p, r):\n  return self.w * r * (1 - p)**2 + (1 - r) * p**2"
+    )
+    verdicts = [audit(f"{place}.loss", parameters={"w": w}).properness for w in (0.5, 2)]
+    assert verdicts == ["strictly proper", "improper"]
+    with pytest.raises(InputError, match="one value"):
+        audit(f"{place}.loss", parameters=["w=0.5..3"])
+
+
+def test_a_wrapper_is_read_and_not_what_it_wraps():
+    @functools.wraps(log_loss)
+    def wrapper(p, y):
+        return (1 + y) * (p - y) ** 2
+
+    assert audit(wrapper).properness == "improper"
+
+
+@pytest.mark.parametrize(
+    ("formula", "roles", "verdict"),
+    [
+        ("(x - 100*y)^2", {"report": "x", "outcome": "y", "scale": 100}, "strictly proper"),
+        ("(x - 100*y)^2", {"report": "x", "outcome": "y", "scale": 10}, "improper"),
+        ("(sigmoid(z) - r)^2", {"report": "z", "scale": "logit"}, "strictly proper"),
+        ("(sigmoid(2*z) - r)^2", {"report": "z", "scale": "logit"}, "improper"),
+        ("q = p if r else 1 - p; -log(q)", {}, "strictly proper"),
+        ("q = p if r else 1 - p; -log(np.clip(q, 0.01, 0.99))", {}, "proper"),
+        ("(round(p, 1) - r)^2", {}, "proper"),
+        ("(floor(10*p)/10 - r)^2", {}, "improper"),
+    ],
+)
+def test_typed_formulas_have_the_same_freedoms(formula, roles, verdict):
+    assert audit(formula, "loss", **roles).properness == verdict
+
+
+def test_the_lie_is_also_given_in_the_authors_units():
+    found = audit("(1 + r)*(x/100 - r)^2", report="x", scale=100)
+    assert f"That lie is x = {100 * found.witness.report}." in str(found)
