@@ -54,6 +54,8 @@ def standard_form(
     (log(p/(1 - p)),)
     """
     given, ends = Rule.of(loss, kind, parameters), (str(lower).strip(), str(upper).strip())
+    if given.source:  # its units, guards and roundings were read for reports from 0 to 1
+        raise InputError("a loss for decisions must be a plain formula in p and r, not Python code")
     layout = written.layout(*ends, Search())
     if given.kind is None and _looks_like_a_score(written.laid_out(given, layout)):
         raise InputError(

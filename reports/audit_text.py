@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import ROUND_CEILING, ROUND_FLOOR
-from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from ..common.errors import Undecided
@@ -60,26 +59,15 @@ def reading(audit: Audit) -> str:
 
 
 def _translated(source: "Source") -> str:
-    units = {"1": source.report, "logit": f"sigmoid({source.report})"}.get(
-        source.scale, f"{source.report} out of {source.scale}, as a probability,"
-    )
+    report = source.own(source.report)
+    units = {"1": report, "logit": f"the sigmoid of {report}"}.get(source.scale, f"{report} over {source.scale}")
     words = f"The formula read is {source.formula}, and the verdict is about that, over the reals."
-    if (units, source.outcome) != ("p", "r"):
-        words += f" Below, p is {units} and r is {source.outcome}."
+    if (source.report, source.outcome, source.scale) != ("p", "r", "1"):
+        outcome = "" if source.outcome == "r" else f", and r is {source.own(source.outcome)}"
+        words += f" Below, p is {units}{outcome}."
     if source.refuses_an_end:
-        words += " The code refuses a report of exactly 0 or 1, but the verdict covers those too."
+        words += " The code refuses a report at an end of its range, but the verdict covers both ends."
     return words
-
-
-def _in_own_units(audit: Audit) -> str:
-    source, witness = audit.rule.source, audit.witness
-    if not (source and witness) or source.scale == "1":
-        return ""
-    if source.scale == "logit":
-        plain = {Fraction(0): "−∞", Fraction(1, 2): "0", Fraction(1): "∞"}
-        logit = plain.get(witness.report) or f"log({witness.report / (1 - witness.report)})"
-        return f" That lie is {source.report} = {logit}."
-    return f" That lie is {source.report} = {witness.report * Fraction(source.scale)}."
 
 
 def verdict(audit: Audit) -> str:
@@ -89,7 +77,8 @@ def verdict(audit: Audit) -> str:
             f"which is {original.decision}. {CAVEAT}"
         )
     if audit.witness:
-        return f"Improper: {audit.witness}.{_in_own_units(audit)}"
+        source = audit.rule.source
+        return f"Improper: {audit.witness}.{source.lie(audit.witness.report) if source else ''}"
     if audit.obligation:
         return f"Undecided: no profitable lie was found, and this remains to be proved: {audit.obligation}."
     values = ", ".join(map(str, audit.rule.parameters))

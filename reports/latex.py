@@ -78,7 +78,7 @@ def _label(row: Row) -> str:
         for written in [str(each)]
     ]
     verdict = [] if row.properness.endswith(" proper") or row.properness == "proper" else [row.properness]
-    typed = rule.label if rule.original else " ".join(rule.formula.split())
+    typed = rule.label if rule.original else rule.source.name if rule.source else " ".join(rule.formula.split())
     return ", ".join([rule.name or rf"\texttt{{{escaped(typed)}}}", *settings, *verdict])
 
 

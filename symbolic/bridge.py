@@ -6,6 +6,7 @@ from typing import Any
 
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
+from sympy.functions.elementary.piecewise import ExprCondPair
 
 from ..common.errors import InputError
 from .functions import ARITY, FALSE, TRUE
@@ -17,6 +18,14 @@ def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     # sympy would try to factor a long number under a radical.
     is_long = base.is_Rational and not exponent.is_Integer and max(abs(base.p), base.q).bit_length() > 64
     return sp.exp(exponent * sp.log(base), evaluate=False) if is_long else base**exponent
+
+
+def _piecewise(*args: sp.Basic) -> sp.Expr:
+    pairs = list(zip(args[::2], args[1::2], strict=True))
+    if any(condition.has(sp.Piecewise) for _, condition in pairs):
+        # The constructors would multiply out the branches inside a condition, which can take minutes, or fail.
+        return sp.Basic.__new__(sp.Piecewise, *(sp.Basic.__new__(ExprCondPair, *pair) for pair in pairs))
+    return sp.Piecewise(*pairs)
 
 
 _BUILDERS: dict[str, Callable[..., Any]] = {
@@ -36,7 +45,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "log1p": log1p,
     "expm1": expm1,
     "betalower": lambda a, b, x: sp.betainc(a, b, 0, x),
-    "Piecewise": lambda *args: sp.Piecewise(*zip(args[::2], args[1::2], strict=True)),
+    "Piecewise": _piecewise,
 }
 _OPERATIONS = {"Add": "add", "Mul": "mul", "Pow": "pow", "And": "and", "Or": "or", "Not": "not", "log": "log"}
 _ATOMS = {sp.pi: PI, sp.E: node("exp", ONE), sp.oo: INFINITY, -sp.oo: node("mul", MINUS_ONE, INFINITY)}

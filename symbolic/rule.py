@@ -95,7 +95,7 @@ class Rule:
             roles = Roles(report, outcome, scale)
             found = read_code(rule, given, roles) if _is_code(rule) else read_typed(formula_text(rule), given, roles)
             _require_report_and_outcome(parse(found.formula), found.parameters)
-            return cls(found.formula, kind, found.parameters if _is_code(rule) else given, source=found.source)
+            return cls(found.formula, kind, found.parameters, source=found.source)
         if isinstance(rule, str) and (name := _catalogue_name(rule)):
             entry = CATALOGUE[name]
             rule = cls(entry.formula, entry.kind, read_parameters(entry.parameters), name)
@@ -169,15 +169,14 @@ class Rule:
 
 def rules_sharing(rules: Sequence[object], kind: str | None, parameters: ParameterSpec, **roles: Any) -> list[Rule]:
     """Several rules, each taking those of the parameters that it uses. Code takes them all."""
-    given, made = read_parameters(parameters), []
+    given, made, taken = read_parameters(parameters), [], set()
     for rule in rules:
         known = isinstance(rule, Rule) or (isinstance(rule, str) and _catalogue_name(rule))
         formula = "" if _is_code(rule) else Rule.of(rule).formula if known else formula_text(rule)
         used = [each for each in given if _is_code(rule) or each.name in re.findall(r"[^\W\d]\w*\b(?!\s*\()", formula)]
         made.append(Rule.of(rule, kind, used, **roles))
-    if any(map(_is_code, rules)):
-        return made
-    if unused := [each.name for each in given if not any(each in rule.parameters for rule in made)]:
+        taken.update(used)
+    if unused := [each.name for each in given if each not in taken]:
         raise InputError(f"no rule here has a parameter {unused[0]}")
     return made
 

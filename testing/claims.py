@@ -26,8 +26,9 @@ def assert_proper(
     __tracebackhide__ = True
     facts = audit(rule, kind, parameters, **roles)
     subject = f"{facts.rule.label}, as a {facts.rule.kind},"
-    if facts.properness == "improper":
-        raise AssertionError(f"{subject} is improper: {facts.witness}")
+    if witness := facts.witness:
+        in_own_units = facts.rule.source.lie(witness.report) if facts.rule.source else ""
+        raise AssertionError(f"{subject} is improper: {witness}.{in_own_units}")
     if not facts.is_proper:
         raise AssertionError(f"{subject} could be neither proved proper nor refuted. It remains: {facts.obligation}")
     if strictly and facts.properness == "proper":

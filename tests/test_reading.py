@@ -224,4 +224,38 @@ def test_typed_formulas_have_the_same_freedoms(formula, roles, verdict):
 
 def test_the_lie_is_also_given_in_the_authors_units():
     found = audit("(1 + r)*(x/100 - r)^2", report="x", scale=100)
-    assert f"That lie is x = {100 * found.witness.report}." in str(found)
+    sentence = f"That lie is x = {100 * found.witness.report}."
+    assert sentence in str(found)
+    with pytest.raises(AssertionError, match=sentence):
+        assert_proper(found.rule)
+
+
+def test_an_argument_may_be_called_logit(saved):
+    place = saved("def f(logit, y):\n return F.binary_cross_entropy_with_logits(logit, y)")
+    assert audit(place, scale="logit").properness == "strictly proper"
+
+
+def test_a_parameter_may_set_the_rounding(propriety_command):
+    assert propriety_command("audit", "(round(p*n)/n - r)^2", "--param", "n=4", "--verdict-only").status == 0
+    assert propriety_command("audit", "(round(p*4)/4 - r)^2", "--param", "n=4").status == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        (["np.where((p > 0.5) ^ (r == 1), 1, 0)"], "exclusive or"),
+        (["q = p; (q - r)^2 # Brier\n + p"], "comment"),
+        (["(round(p) - r)^2", "--decisions=0..10"], "plain formula"),
+        (["(pi - r)^2", "--report", "pi"], "constant"),
+    ],
+)
+def test_a_typed_formula_with_two_meanings_is_refused(propriety_command, arguments, reason):
+    done = propriety_command("audit", *arguments)
+    assert done.status == 2
+    assert reason in done.err
+
+
+@pytest.mark.parametrize("formula", ["int(round(p) == r)", "([0.125, 0.375, 0.625, 0.875][min(int(4*p), 3)] - r)^2"])
+def test_a_rounding_inside_a_condition_has_a_page(propriety_command, formula):
+    assert propriety_command("audit", formula, "--html", "page.html").status == 0
+    assert "<math" in Path("page.html").read_text("utf-8")

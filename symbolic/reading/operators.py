@@ -81,6 +81,8 @@ def look_up(table: object, key: object) -> object:
 def operate(operator: ast.operator, left: object, right: object) -> object:
     if isinstance(operator, ast.BitAnd | ast.BitOr) and is_condition(left) and is_condition(right):
         return joined("and" if isinstance(operator, ast.BitAnd) else "or", [truth(left), truth(right)])
+    if isinstance(operator, ast.Pow) and is_condition(left):
+        raise Unreadable("a power of a comparison may be meant as exclusive or. Write that with !=")
     if type(operator) not in _ARITHMETIC:
         raise Unreadable("this operator is not known here")
     return _ARITHMETIC[type(operator)](left, right)

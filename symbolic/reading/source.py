@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,6 +56,19 @@ class Source:
     scale: str  # a number, or "logit"
     refuses_an_end: bool = False
 
+    def own(self, name: str) -> str:
+        """One of her names, kept apart from the p and r of the audit."""
+        return f"its own {name}" if name in ("p", "r") else name
+
+    def lie(self, report: Fraction) -> str:
+        """A sentence to follow a witness, if her units are not probabilities."""
+        if self.scale == LOGIT:
+            plain = {Fraction(0): "−∞", Fraction(1, 2): "0", Fraction(1): "∞"}
+            value = plain.get(report) or f"log({report / (1 - report)})"
+        else:
+            value = str(report * Fraction(self.scale))
+        return "" if self.scale == "1" else f" That lie is {self.own(self.report)} = {value}."
+
 
 class Translation(NamedTuple):
     formula: str  # in p and r
@@ -76,9 +90,7 @@ def read_code(rule: object, parameters: Sequence[Parameter], roles: Roles) -> Tr
         report, outcome = _parts([each for each in required if each not in given], arguments, roles)
         own = _for_one_example(reader, reader.call(function, [], given | {report: P, outcome: R}))
         scale = _scale(roles.scale, report, likely_scale(own))
-        fixed = ", ".join(str(each) for each in parameters if each.value is not None)
-        label = f"{name} ({fixed})" if fixed else name
-        translation = _translation(label, reader, own, (report, outcome), scale, parameters)
+        translation = _translation(name, reader, own, (report, outcome), scale, parameters)
     if callable(rule) and not parameters:
         _compare_with(rule, translation, scale)
     return translation
@@ -87,27 +99,35 @@ def read_code(rule: object, parameters: Sequence[Parameter], roles: Roles) -> Tr
 def read_typed(typed: str, parameters: Sequence[Parameter], roles: Roles) -> Translation:
     """A formula with other names or units, or with definitions and Python's functions."""
     report, outcome = roles.report or "p", roles.outcome or "r"
-    parts = {report: P, outcome: R}
+    fixed = {each.name: number(each.value) for each in parameters if each.value is not None}
     reader = Reader("the formula", False)
     with _explained("the formula"):
-        if len(parts) < 2 or len(typed) > MAX_LENGTH:
-            raise Unreadable("the report and the outcome need different names" if len(parts) < 2 else "it is too long")
-        try:
-            formula = parse(typed)
-        except InputError:
-            *definitions, last = _parsed(typed.translate(TYPOGRAPHY).replace("^", "**").strip()).body or [ast.Pass()]
-            if not isinstance(last, ast.Expr):
-                raise Unreadable("it must end with an expression") from None
-            if any(isinstance(each, ast.FunctionDef | ast.Lambda) for part in definitions for each in ast.walk(part)):
-                raise Unreadable("put functions in a file, and give FILE.py:NAME") from None
-            result = reader.run(
-                [*definitions, ast.copy_location(ast.Return(last.value), last)], Local({}, _Typed(parts))
-            )
-        else:
-            result = substitute(formula, {symbol(name): _Typed(parts).symbol(name) for name in formula.symbols})
-        own = _for_one_example(reader, result)
+        if len(typed) > MAX_LENGTH:
+            raise Unreadable(f"it is past the limit of {MAX_LENGTH:,} characters")
+        if len({report, outcome, *(each.name for each in parameters)}) < 2 + len(parameters):
+            raise Unreadable("the report, the outcome and each parameter need different names")
+        if taken := {report, outcome} & CONSTANTS.keys():
+            raise Unreadable(f"{taken.pop()} is a constant in formulas")
+        if unused := [each.name for each in parameters if each.name not in re.findall(r"\w+", typed)]:
+            raise Unreadable(f"it has no parameter {unused[0]}")
+        own = _for_one_example(reader, _typed_value(reader, typed, _Typed(fixed | {report: P, outcome: R})))
         scale = _scale(roles.scale, report, None if report == "p" else likely_scale(own))
         return _translation(" ".join(typed.split()), reader, own, (report, outcome), scale, parameters)
+
+
+def _typed_value(reader: Reader, typed: str, names: "_Typed") -> object:
+    """What is a formula already keeps its meaning. Only the rest is read as Python."""
+    with suppress(InputError):
+        formula = parse(typed)
+        return substitute(formula, {symbol(name): names.symbol(name) for name in formula.symbols})
+    if "#" in typed:
+        raise Unreadable("a formula is one line, so it cannot hold a comment")
+    *definitions, last = _parsed(typed.translate(TYPOGRAPHY).replace("^", "**").strip()).body or [ast.Pass()]
+    if not isinstance(last, ast.Expr):
+        raise Unreadable("it must end with an expression")
+    if any(isinstance(each, ast.FunctionDef | ast.Lambda) for part in definitions for each in ast.walk(part)):
+        raise Unreadable("put functions in a file, and give FILE.py:NAME")
+    return reader.run([*definitions, ast.copy_location(ast.Return(last.value), last)], Local({}, names))
 
 
 class _Typed:
@@ -199,7 +219,7 @@ def _parts(required: list[str], arguments: list[str], roles: Roles) -> tuple[str
     for name, usual in (roles.report, _REPORT), (roles.outcome, _OUTCOME):
         if name is not None and name not in arguments:
             raise Unreadable(f"it has no argument {name}")
-        fitting = [each for each in required if usual.fullmatch(each.lower()) and each not in roles]
+        fitting = [each for each in required if usual.fullmatch(each.lower()) and each not in roles[:2]]
         found.append(name or (fitting[0] if len(fitting) == 1 else None))
     others, is_clear = [each for each in required if each not in found], roles.outcome or found[1] != "y"
     if len(others) == 1 and found.count(None) == 1 and is_clear:
@@ -222,7 +242,7 @@ def _scale(given: object, report: str, likely: str | None) -> fmpq | str:
     """Other units are never assumed, but a sign of them makes it ask."""
     likely = likely or (LOGIT if LOGIT in report.lower() else "100" if "percent" in report.lower() else None)
     if given is None and likely:
-        raise Unreadable(f"{report} may not be a probability. Give --scale {likely}, or --scale 1 if it is one")
+        raise Unreadable(f"{report} may not be a probability. Audit it with --scale {likely}, or 1 if it is one")
     if given is None or given == LOGIT:
         return LOGIT if given else fmpq(1)
     if (term := parse(str(given))).op != "num" or term.value <= 0:
@@ -256,7 +276,9 @@ def _translation(
     formula = text(substitute(in_probabilities(own, scale), typed))
     shown = text(substitute(own, typed | {P: symbol(names[0]), R: symbol(names[1])}))
     left = tuple(each for each in given if each.name in own.symbols)
-    return Translation(formula, left, Source(label, shown, *names, str(scale), bool(refused)))
+    fixed = ", ".join(str(each) for each in given if each.value is not None)
+    source = Source(f"{label} ({fixed})" if fixed else label, shown, *names, str(scale), bool(refused))
+    return Translation(formula, left, source)
 
 
 def _compare_with(function: Callable[..., object], translation: Translation, scale: fmpq | str) -> None:
