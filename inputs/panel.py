@@ -66,6 +66,10 @@ class Panel:
         self.names = self.columns if self.columns and set(names) == set(self.columns) else names
         return self.names
 
+    def rows_holding(self, forecasts: int) -> int:
+        """How many rows make a block of about that many."""
+        return max(1, min(self.rows, forecasts * self.rows // max(self.size, self.rows, 1)))
+
     def cells(self, start: int, stop: int) -> NDArray[Any]:
         part = self.source[start:stop]
         return np.asarray(part.to_numpy() if hasattr(part, "to_numpy") else part)

@@ -150,7 +150,7 @@ def _against_the_others(run: Run, table: Panel, outcomes: Indices) -> tuple[Floa
 
 
 def _blocks(table: Panel) -> Iterator[tuple[int, Sparse]]:
-    size = max(1, BLOCK * table.rows // max(table.size, table.rows))
+    size = table.rows_holding(BLOCK)
     for start in range(0, table.rows, size):
         yield start, table.block(start, min(start + size, table.rows), table.names)
 

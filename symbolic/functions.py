@@ -3,11 +3,15 @@
 A definition is built with `node`, so it keeps every pole and domain restriction of the function it stands for.
 """
 
+import ast
 from collections.abc import Callable
+from operator import eq, ge, gt, le, lt, ne
 
 from .terms import HALF, MINUS_ONE, ONE, PI, ZERO, Term, node, number
 
 TRUE, FALSE = node("and"), node("or")
+HOLDS = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
+PYTHON_RELATIONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 
 
 def negative(x: Term) -> Term:

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import product
 from math import prod
-from operator import eq, ge, gt, le, lt, ne
 from typing import TYPE_CHECKING, Any
 
 from ..common.display import displayed
 from ..common.errors import InputError
 from .catalogue import ALIASES, CATALOGUE
+from .functions import HOLDS
 from .parameters import Parameter, ParameterSpec, parameter_texts, read_parameters
 from .parser import RELATIONS, parse
 from .printer import brief, text
@@ -29,7 +29,6 @@ _PYTHON = re.compile(
     r";|\bif\b|[A-Za-z]\.[a-z]|//"
     r"|\b(clip|clamp|where|sigmoid|expit|logit|softplus|relu|round|floor|ceil|ceiling|int|float)\s*\("
 )
-_HOLDS = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
 
 
 @dataclass(frozen=True)
@@ -109,9 +108,7 @@ class Rule:
         if not given and kind in (None, rule.kind):
             return rule
         merged = {parameter.name: parameter for parameter in (*rule.parameters, *given)}
-        return cls(
-            rule.formula, kind or rule.kind, read_parameters(merged.values()), rule.name, rule.original, rule.source
-        )
+        return replace(rule, kind=kind or rule.kind, parameters=read_parameters(merged.values()))
 
     @classmethod
     def from_weight(cls, weight: "str | sp.Expr", parameters: ParameterSpec = None) -> "Rule":
@@ -243,7 +240,7 @@ def _ignores_the_outcome(test: Term) -> bool:
         gaps = [substitute(test.args[0] - test.args[1], {R: outcome}, build) for outcome in (ZERO, ONE)]
     except ZeroDivisionError:
         return False
-    return all(gap.op == "num" for gap in gaps) and len({_HOLDS[test.op](gap.value, 0) for gap in gaps}) == 1
+    return all(gap.op == "num" for gap in gaps) and len({HOLDS[test.op](gap.value, 0) for gap in gaps}) == 1
 
 
 def _catalogue_name(rule: str) -> str | None:

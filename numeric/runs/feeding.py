@@ -34,7 +34,7 @@ class Feeder:
 
     def feed_rows(self, table: Panel, outcomes: Outcomes) -> Floats:
         """Each outcome is known before the next row. Returns the tickets."""
-        size = max(1, min(table.rows, self._block * table.rows // max(table.size, table.rows, 1)))
+        size = table.rows_holding(self._block)
         tickets, issues, places = np.empty(table.rows), np.ones(size, bool), np.arange(size)
         pauses = self._spread(table.rows) + 1
         for start in range(0, table.rows, size):

@@ -3,7 +3,7 @@
 from functools import partial
 
 from .elementary import exp_tangent, log_of_exp, log_tangent, units
-from .incentives import EXPECTED, STRICTLY_PROPER, written_out
+from .incentives import EXPECTED, STRICTLY_PROPER, scores_at, written_out
 from .lower_bounds import corners, gap, gap_instance
 from .tactics import Known, add_up, have, induction, witness
 from .theorem import Context, theorem
@@ -17,12 +17,8 @@ _OFFSET_BRIER = "f(x, y) = 1 - ((x - y)^2 + 10*y)/11"
 _FAMILY_UPDATE = "(1 + eta*(f(p(t, i), r(t)) - 1))"  # Definition 15
 
 
-def _scores(given: Context, *reports: str) -> Known:
-    return given.f.each("x", *reports).each("y", "0", "1")
-
-
 def _asymmetry(given: Context) -> Known:
-    return _scores(given, "0", "1") + given.c + given.d
+    return scores_at(given, "0", "1") + given.c + given.d
 
 
 @erratum(
@@ -33,7 +29,7 @@ def _asymmetry(given: Context) -> Known:
     claim="E(1/2, 0) > E(1/2, 1/2)",
 )
 def corollary_10(given: Context) -> Known:
-    return written_out(given, "1/2", "0") + _scores(given, "0", "1/2") + given.rate
+    return written_out(given, "1/2", "0") + scores_at(given, "0", "1/2") + given.rate
 
 
 @erratum(
@@ -43,7 +39,7 @@ def corollary_10(given: Context) -> Known:
     claim=f"{STRICTLY_PROPER} and {_NORMALISED} and c == 1/11 and d == 10/11",
 )
 def definition_24(given: Context) -> Known:
-    return have(STRICTLY_PROPER, written_out(given), _scores(given, "b", "x")) + _asymmetry(given)
+    return have(STRICTLY_PROPER, written_out(given), scores_at(given, "b", "x")) + _asymmetry(given)
 
 
 @erratum(
@@ -152,7 +148,7 @@ def proposition_14(given: Context) -> Known:
         f"forall(b, x, implies({inside} and x != b, E(b, b) > E(b, x)))",
         sides,
         written_out(given),
-        _scores(given, "b", "x"),
+        scores_at(given, "b", "x"),
     )
     low = "-1 - abs(shift)/scale"
     facts = given.f(x=f"exp({low})", y="1") + log_of_exp(a=low) + exp_tangent(a="0", b=low) + units() + given.image
@@ -228,7 +224,7 @@ def greedy(given: Context) -> Known:
     claim="share(0.51, 0) + share(0.51, 1) > share(1/2, 0) + share(1/2, 1)",
 )
 def shares(given: Context) -> Known:
-    return given.share.each("x", "0.51", "1/2").each("y", "0", "1") + _scores(given, "0.51", "1/2", "1")
+    return given.share.each("x", "0.51", "1/2").each("y", "0", "1") + scores_at(given, "0.51", "1/2", "1")
 
 
 THEOREMS = (

@@ -18,7 +18,7 @@ def written_out(given: Context, belief: str = "b", report: str = "x") -> Known:
     return given.E(b=belief, x=belief) + given.E(b=belief, x=report)
 
 
-def _scores(given: Context, *reports: str) -> Known:
+def scores_at(given: Context, *reports: str) -> Known:
     return given.f.each("x", *reports).each("y", "0", "1")
 
 
@@ -30,7 +30,7 @@ def _scores(given: Context, *reports: str) -> Known:
     claim="implies(b < 1/2 and x != 0, E(b, 0) > E(b, x)) and implies(b > 1/2 and x != 1, E(b, 1) > E(b, x))",
 )
 def rounding_pays(given: Context) -> Known:
-    return given.rate + given.report + given.E.each("x", "0", "1", "x") + _scores(given, "0", "1", "x")
+    return given.rate + given.report + given.E.each("x", "0", "1", "x") + scores_at(given, "0", "1", "x")
 
 
 _BEST = f"forall(w, b, x, implies(w > 0 and {_BOTH}, G(w, b, b) >= G(w, b, x)))"
@@ -91,7 +91,7 @@ def proposition_9(given: Context) -> Known:
     claim=STRICTLY_PROPER,
 )
 def corollary_10(given: Context) -> Known:
-    return given.rate + have("E(b, b) - E(b, x) == eta*(b - x)^2", written_out(given), _scores(given, "b", "x"))
+    return given.rate + have("E(b, b) - E(b, x) == eta*(b - x)^2", written_out(given), scores_at(given, "b", "x"))
 
 
 @lemma(
@@ -112,7 +112,7 @@ def _cauchy_schwarz(given: Context) -> Known:
 def proposition_11(given: Context) -> Known:
     norm = have("norm(x) > 0 and norm(x)^2 == x^2 + (1 - x)^2", given.norm)
     cosine = "((1 - b)*(1 - x) + b*x)/norm(x)"
-    earned = have(f"implies(0 <= x <= 1, E(b, x) == 1 - eta*(1 - {cosine}))", given.E, _scores(given, "x"), norm)
+    earned = have(f"implies(0 <= x <= 1, E(b, x) == 1 - eta*(1 - {cosine}))", given.E, scores_at(given, "x"), norm)
     honest = have("implies(0 <= b <= 1, E(b, b) == 1 - eta*(1 - norm(b)))", (earned + norm)(x="b"))
     smaller = have(f"x == b or norm(b) > {cosine}", _cauchy_schwarz(u="norm(b)", v="norm(x)"), norm, norm(x="b"))
     return earned + honest + smaller + given.rate

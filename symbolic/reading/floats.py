@@ -3,9 +3,8 @@
 import math
 from collections.abc import Callable
 
-from ..functions import DEFINITIONS
+from ..functions import DEFINITIONS, HOLDS
 from ..terms import INFINITY, PI, P, R, Term, node, substitute
-from .values import HOLDS
 
 _OPERATIONS: dict[str, Callable[..., float]] = {
     **{name: getattr(math, name) for name in ("pow", "log", "exp", "sin", "cos", "asin", "atan", "erf", "gamma")},

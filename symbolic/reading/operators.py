@@ -4,14 +4,13 @@ import ast
 from collections.abc import Callable
 from functools import partial
 
-from ..functions import FALSE, TRUE
+from ..functions import FALSE, PYTHON_RELATIONS, TRUE
 from ..terms import ONE, ZERO, R, Term, node, number
 from . import values
 from .library import METHODS, Known
 from .scopes import Instance, named
 from .values import Total, Unreadable, compare, is_condition, joined, negation, numeric, rational, truth
 
-_RELATIONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 _ARITHMETIC: dict[type, Callable[[object, object], object]] = {
     ast.Add: values.add,
     ast.Sub: values.subtract,
@@ -93,8 +92,8 @@ def relate(relation: ast.cmpop, left: object, right: object) -> Term:
         test = joined("or", [compare("==", left, each) for each in right])
     elif isinstance(relation, ast.Is | ast.IsNot) and right is None:
         test = TRUE if left is None else FALSE
-    elif type(relation) in _RELATIONS:
-        return compare(_RELATIONS[type(relation)], left, right)
+    elif type(relation) in PYTHON_RELATIONS:
+        return compare(PYTHON_RELATIONS[type(relation)], left, right)
     else:
         raise Unreadable("this comparison is not known")
     return negation(test) if isinstance(relation, ast.NotIn | ast.IsNot) else test

@@ -8,10 +8,9 @@ from itertools import pairwise, product
 from flint import fmpq
 
 from ...common.errors import InputError
-from ..functions import TRUE, minus, negative, over
+from ..functions import HOLDS, TRUE, minus, negative, over
 from ..terms import HALF, ONE, ZERO, P, R, Term, build, derivative, node, number, substitute, subterms
 from .floats import in_floats
-from .values import HOLDS
 
 LOGIT = "logit"
 MOST_VALUES = 250  # that a rounding may take

@@ -5,15 +5,12 @@ A number that may depend on the report and the outcome is a `Term`. An array is 
 
 from contextlib import suppress
 from dataclasses import dataclass
-from operator import eq, ge, gt, le, lt, ne
 
 from flint import fmpq
 
-from ..functions import FALSE, TRUE, negative, over
+from ..functions import FALSE, HOLDS, TRUE, negative, over
 from ..parser import CONDITIONS, as_number
 from ..terms import ONE, ZERO, R, Term, build, node, substitute, subterms
-
-HOLDS = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
 
 
 class Unreadable(Exception):

@@ -16,14 +16,13 @@ from fractions import Fraction
 from functools import cache
 from itertools import pairwise
 
-from ....symbolic.functions import TRUE
+from ....symbolic.functions import PYTHON_RELATIONS, TRUE
 from ....symbolic.terms import HALF, MINUS_ONE, ONE, ZERO, Term, build, node, number, symbol
 
 NATURALS = frozenset("ijkntKT")
 
 _ALPHABET = re.compile(r"[A-Za-z0-9 .,:()+\-*/^<>=!]*")
 _NUMERAL = re.compile(r"(?<![A-Za-z0-9])[0-9]+(\.[0-9]+)?")
-_RELATIONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 _PRIMITIVES = {("abs", 1): "Abs", ("log", 1): "log", ("exp", 1): "exp", ("min", 2): "Min", ("max", 2): "Max"}
 _RESERVED = {"abs", "log", "exp", "min", "max", "sqrt", "sum", "range"}
 _RESERVED |= {"implies", "iff", "forall", "exists", "continuous", "derivative"}
@@ -161,9 +160,9 @@ def _variable(tree: ast.expr) -> Term:
 
 def _condition(tree: ast.expr) -> Term:
     match tree:
-        case ast.Compare(left, relations, others) if all(type(each) in _RELATIONS for each in relations):
+        case ast.Compare(left, relations, others) if all(type(each) in PYTHON_RELATIONS for each in relations):
             pairs = pairwise(map(_number, [left, *others]))
-            tests = [node(_RELATIONS[type(each)], *pair) for each, pair in zip(relations, pairs, strict=True)]
+            tests = [node(PYTHON_RELATIONS[type(each)], *pair) for each, pair in zip(relations, pairs, strict=True)]
             return tests[0] if len(tests) == 1 else node("and", *tests)
         case ast.BoolOp(connective, parts):
             return node("and" if isinstance(connective, ast.And) else "or", *map(_condition, parts))
