@@ -9,7 +9,7 @@ import typer
 
 from ..common.errors import InputError
 from ..common.files import writing, writing_each
-from .options import Json, Loss, Params, Rules, Score, formulas, kind_of
+from .options import Json, Loss, Params, Rules, Score, code_files, formulas, kind_of
 
 if TYPE_CHECKING:
     from ..symbolic.rule import Rule
@@ -57,8 +57,7 @@ def audit(
     roles = {name: x for name, x in (("report", report), ("outcome", outcome), ("scale", scale)) if x is not None}
     if roles and (weight or bayes_risk or decisions is not None):
         raise InputError("--report, --outcome and --scale do not go with --weight, --bayes-risk or --decisions")
-    code = [Path(each.rpartition(":")[0]) for each in rules if ".py:" in each]
-    with writing_each([certificate, html, smtlib], code) as files:
+    with writing_each([certificate, html, smtlib], code_files(rules)) as files:
         source = "weight" if weight else "bayes risk" if bayes_risk else decisions
         audits = list(map(run_audit, _read(list(rules), kind_of(loss, score), param or [], source, roles)))
         claims = audits[0].certificate() if certificate or smtlib else {}

@@ -12,7 +12,7 @@ import typer
 
 from ..common.errors import InputError
 from ..common.files import writing
-from .options import Jobs, Json, Loss, Params, Rules, Score, formulas, kind_of, one_rule
+from .options import Jobs, Json, Loss, Params, Rules, Score, code_files, formulas, kind_of, one_rule
 from .progress import progress_bar
 
 _MAJORITY = "wm, rwm, theta-rwm, link-rwm, pooled-wm or pooled-rwm."
@@ -41,7 +41,7 @@ def attack(
     from ..reports.experiments import attack_json, attack_text
 
     chosen = one_rule(rule, loss, score, param)
-    with writing(out) as path, progress_bar("Attacking") as advance:
+    with writing(out, code_files(rule)) as path, progress_bar("Attacking") as advance:
         found = build(chosen, learner, rounds, eta=eta, theta=theta, instance=instance, progress=advance)
         table = pl.DataFrame(found.forecasts, schema=list(found.run.experts), orient="row")
         table.insert_column(0, pl.Series("outcome", found.outcomes, pl.Int8)).write_csv(path)

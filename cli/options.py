@@ -2,7 +2,8 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -32,6 +33,11 @@ Params = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Jobs = Annotated[int, typer.Option(min=1, help="Worker processes. The results do not depend on it.")]
+
+
+def code_files(rules: Iterable[str]) -> list[Path]:
+    """The files of those given as FILE.py:NAME, which no output may replace."""
+    return [Path(each.strip().rpartition(":")[0]) for each in rules if ".py:" in each]
 
 
 def with_flags(*groups: type) -> Callable[[Function], Function]:

@@ -14,7 +14,7 @@ from ..common.errors import InputError
 from ..common.files import locked, writing_each
 from ..numeric.options import Options
 from ..tables.choices import Choices
-from .options import Json, Loss, Score, chosen, kind_of, with_flags
+from .options import Json, Loss, Score, chosen, code_files, kind_of, with_flags
 from .progress import progress_bar
 
 if TYPE_CHECKING:
@@ -50,10 +50,11 @@ def run(
     from ..reports.run_text import run_text
 
     _check_files(file, state, out, html, seed)
+    inputs = [Path("/dev/stdin" if file == "-" else file), *code_files([flags["rule"] or ""])]
     # The state is replaced last, so it never records rounds whose reports were lost.
     with (
         locked(state) if state else nullcontext(),
-        writing_each([state, out, html], [Path("/dev/stdin" if file == "-" else file)]) as files,
+        writing_each([state, out, html], inputs) as files,
     ):
         earlier = State.load(state) if state and state.exists() else None
         options = chosen(Options, flags) | {"kind": kind_of(loss, score), "seed": seed, "history": html is not None}

@@ -150,6 +150,22 @@ def test_what_is_not_known_is_refused(saved, source, reason):
         Rule.of(saved(source))
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "run table.csv --outcome outcome --out code.py --rule",
+        "run table.csv --outcome outcome --html code.py --rule",
+        "attack --out code.py",
+    ],
+)
+def test_no_command_writes_over_the_code(saved, propriety_command, command):
+    place = saved("def f(p, r):\n return (p - r)**2")
+    Path("table.csv").write_text("a,b,outcome\n0.2,0.7,1\n0.4,0.9,0\n", "utf-8")
+    assert propriety_command(*command.split(), place).status == 2
+    assert "def f" in Path("code.py").read_text("utf-8")
+    assert propriety_command(*command.replace("code.py", "other.txt").split(), place).status == 0
+
+
 def test_the_file_is_not_run_or_overwritten(saved, propriety_command):
     place = saved("open('ran', 'w')\ndef f(p, r):\n return (p - r)**2")
     assert propriety_command("audit", place).status == 0
