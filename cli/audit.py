@@ -9,12 +9,12 @@ import typer
 
 from ..common.errors import InputError
 from ..common.files import writing, writing_each
-from .options import Json, Loss, Params, Rules, Score, code_files, formulas, kind_of
+from .options import Json, Loss, Outcome, Params, Report, Rules, Scale, Score, code_files, formulas, kind_of, typed
 
 if TYPE_CHECKING:
     from ..symbolic.rule import Rule
 
-STATUS = {"strictly proper": 0, "proper": 0, "improper": 1, "undecided": 3}
+STATUS = {"strictly proper": 0, "proper": 0, "improper": 1, "undecided": 3, "not applicable": 0}
 Smtlib = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the obligations that z3 decided, as SMT-LIB.")]
 
 
@@ -23,17 +23,26 @@ def audit(
     loss: Loss = False,
     score: Score = False,
     param: Params = None,
-    report: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The symbol or argument that is the report.")
+    report: Report = None,
+    outcome: Outcome = None,
+    scale: Scale = None,
+    reports: Annotated[
+        str | None, typer.Option(metavar="LOW..HIGH|A,B,C", help="The legal reports, in the report's units.")
     ] = None,
-    outcome: Annotated[str | None, typer.Option(metavar="NAME", help="The one that is the outcome, 0 or 1.")] = None,
-    scale: Annotated[
-        str | None, typer.Option(metavar="100|logit", help="The report's units. The default is 1.")
+    step: Annotated[str | None, typer.Option(metavar="S", help="The legal reports are this far apart.")] = None,
+    tolerance: Annotated[
+        str | None, typer.Option(metavar="X", help="Exit 0 if it is proved that no lie gains more than this.")
     ] = None,
+    own_outcome: Annotated[
+        bool, typer.Option("--own-outcome", help="The forecaster can fail on purpose: does that pay?")
+    ] = False,
     weight: Annotated[bool, typer.Option("--weight", help="RULE is a Schervish weight w(p).")] = False,
     bayes_risk: Annotated[bool, typer.Option("--bayes-risk", help="RULE is a Bayes risk L(p).")] = False,
     decisions: Annotated[
-        str | None, typer.Option(metavar="LOW..HIGH", help="p is a decision in this range: audit the standard form.")
+        str | None,
+        typer.Option(
+            metavar="A,B,C|LOW..HIGH", help="Choices that claim no probability. For a range, audit the standard form."
+        ),
     ] = None,
     verdict_only: Annotated[bool, typer.Option("--verdict-only", help="Decide properness and nothing else.")] = False,
     as_json: Json = False,
@@ -43,23 +52,24 @@ def audit(
 ) -> None:
     """Prove a rule proper or show the profitable lie, and certify its constants.
 
-    Exits 0 if it is proper, 1 if improper, 2 on bad input and 3 if undecided.
+    Exits 0 if it is proper or within the tolerance, 1 if improper, 2 on bad input and 3 if undecided.
     """
     from ..proofs.audit import audit as run_audit
     from ..proofs.certificates import check as check_certificate
     from ..reports.audit_json import audit_json
-    from ..reports.audit_text import audit_text, reading
+    from ..reports.audit_text import audit_text, reading, translation
 
     if len(formulas(rules)) > 1 and (as_json or certificate or smtlib):
         raise InputError("--json, --certificate and --smtlib take one rule. Put a formula with spaces in quotes")
     if weight + bayes_risk + (decisions is not None) + (score and (weight or bayes_risk)) > 1:
         raise InputError("--weight, --bayes-risk and --decisions each say what RULE is, and the first two give a loss")
-    roles = {name: x for name, x in (("report", report), ("outcome", outcome), ("scale", scale)) if x is not None}
-    if roles and (weight or bayes_risk or decisions is not None):
-        raise InputError("--report, --outcome and --scale do not go with --weight, --bayes-risk or --decisions")
+    source = "weight" if weight else "bayes risk" if bayes_risk else decisions if ".." in (decisions or "") else None
+    roles = typed(report=report, outcome=outcome, scale=scale, reports=reports, step=step)
+    if roles and source:
+        raise InputError(f"--{min(roles)} does not go with --weight, --bayes-risk or a range of --decisions")
     with writing_each([certificate, html, smtlib], code_files(rules)) as files:
-        source = "weight" if weight else "bayes risk" if bayes_risk else decisions
-        audits = list(map(run_audit, _read(list(rules), kind_of(loss, score), param or [], source, roles)))
+        read = _read(list(rules), kind_of(loss, score), param or [], source, roles | typed(decisions=decisions))
+        audits = [run_audit(rule, tolerance=tolerance, own_outcome=own_outcome) for rule in read]
         claims = audits[0].certificate() if certificate or smtlib else {}
         if certificate:
             files[certificate].write_text(json.dumps(claims, indent=1) + "\n", "utf-8")
@@ -71,11 +81,11 @@ def audit(
             files[html].write_text(audit_page(audits), "utf-8")
     if as_json:
         if audits[0].is_kind_inferred or audits[0].rule.original or audits[0].rule.source:
-            print(reading(audits[0]), file=sys.stderr)
+            print(reading(audits[0]), translation(audits[0].rule), file=sys.stderr)
         print(json.dumps(audit_json(audits[0], verdict_only), indent=2))
     else:
-        print("\n\n".join(audit_text(each, verdict_only) for each in audits))
-    statuses = {STATUS[each.properness] for each in audits}
+        print("\n\n\n".join(audit_text(each, verdict_only) for each in audits))
+    statuses = {0 if each.is_tolerated else STATUS[each.properness] for each in audits}
     raise typer.Exit(1 if 1 in statuses else max(statuses))
 
 
@@ -90,9 +100,7 @@ def _read(
         return [(Rule.from_weight if source == "weight" else Rule.from_bayes_risk)(text, params) for text in texts]
     from ..proofs.response import standard_form
 
-    lower, dots, upper = source.partition("..")
-    if not dots:
-        raise InputError(f"--decisions takes a range such as -oo..oo or 0..10, not {source!r}")
+    lower, _, upper = source.partition("..")
     return [standard_form(text, lower, upper, kind, params).rule for text in texts]
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .options import Jobs, Loss, Rules, Score, formulas, kind_of
+from .options import Jobs, Loss, Outcome, Report, Rules, Scale, Score, formulas, kind_of, typed
 from .progress import progress_bar
 
 _COLUMNS = "gamma, mu, c, d, paper_lower_bound, 2+gamma, mixability, worst_shift, B, v0, v1, theta"
@@ -27,6 +27,9 @@ def bounds(
     param: Annotated[
         list[str] | None, typer.Option(metavar="a=0.1,0.3", help="A parameter's values, one row each, or its range.")
     ] = None,
+    report: Report = None,
+    outcome: Outcome = None,
+    scale: Scale = None,
     columns: Annotated[str | None, typer.Option(metavar="A,B", help=f"Any of {_COLUMNS}, or a learner.")] = None,
     digits: Annotated[int, typer.Option(min=1, max=15, help="Significant digits.")] = 6,
     output_format: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.text,
@@ -42,7 +45,8 @@ def bounds(
 
     names = None if columns is None else [name.strip() for name in columns.split(",")]
     with progress_bar("Certifying") as advance:
-        table = make_table(formulas(rules), param, kind_of(loss, score), names, jobs, advance)
+        roles = typed(report=report, outcome=outcome, scale=scale)
+        table = make_table(formulas(rules), param, kind_of(loss, score), names, jobs, advance, **roles)
     write = as_latex if output_format is Format.latex else getattr(plain, f"as_{output_format}")
     print(write(table, digits))
     raise typer.Exit(3 if any(row.undecided for row in table.rows) else 0)

@@ -31,6 +31,9 @@ Params = Annotated[
     list[str] | None,
     typer.Option("--param", metavar="k=3", help="A parameter's value. An audit also takes k=2..10 or 'k>1'."),
 ]
+Report = Annotated[str | None, typer.Option(metavar="NAME", help="The symbol or argument that is the report.")]
+Outcome = Annotated[str | None, typer.Option(metavar="NAME", help="The one that is the outcome, 0 or 1.")]
+Scale = Annotated[str | None, typer.Option(metavar="100|logit", help="The report's units. The default is 1.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Jobs = Annotated[int, typer.Option(min=1, help="Worker processes. The results do not depend on it.")]
 
@@ -64,10 +67,14 @@ def with_flags(*groups: type) -> Callable[[Function], Function]:
 
 def chosen(group: type, flags: Mapping[str, Any]) -> dict[str, Any]:
     """The options of that dataclass that were typed, as Python takes them."""
-    typed = [(each.name, each.metadata["flag"]) for each in declared(group) if each.metadata["flag"]]
+    flagged = [(each.name, each.metadata["flag"]) for each in declared(group) if each.metadata["flag"]]
     return {
-        name: flag.read(flags[name]) if flag.read else flags[name] for name, flag in typed if flags[name] is not None
+        name: flag.read(flags[name]) if flag.read else flags[name] for name, flag in flagged if flags[name] is not None
     }
+
+
+def typed(**options: str | None) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def kind_of(loss: bool, score: bool) -> str | None:

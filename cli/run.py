@@ -14,7 +14,7 @@ from ..common.errors import InputError
 from ..common.files import locked, writing_each
 from ..numeric.options import Options
 from ..tables.choices import Choices
-from .options import Json, Loss, Score, chosen, code_files, kind_of, with_flags
+from .options import Json, Loss, Score, chosen, code_files, kind_of, typed, with_flags
 from .progress import progress_bar
 
 if TYPE_CHECKING:
@@ -35,6 +35,9 @@ def run(
     *,
     loss: Loss = False,
     score: Score = False,
+    rule_report: Annotated[str | None, _option("NAME", "Which of the rule's names is the report.")] = None,
+    rule_outcome: Annotated[str | None, _option("NAME", "Which of the rule's names is the outcome.")] = None,
+    rule_scale: Annotated[str | None, _option("100|logit", "The units in which the rule takes its report.")] = None,
     exact: Annotated[bool, typer.Option("--exact", help="Compute with rationals or rigorous enclosures.")] = False,
     seed: Annotated[int | None, _option("N", "Also draw a 0 or 1 from each prediction, for --out.")] = None,
     state: Annotated[Path | None, _option("FILE", "Resume from this file if it exists, and save to it.")] = None,
@@ -48,6 +51,7 @@ def run(
     from ..reports.comparison import compare
     from ..reports.run_data import pending, run_json
     from ..reports.run_text import run_text
+    from ..symbolic.rule import Rule
 
     _check_files(file, state, out, html, seed)
     inputs = [Path("/dev/stdin" if file == "-" else file), *code_files([flags["rule"] or ""])]
@@ -58,6 +62,9 @@ def run(
     ):
         earlier = State.load(state) if state and state.exists() else None
         options = chosen(Options, flags) | {"kind": kind_of(loss, score), "seed": seed, "history": html is not None}
+        if roles := typed(report=rule_report, outcome=rule_outcome, scale=rule_scale):
+            options["rule"] = Rule.of(options.get("rule", "brier"), None, flags["parameters"], **roles)
+            options.pop("parameters", None)
         options["keep"] = flags["keep"] or "last"
         options["arithmetic"] = "exact" if exact else _arithmetic(earlier, has_precision="precision" in options)
         table, notices = _read(file, chosen(Choices, flags) | {"exact": options["arithmetic"] != "float"}, earlier)

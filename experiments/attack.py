@@ -19,7 +19,7 @@ from ..numeric.result import Run
 from ..numeric.runs.batch import run
 from ..numeric.runs.live import learner as live_learner
 from ..numeric.settings import resolve
-from ..proofs.audit import Audit, audit
+from ..proofs.audit import Audit, audit_on_every_report
 from ..proofs.core.ratios import LEARNERS as MAJORITY_LEARNERS
 from .adversary import plan_attack
 from .instances import INSTANCES
@@ -69,7 +69,7 @@ def attack(
         raise InputError(f"an attack is on one of {', '.join(MAJORITY_LEARNERS)}, not {learner!r}")
     if instance != "worst-case" and instance not in INSTANCES:
         raise InputError(f"no instance is named {instance!r}; the names are worst-case, {', '.join(INSTANCES)}")
-    facts, rounds = audit(rule), whole("rounds", rounds, 2, MAX_ROUNDS)
+    facts, rounds = audit_on_every_report(rule), whole("rounds", rounds, 2, MAX_ROUNDS)
     rate = default_rate(2, rounds) if eta is None else read_rate(eta)
     if not isinstance(rate, Fraction):
         raise InputError("an attack needs a fixed eta, not a formula in the round")

@@ -14,7 +14,7 @@ from ..common.errors import InputError
 from ..common.parallel import in_parallel
 from ..inputs.values import whole
 from ..numeric.runs.batch import COMPILE_ABOVE, run
-from ..proofs.audit import audit
+from ..proofs.audit import audit, audit_on_every_report
 from ..proofs.core.ratios import LEARNERS as MAJORITY_LEARNERS
 from ..symbolic.rule import Rule
 from .attack import MAX_ROUNDS, attack
@@ -79,7 +79,7 @@ def simulate(
         raise InputError(f"no process is named {process!r}; the names are {', '.join(PROCESSES)}")
     if (learner := learner or ("rwm" if process == "hmm" else "wm")) not in MAJORITY_LEARNERS:
         raise InputError(f"a simulation is of one of {', '.join(MAJORITY_LEARNERS)}, not {learner!r}")
-    audited = tuple(audit(rule).rule for rule in ([rules] if isinstance(rules, str) else rules))
+    audited = tuple(audit_on_every_report(rule).rule for rule in ([rules] if isinstance(rules, str) else rules))
     rounds, runs = whole("rounds", rounds, 2, MAX_ROUNDS), whole("runs", runs, 1, MAX_RUNS) if process == "hmm" else 1
     whole("experts", experts, 1, MAX_FORECASTS // rounds)
     marks = np.unique(

@@ -12,7 +12,7 @@ import numpy as np
 from ..common.arrays import Floats
 from ..common.errors import InputError
 from ..inputs.values import read_names, read_prior, shown, whole
-from ..proofs.audit import audit
+from ..proofs.audit import audit_on_every_report
 from ..symbolic.rule import Rule
 from .guessers import Guesser, read_guessers
 from .learners import LEARNERS as LEARNERS
@@ -93,7 +93,7 @@ def resolve(options: Options) -> Settings:
             owners = ", ".join(name for name in LEARNERS if rate in algorithm_named(name).options)
             raise InputError(f"{rate} applies only to the learner {owners}, not {learner}")
 
-    facts = audit("brier" if options.rule is None else options.rule, options.kind, options.parameters)
+    facts = audit_on_every_report("brier" if options.rule is None else options.rule, options.kind, options.parameters)
     if facts.rule.is_family:
         raise InputError(f"{facts.rule.label} is a family of rules: give each parameter one value")
     if options.selfish and options.reports_given:
@@ -110,7 +110,7 @@ def resumed(options: Options, earlier: Settings) -> Settings:
     if given.get("learner", earlier.learner) != earlier.learner:
         raise _contradiction("learner", earlier.learner, given["learner"])
     # Before the rest, or the old rule's rates would be blamed for not suiting the new one.
-    rule = audit(given.get("rule", earlier.rule), options.kind, options.parameters).rule
+    rule = audit_on_every_report(given.get("rule", earlier.rule), options.kind, options.parameters).rule
     if rule.to_json() != earlier.rule.to_json():
         raise _contradiction("rule", earlier.rule, rule)
     kept = joined.options

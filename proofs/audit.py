@@ -1,18 +1,21 @@
 """The audit: everything that is known about a rule, each fact proved when it is first asked for."""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ..common.display import displayed
 from ..common.errors import InputError, Undecided
+from ..symbolic.legal import RANGE
 from ..symbolic.parameters import ParameterSpec
 from ..symbolic.printer import text
 from ..symbolic.rule import Rule
 from ..symbolic.terms import node, number
+from . import stakes
 from .constant import ABOUT, Constant, certify
 from .core.bounds import Bounds, either, larger
 from .core.branches import Undefined, side_of_infinity
@@ -31,14 +34,24 @@ if TYPE_CHECKING:
 
     from ..symbolic.piecewise import Pieces
 
+T = TypeVar("T")
 CONSTANTS = (*GAPS, "paper_lower_bound", "mixability", "worst_shift", "B", "v0", "v1", "theta")
 
 
-def audit(rule: object, kind: str | None = None, parameters: ParameterSpec = None, **roles: Any) -> "Audit":
+def audit(
+    rule: object,
+    kind: str | None = None,
+    parameters: ParameterSpec = None,
+    *,
+    tolerance: object = None,
+    own_outcome: bool = False,
+    **roles: Any,
+) -> "Audit":
     """Audit a rule: a catalogue name, a formula in the report p and the outcome r, a sympy expression or a `Rule`.
 
-    It may also be a Python function, or `FILE.py:NAME`. `report`, `outcome` and `scale` are as in `Rule.of`.
-    `kind` is "loss" or "score", and is inferred if it is not given. A parameter takes a value or a range.
+    It may also be a Python function, or `FILE.py:NAME`. `report`, `outcome`, `scale`, `reports`, `step` and `decisions`
+    are as in `Rule.of`. `kind` is "loss" or "score", and is inferred if it is not given. A parameter takes a value or a
+    range. `tolerance` is the gain from a lie that is acceptable. `own_outcome` says that one can fail on purpose.
     Raises `InputError` if the formula cannot be read, or has no real value somewhere inside (0, 1).
 
     >>> audit("(p - r)^2").properness
@@ -48,9 +61,16 @@ def audit(rule: object, kind: str | None = None, parameters: ParameterSpec = Non
     >>> print(audit("spherical").constant("gamma"))
     sqrt(2)/2 - 1/2 ≈ 0.2071067812
     """
-    if isinstance(rule, Audit) and not (kind or parameters or roles):
+    if isinstance(rule, Audit) and not (kind or parameters or roles or own_outcome or tolerance is not None):
         return rule
-    return _audit(Rule.of(rule.rule if isinstance(rule, Audit) else rule, kind, parameters, **roles))
+    made = Rule.of(rule.rule if isinstance(rule, Audit) else rule, kind, parameters, **roles)
+    return _audit(made, made.title, stakes.read_tolerance(tolerance), bool(own_outcome))
+
+
+def audit_on_every_report(rule: object, kind: str | None = None, parameters: ParameterSpec = None) -> "Audit":
+    """For learners and tables of constants. A report outside a legal range counts as the nearest legal one."""
+    found = audit(rule, kind, parameters)
+    return audit(found.rule.on_every_report) if found.rule.reports else found
 
 
 @dataclass(frozen=True)
@@ -66,13 +86,17 @@ class MajorityBound:
 class Audit:
     """Made by `audit`. Properness is decided at once, and everything else on demand."""
 
-    def __init__(self, rule: Rule) -> None:
+    def __init__(self, rule: Rule, tolerance: Fraction | None = None, own_outcome: bool = False) -> None:
+        if own_outcome and rule.is_family:
+            raise InputError("to test for failing on purpose, give each parameter one value")
+        self.tolerance, self.own_outcome = tolerance, own_outcome
         self.is_kind_inferred = rule.kind is None
         self.rule = replace(rule, kind=infer_kind(rule)) if rule.kind is None else rule
         found = verdict_on(self.rule)  # an audit that inferred the kind shares its proofs with one that was told it
         self._family, self.properness, self.witness = found.family, found.properness, found.witness
         self.obligation = found.obligation  # what could not be proved, if the verdict is "undecided"
         self._constants: dict[str, Constant | Undecided | None] = {}
+        self._stakes: dict[str, Any] = {}
 
     @property
     def is_proper(self) -> bool:
@@ -89,6 +113,8 @@ class Audit:
     @cached_property
     def symmetry(self) -> str | None:
         """One of "symmetric", "semi-symmetric" or "asymmetric". None if undecided, or if it varies over a family."""
+        if self.rule.reports:
+            return None
         with suppress(Undecided, Undefined):
             found = {kind for _, kind in self._family.over_cases("symmetry", lambda facts: facts.symmetry)}
             return found.pop() if len(found) == 1 else None
@@ -124,9 +150,41 @@ class Audit:
         """The constants and ratios that may apply, but could not be certified."""
         return [name for name in self.constants() | self.ratios() if isinstance(self._constants[name], Undecided)]
 
+    @property
+    def largest_gain(self) -> Constant | None:
+        """The most that any lie gains in expectation, if it is improper. Raises `Undecided` if not certified."""
+        return self._remembered("largest_gain", stakes.largest_gain) if self.witness else None
+
+    @property
+    def range(self) -> Constant:
+        """The highest value that a legal report can earn, less the lowest."""
+        return self._remembered("range", stakes.value_range)
+
+    @property
+    def is_tolerated(self) -> bool:
+        """Whether it is proved that no lie gains more than the tolerance, which is 0 unless one was given."""
+        if self.is_proper or self.tolerance is None or self.rule.is_family:
+            return self.is_proper
+        with suppress(Undecided):
+            return (gain := self.largest_gain) is not None and gain.is_at_most(self.tolerance)
+        return False
+
+    @property
+    def sandbagging(self) -> stakes.Sandbagging | None:
+        """When it pays to fail on purpose, and the cure. None if it never does. May raise `Undecided`."""
+        return self._remembered("sandbagging", stakes.own_outcome)
+
+    @cached_property
+    def standings(self) -> stakes.Standings | None:
+        """For a list of reports or decisions, the beliefs on which each is best."""
+        reports = self.rule.reports
+        if reports is None or reports.form == RANGE or self.obligation:
+            return None
+        return stakes.standings(self._facts, reports)
+
     @cached_property
     def gaming(self) -> Gaming | None:
-        if not self.witness or self.rule.is_family:
+        if not self.witness or self.rule.is_family or self.rule.reports:
             return None
         return derive_gaming(self._facts, str(self.rule.kind), self.witness.belief)
 
@@ -218,7 +276,17 @@ class Audit:
         return displayed(self, "notebook.audit_html")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return audit, (self.rule,)
+        return Audit, (self.rule, self.tolerance, self.own_outcome)
+
+    def _remembered(self, name: str, derive: Callable[[Facts], T]) -> T:
+        if name not in self._stakes:
+            try:
+                self._stakes[name] = Undecided(self.obligation) if self.obligation else derive(self._facts)
+            except Undecided as remaining:
+                self._stakes[name] = remaining
+        if isinstance(found := self._stakes[name], Undecided):
+            raise Undecided(f"{name} of {self.rule.label} is not certified; what remains to prove: {found}")
+        return cast(T, found)
 
     def _certified(self, name: str) -> Constant | None:
         with suppress(Undecided):
@@ -229,6 +297,8 @@ class Audit:
         title, method = ABOUT[name]
         if self.obligation:
             raise Undecided(self.obligation)
+        if self.rule.reports:
+            return None
         if self.rule.is_family:
             formula = self._family_formula(name)
             return Constant(title, formula, None, SOURCES[name], method) if formula else None
@@ -257,4 +327,7 @@ class Audit:
         return tuple(to_sympy(term) for _, term in pieces_of(self.rule, function))
 
 
-_audit = lru_cache(maxsize=64)(Audit)
+@lru_cache(maxsize=64)
+def _audit(rule: Rule, title: str, tolerance: Fraction | None, own_outcome: bool) -> Audit:
+    """The title keeps apart equal rules that were typed differently, since each is reported as it was typed."""
+    return Audit(rule, tolerance, own_outcome)

@@ -1,6 +1,7 @@
 """Write an audit's certificate, and read one back for the core to check."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,6 +38,7 @@ def certificate_of(audit: "Audit", family: Family) -> dict[str, Any]:
             claims["best_response"] = response
         claims |= {"gaming": gaming.style} if gaming.style else {}
         claims["responses"] = {str(belief): each.to_json() for belief, each in gaming.responses.items()}
+    claims |= stakes_json(audit, is_claim=True)
     splits = {
         claim: {name: list(map(str, cuts)) for name, cuts in by_name.items()}
         for claim, by_name in family.splits.items()
@@ -53,6 +55,25 @@ def certificate_of(audit: "Audit", family: Family) -> dict[str, Any]:
     except (Rejected, Undecided) as reason:
         raise Undecided(f"no certificate could be made within the checker's limits: {reason}") from None
     return dict(json.loads(json.dumps(draft | {"evidence": needed})))
+
+
+def stakes_json(audit: "Audit", is_claim: bool = False) -> dict[str, Any]:
+    """Those that are certified. A claim names a report by its value of p, and otherwise it has its author's name."""
+    data: dict[str, Any] = {}
+    with suppress(Undecided):
+        if not audit.rule.is_family and (gain := audit.largest_gain):
+            data["largest_gain"] = gain.to_json()
+            data["range"] = audit.range.to_json()
+    with suppress(Undecided):
+        if audit.own_outcome:
+            found = audit.sandbagging
+            data["sandbagging"] = found and {"accuracy": found.accuracy.to_json(), "bonus": found.bonus.to_json()}
+    if audit.standings:
+        data["best_reports"] = [
+            {"report": row.value if is_claim else row.report, "from": row.lower.to_json(), "to": row.upper.to_json()}
+            for row in audit.standings.best
+        ]
+    return data
 
 
 def _standard_form_evidence(form: Rule, original: Original) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from flint import fmpq
 
 from ..common.errors import Undecided
-from ..symbolic.parser import parse_expression
+from ..symbolic.parser import parse, parse_expression
 from ..symbolic.printer import text
 from ..symbolic.terms import INFINITY, Term
 from .core.bounds import Bounds
@@ -77,6 +77,11 @@ class Constant:
     @property
     def exact(self) -> "sp.Expr | None":
         return None if self.formula is None else parse_expression(self.formula, None)
+
+    def is_at_most(self, limit: Fraction) -> bool:
+        """Whether that is proved. A fraction is compared as itself, since its decimal may be rounded past the limit."""
+        exact = parse(self.formula) if self.formula else None
+        return (fraction(exact.value) if exact and exact.op == "num" else self.upper) <= limit
 
     def __float__(self) -> float:
         return float((self.lower + self.upper) / 2)

@@ -16,6 +16,13 @@ from .verdict import verdict_on
 Pieces = list[tuple[str, Term]]  # each with its place in words
 
 
+def piece_count(rule: Rule) -> int:
+    """The most that any case of a proper rule has."""
+    return max(
+        count for _, count in verdict_on(rule).family.over_cases("properness", lambda facts: len(facts.shape.pieces))
+    )
+
+
 def pieces_of(rule: Rule, function: str) -> Pieces:
     """The "weight" or the "bayes_risk" on each open piece."""
 

@@ -10,7 +10,7 @@ from ..common.parallel import in_parallel
 from ..symbolic.parser import parse
 from ..symbolic.printer import text
 from ..symbolic.rule import Rule, rule_sweep
-from .audit import CONSTANTS, Audit, audit
+from .audit import CONSTANTS, Audit, audit_on_every_report
 from .constant import Constant
 from .core.facts import FACTORS, GAPS
 from .core.ratios import LEARNERS
@@ -42,10 +42,12 @@ def bounds(
     columns: Sequence[str] | None = None,
     jobs: int = 1,
     progress: Callable[[int, int], None] | None = None,
+    **roles: object,
 ) -> Table:
     """One row for each rule and each combination of its parameters' values.
 
-    By default the columns are all the constants that apply to some row.
+    By default the columns are all the constants that apply to some row. `report`, `outcome` and `scale` are as
+    in `Rule.of`.
 
     >>> table = bounds(["power", "log"], {"k": [2, 4]}, columns=["mixability"])
     >>> [(row.rule.label, row.constants["mixability"].formula) for row in table.rows]
@@ -55,7 +57,7 @@ def bounds(
 
     if unknown := [name for name in columns or () if name not in (*COLUMNS, *FACTORS)]:
         raise InputError(f"no column is named {unknown[0]!r}; the names are {', '.join((*COLUMNS, *FACTORS))}")
-    wanted = rule_sweep([rules] if isinstance(rules, str) else rules, kind, parameters)
+    wanted = rule_sweep([rules] if isinstance(rules, str) else rules, kind, parameters, **roles)
     rows: list[Row] = in_parallel([delayed(_row)(rule, columns or COLUMNS) for rule in wanted], jobs, progress)
     shown = tuple(columns or [name for name in COLUMNS if any(_offers(row, name) for row in rows)])
     return Table(shown, tuple(replace(row, undecided=tuple(x for x in row.undecided if x in shown)) for row in rows))
@@ -68,7 +70,7 @@ def _offers(row: Row, name: str) -> bool:
 
 
 def _row(rule: Rule, columns: Sequence[str]) -> Row:
-    audited, constants, undecided = audit(rule), dict[str, Constant | None](), []
+    audited, constants, undecided = audit_on_every_report(rule), dict[str, Constant | None](), []
     for name in columns:
         try:
             constants[name] = _two_plus_gamma(audited) if name == "2+gamma" else audited.constant(name)

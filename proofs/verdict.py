@@ -9,7 +9,7 @@ from ..symbolic.rule import Rule
 from .core.branches import Undefined
 from .core.certificate import case_label
 from .core.facts import Facts
-from .core.shape import IMPROPER, PROPER, STRICTLY_PROPER, UNDECIDED
+from .core.shape import IMPROPER, UNDECIDED, weakest
 from .family import Family, members
 from .witness import Witness, refute
 
@@ -35,7 +35,7 @@ def verdict_on(rule: Rule) -> Verdict:
         return Verdict(family, IMPROPER, refuted.args[0])
     except Undecided as remaining:
         return Verdict(family, UNDECIDED, obligation=str(remaining))
-    return Verdict(family, PROPER if PROPER in found else STRICTLY_PROPER)
+    return Verdict(family, weakest(found))
 
 
 def _prove(facts: Facts) -> str:
@@ -51,5 +51,5 @@ def _seek_witness(family: Family, failed: Facts, failure: Undecided) -> None:
         with suppress(Undecided), facts.working():
             if facts is not failed and _prove(facts):
                 continue
-        if found := refute(facts, str(family.rule.kind)):
+        if found := refute(facts, family.rule):
             raise _Refuted(found)

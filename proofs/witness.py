@@ -7,13 +7,16 @@ from typing import Any
 from flint import arb
 
 from ..common.errors import Undecided
+from ..symbolic.printer import in_decimals, text
+from ..symbolic.rule import Rule
+from ..symbolic.terms import number
 from .constant import fraction
-from .core.algebra import proves
 from .core.enclosure import precision
 from .core.facts import Facts
 from .search.numerics import ball
 from .search.witness import find_witness
 
+_LONGEST_DENOMINATOR = 1000
 _PLAIN = 10**7  # Below this, a float holds all the decimals that are shown.
 
 
@@ -29,9 +32,22 @@ class Witness:
     parameters: dict[str, Fraction] = field(default_factory=dict, hash=False)
 
     def __str__(self) -> str:
+        return self._worded(str(self.belief), str(self.report))
+
+    def told(self, rule: Rule) -> str:
+        """In the units and the style of the rule's author."""
+        source = rule.source if rule.source and rule.source.scale != "1" else None
+        is_long = max(self.belief.denominator, self.report.denominator) > _LONGEST_DENOMINATOR
+        terms = [number(*x.as_integer_ratio()) for x in (self.belief, self.report)]
+        belief, report = map(text, map(in_decimals, terms) if source or is_long or rule.has_decimals else terms)
+        if source:
+            report = f"{source.report} = {source.in_own_units(self.report)} (a probability of {report})"
+        return self._worded(belief, report)
+
+    def _worded(self, belief: str, report: str) -> str:
         verb = "loses" if self.kind == "loss" else "scores"
         member = "".join(f"with {name} = {value}, " for name, value in self.parameters.items())
-        lie = f"believing {self.belief}, reporting {self.report} {verb} {self.lie}"
+        lie = f"believing {belief}, reporting {report} {verb} {self.lie}"
         return f"{member}{lie} where honesty {verb} {self.honesty}"
 
     def to_json(self) -> dict[str, Any]:
@@ -39,12 +55,12 @@ class Witness:
         return {"belief": str(self.belief), "report": str(self.report)} | (parameters if self.parameters else {})
 
 
-def refute(facts: Facts, kind: str) -> Witness | None:
+def refute(facts: Facts, rule: Rule) -> Witness | None:
     """A witness against a single rule, if the search finds one that the core accepts."""
+    kind = str(rule.kind)
     with facts.working():
         try:
-            shape = facts.shape if proves(lambda: facts.shape) else None
-            if not (pair := find_witness(facts.kernel, facts.loss, shape)):
+            if not (pair := find_witness(facts, rule)):
                 return None
             risks = facts.refute(*pair)
         except Undecided:

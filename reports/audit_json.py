@@ -3,16 +3,20 @@
 from typing import Any
 
 from ..proofs.audit import Audit
+from ..proofs.certificates import stakes_json
 from ..proofs.constant import Constant
 from ..proofs.gaming import Gaming
 from ..symbolic.rule import Rule
-from .audit_text import CAVEAT, horizon_bound
+from .audit_lead import CAVEAT
+from .audit_text import horizon_bound
 
 
 def audit_json(audit: Audit, verdict_only: bool = False) -> dict[str, Any]:
     data: dict[str, Any] = {"kind": audit.rule.kind, **rule_json(audit.rule), "properness": audit.properness}
     data |= {"witness": audit.witness.to_json()} if audit.witness else {}
     data |= {"obligation": audit.obligation} if audit.obligation else {}
+    if not verdict_only or audit.tolerance is not None or audit.own_outcome or audit.standings:
+        data |= _stakes(audit)
     if verdict_only:
         return data
     data |= {"symmetry": audit.symmetry, "constants": numbers(audit.constants()), "ratios": numbers(audit.ratios())}
@@ -21,8 +25,20 @@ def audit_json(audit: Audit, verdict_only: bool = False) -> dict[str, Any]:
         for learner, factor in zip(audit.ratios(), audit.factors().values(), strict=True)
         if factor and (inequality := horizon_bound(audit, learner))
     }
-    data["undecided"] = audit.undecided
+    asked = {"largest_gain": audit.witness, "sandbagging": audit.own_outcome}
+    data["undecided"] = audit.undecided + [name for name in asked if asked[name] and name not in data]
     return data | ({"gaming": _gaming(audit.gaming)} if audit.gaming else {})
+
+
+def _stakes(audit: Audit) -> dict[str, Any]:
+    """What could not be certified has no key, since a null `sandbagging` means that failing never pays."""
+    data = stakes_json(audit)
+    if "sandbagging" in data:
+        found = data["sandbagging"]
+        data |= {"sandbagging": found and found["accuracy"], "curing_bonus": found and found["bonus"]}
+    if audit.standings:
+        data |= {"never_best": audit.standings.never, "best_on_one_belief": audit.standings.on_one_belief}
+    return data | ({} if audit.tolerance is None else {"within_tolerance": audit.is_tolerated})
 
 
 def rule_json(rule: Rule) -> dict[str, object]:

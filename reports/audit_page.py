@@ -11,18 +11,23 @@ from ..proofs.audit import Audit
 from ..proofs.constant import ABOUT, Constant
 from ..proofs.core.facts import SOURCES
 from ..symbolic.bridge import to_sympy
+from ..symbolic.functions import ROUNDINGS
 from ..symbolic.parser import parse
+from ..symbolic.printer import in_decimals, text
+from ..symbolic.terms import Term, subterms
+from .audit_lead import headline, lead
 from .audit_text import (
-    MOST_PIECES,
     TIGHTNESS,
     best_learner,
+    best_report_rows,
     function_pieces,
     gaming_lines,
     horizon_bound,
     notes,
+    passed_over,
     printable,
     reading,
-    verdict,
+    translation,
 )
 from .charts import image_source
 from .pages import render, typeset
@@ -30,7 +35,7 @@ from .rule_plots import member_to_plot, rule_charts, rule_titles
 
 LONGEST_TYPESET = 70
 LONGEST_TITLE = 60
-_TONES = {"strictly proper": "good", "proper": "good", "improper": "bad", "undecided": ""}
+WIDEST_TYPESET, MOST_TYPESET_CASES = 110, 8
 
 
 def audit_page(audits: Sequence[Audit]) -> str:
@@ -48,43 +53,65 @@ def audit_values(audits: Sequence[Audit]) -> dict[str, Any]:
 
 
 def _rule(audit: Audit, title: str) -> dict[str, Any]:
-    rule, (headline, _, explanation) = audit.rule, verdict(audit).partition(": ")
+    rule, (verdict, explanation) = audit.rule, headline(audit)
     charts, plot_note = [], "There are no plots, because the rule could not be split into smooth pieces."
     with suppress(Undecided, InputError):
         member = member_to_plot(audit)
         charts = [(chart, image_source(chart, 4.6, 3.1)) for chart in rule_charts(member)]
-        plot_note = f"The plots show {member.rule.label}." if rule.is_family else ""
+        plot_note = f"The plots show {member.rule.title}." if rule.is_family else ""
+        plot_note += " In the plots, a report that is not legal counts as the nearest one that is." * bool(rule.reports)
+    formula = parse(rule.formula)
     return {
         "label": title,
         "typed": printable(rule.formula),
-        "formula": typeset(rule.expression),
+        "formula": _typeset_if_short(in_decimals(formula) if rule.has_decimals else formula),
         "reading": reading(audit) + (f" It is {audit.symmetry}." if audit.symmetry else ""),
-        "tone": "" if rule.original else _TONES[audit.properness],
-        "headline": headline,
+        "translation": printable(translation(rule)),
+        "tone": _tone(audit),
+        "headline": verdict,
         "explanation": explanation[:1].upper() + explanation[1:],
+        "lead": [printable(line) for line in lead(audit)],
+        "best_reports": best_report_rows(audit.standings) if audit.standings else [],
+        "passed_over": list(passed_over(audit.standings)) if audit.standings else [],
         "is_gamed": audit.witness is not None,
-        "gaming": [_line(line) for line in gaming_lines(audit)],
+        "gaming": [_line(audit, line) for line in gaming_lines(audit)],
         "functions": _functions(audit),
         "charts": charts,
-        "notes": [*notes(audit), *filter(None, [plot_note])],
+        "notes": [*notes(audit), *([plot_note] if plot_note and not audit.standings else [])],
         "advice": list(best_learner(audit)),
         "bounds": {name: horizon_bound(audit, name) for name in audit.ratios()},
     }
 
 
-def _line(line: str) -> dict[str, Any]:
+def _tone(audit: Audit) -> str:
+    with suppress(Undecided):
+        if (audit.own_outcome and audit.sandbagging) or (audit.witness and not audit.is_tolerated):
+            return "bad"
+        return "good" if audit.is_proper and not audit.rule.original else ""
+    return ""
+
+
+def _typeset_if_short(formula: Term) -> Markup | None:
+    """Typeset mathematics does not wrap, so a formula that is wide or tall is left as text."""
+    lines = formula.args if formula.op == "Piecewise" else (formula,)
+    widths = [len(text(line)) for line in lines]
+    fits = len(lines) <= 2 * MOST_TYPESET_CASES and max(widths) <= WIDEST_TYPESET
+    return typeset(to_sympy(formula)) if fits and not any(x.op in ROUNDINGS for x in subterms(formula)) else None
+
+
+def _line(audit: Audit, line: str) -> dict[str, Any]:
     """An indented line is a formula, which is typeset above the text to paste, or else a row of figures."""
     formula = None
     with suppress(InputError):
-        formula = typeset(to_sympy(parse(line.strip()))) if line.startswith(" ") else None
+        term = parse(line.strip()) if line.startswith(" ") else None
+        formula = term and _typeset_if_short(in_decimals(term) if audit.rule.has_decimals else term)
     return {"text": line.strip(), "is_indented": line.startswith(" "), "formula": formula}
 
 
-def _functions(audit: Audit) -> list[tuple[str, Markup, str]]:
+def _functions(audit: Audit) -> list[tuple[str, Markup | str, str]]:
     return [
-        (title * (i == 0), typeset(to_sympy(term)), where * (len(pieces) > 1))
+        (title * (i == 0), _typeset_if_short(term) or text(term), where * (len(pieces) > 1))
         for title, pieces in function_pieces(audit)
-        if len(pieces) <= MOST_PIECES
         for i, (where, term) in enumerate(pieces)
     ]
 
@@ -105,10 +132,12 @@ def _rows(audits: Sequence[Audit], columns: list[dict[str, Constant | None]]) ->
 def _cell(constant: Constant | None, is_undecided: bool) -> dict[str, Any] | None:
     if constant is None:
         return {"formula": "", "text": "?", "enclosure": "not certified"} if is_undecided else None
-    text, formula = str(constant), constant.formula
-    is_typeset = formula and text.startswith(formula) and (constant.decimals is None or len(formula) <= LONGEST_TYPESET)
+    words, formula = str(constant), constant.formula
+    is_typeset = (
+        formula and words.startswith(formula) and (constant.decimals is None or len(formula) <= LONGEST_TYPESET)
+    )
     return {
         "formula": typeset(constant.exact) if is_typeset else "",
-        "text": text.removeprefix(formula or "") if is_typeset else text,
+        "text": words.removeprefix(formula or "") if is_typeset else words,
         "enclosure": "in [{}, {}]: {}".format(*constant.decimals, constant.source) if constant.decimals else "",
     }

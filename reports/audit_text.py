@@ -4,48 +4,38 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import ROUND_CEILING, ROUND_FLOOR
-from typing import TYPE_CHECKING
 
 from ..common.errors import Undecided
 from ..proofs.audit import Audit
 from ..proofs.certificates import TRUSTED
-from ..proofs.constant import ABOUT, Constant, to_digits
+from ..proofs.constant import Constant, to_digits
 from ..proofs.core.certificate import Checked
 from ..proofs.core.ratios import LEARNERS
-from ..proofs.functions import exceptions_of, pieces_of
-from ..proofs.gaming import Gaming
-from ..symbolic.printer import brief
+from ..proofs.functions import exceptions_of, piece_count, pieces_of
+from ..proofs.stakes import Standings
+from ..symbolic.legal import DECISIONS
+from ..symbolic.printer import brief, in_decimals, with_decimals
+from ..symbolic.rule import Rule
 from ..symbolic.terms import Term
-
-if TYPE_CHECKING:
-    from ..symbolic.reading.source import Source
+from .audit_lead import as_typed, headline, in_words, lead, short_repair
 
 MOST_PIECES = 6
-LONGEST_HEADING = 200  # A rounding is written out with a branch for each value.
-CAVEAT = "The verdict is about the standard form only. It does not say that the rule as typed rewards honesty."
+MOST_LISTED = 24  # rows of best reports; `--json` and `--html` have them all
 TIGHTNESS = "Each bound is proved. That none can be lowered is derived on paper, and only partly machine-checked."
-_MEANINGS = {
-    "strictly proper": "whatever a forecaster believes, reporting it is the one best strategy",
-    "proper": "honesty is always a best strategy, but some other reports tie with it",
-}
-_STYLES = {
-    "extremise": "extremise: they report nearer 0 or 1 than they believe",
-    "hedge": "hedge: they pull their reports towards 1/2",
-    "reverse": "reverse their reports: they never report on their own belief's side of 1/2",
-    "lean high": "lean high: they report more than they believe",
-    "lean low": "lean low: they report less than they believe",
-}
 
 
 def audit_text(audit: Audit, verdict_only: bool = False) -> str:
-    rule = audit.rule
-    is_worth_showing = rule.source and rule.formula != rule.source.formula and len(rule.formula) <= LONGEST_HEADING
-    heading = f"{rule.label}: {rule.formula}" if rule.name or rule.original or is_worth_showing else rule.label
-    lines = [reading(audit), heading, "", verdict(audit)]
+    first = f"{': '.join(headline(audit))} {reading(audit)}"
+    sections = [[first, *lead(audit, verdict_only)], _standings(audit), _rule(audit)]
     if not verdict_only and not audit.obligation:
-        for section in (gaming_lines(audit), _functions(audit), _constants(audit), _ratios(audit), notes(audit)):
-            lines += ["", *body] if (body := list(section)) else []
-    return "\n".join(map(printable, lines))
+        sections += [list(gaming_lines(audit)), _constants(audit), list(notes(audit))]
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in sections if lines)
+
+
+def _rule(audit: Audit) -> list[str]:
+    rule = audit.rule
+    formula = f": {rule.formula}" if rule.name or rule.original else ""
+    return [f"The rule is {rule.title}{formula}", *filter(None, [translation(rule)])]
 
 
 def reading(audit: Audit) -> str:
@@ -55,70 +45,87 @@ def reading(audit: Audit) -> str:
     read = f"Read as a {typed.kind} ({better} is better){how}. The outcome r is 0 or 1."
     if original := audit.rule.original:
         read += f" p is a decision from {original.lower} to {original.upper}, and the standard form is a loss."
-    return f"{read} {_translated(typed.source)}" if typed.source else read
+    return read
 
 
-def _translated(source: "Source") -> str:
+def translation(rule: Rule) -> str:
+    """What was made of code, or of other names and units."""
+    if (source := rule.source) is None:
+        return ""
     report = source.own(source.report)
     units = {"1": report, "logit": f"the sigmoid of {report}"}.get(source.scale, f"{report} over {source.scale}")
     words = f"The formula read is {source.formula}, and the verdict is about that, over the reals."
     if (source.report, source.outcome, source.scale) != ("p", "r", "1"):
         outcome = "" if source.outcome == "r" else f", and r is {source.own(source.outcome)}"
-        words += f" Below, p is {units}{outcome}."
+        words += f" Elsewhere, p is {units}{outcome}."
+    if rule.reports and rule.reports.are_named:
+        words += " The decisions are numbered from 1, in the order given."
     if source.refuses_an_end:
         words += " The code refuses a report at an end of its range, but the verdict covers both ends."
+    if source.stops_gradient:
+        words += " The code stops a gradient, so training with it need not optimise this formula."
     return words
 
 
-def verdict(audit: Audit) -> str:
-    if original := audit.rule.original:
-        return (
-            f"The standard form is {audit.properness}: it charges each belief p the loss of the best decision on it, "
-            f"which is {original.decision}. {CAVEAT}"
-        )
-    if audit.witness:
-        source = audit.rule.source
-        return f"Improper: {audit.witness}.{source.lie(audit.witness.report) if source else ''}"
-    if audit.obligation:
-        return f"Undecided: no profitable lie was found, and this remains to be proved: {audit.obligation}."
-    values = ", ".join(map(str, audit.rule.parameters))
-    scope = f" for every {values}" * audit.rule.is_family
-    if scope and audit.properness == "proper":
-        return f"Proper{scope}, but not always strictly: in some members, other reports tie with honesty."
-    return f"{audit.properness.capitalize()}{scope}: {_MEANINGS[audit.properness]}."
+def best_report_rows(standings: Standings) -> list[tuple[str, str, str]]:
+    return [(row.report, _belief(row.lower), _belief(row.upper)) for row in standings.best]
+
+
+def passed_over(standings: Standings) -> Iterator[str]:
+    if standings.never:
+        yield f"Never the best, on any belief: {in_words(standings.never)}."
+    if standings.on_one_belief:
+        yield f"The best, or level with it, on just one belief: {in_words(standings.on_one_belief)}."
+
+
+def _belief(belief: Constant) -> str:
+    return belief.formula if belief.formula and len(belief.formula) < 9 else f"≈ {float(belief):.6g}"
+
+
+def _standings(audit: Audit) -> list[str]:
+    if (standings := audit.standings) is None:
+        return []
+    rows = best_report_rows(standings)
+    if len(rows) > MOST_LISTED:
+        rows[MOST_LISTED // 2 : -MOST_LISTED // 4] = [("…", "", "")]
+    more = [f"`--json` and `--html` list all {len(standings.best)}."] if len(rows) < len(standings.best) else []
+    return [*aligned([("report", "is best on beliefs from", "to"), *rows], ""), *more, *passed_over(standings)]
 
 
 def gaming_lines(audit: Audit) -> Iterator[str]:
-    """How the rule is gamed and how to repair it. Lines that start with spaces are formulas or figures."""
+    """The best response and what follows from it. Lines that start with spaces are formulas or figures."""
     if (gaming := audit.gaming) is None:
         return
-    shift = audit.constants()["worst_shift"]
-    by = f"by up to {str(shift).partition(' = ')[0]}"
-    if not shift:
-        by = f"in places by at least {to_digits(gaming.shift_seen, 3, ROUND_FLOOR)}"
-    if gaming.style:
-        yield f"Forecasters will {_STYLES[gaming.style]}, {by}."
-    elif gaming.style_seen:
-        beliefs = _listed(list(map(str, gaming.lies)))
-        yield f"Believing {beliefs}, forecasters will {_STYLES[gaming.style_seen]}, {by}."
-    elif shift or gaming.shift_seen:
-        yield f"Forecasters will misreport, {by}."
     if gaming.best_response:
         yield "The best report on the belief p is this. Where several tie, the figures are for this choice."
-        yield f"  {gaming.best_response}"
+        yield f"  {as_typed(audit, gaming.best_response)}"
     elif gaming.responses:
         yield "The best report has no closed form that could be proved. On these beliefs it is at, or just beside:"
         yield from (f"  belief {belief}: report {_enclosure(report)}" for belief, report in gaming.responses.items())
-    yield from _repair(gaming)
+    if gaming.repair and not short_repair(audit):
+        within = f", to within {to_digits(gaming.repair_gap, 2, ROUND_CEILING)}" if gaming.repair_gap else ""
+        verdict = f"This {gaming.repair.kind} is {gaming.repair_properness}"
+        yield f"{verdict}, and honesty expects under it what the best lie does now{within}:"
+        yield f"  {as_typed(audit, gaming.repair.formula)}"
+    if gaming.repair_properness == "proper":
+        verb = "add" if audit.rule.kind == "loss" else "subtract"
+        yield f"Some reports tie under that fix. To reward precision too, {verb} any positive multiple of (p - r)^2."
+    if gaming.revealed_belief and not gaming.repair:
+        yield "To keep the rule, decode the reports. A report p inside (0, 1) is best only on the belief"
+        yield f"  {as_typed(audit, gaming.revealed_belief)}"
 
 
 def function_pieces(audit: Audit) -> Iterator[tuple[str, list[tuple[str, Term]]]]:
-    """A proper rule's weight and Bayes risk, each with its title, if its pieces could be derived."""
-    for title, function in (("weight w(p)", "weight"), ("Bayes risk L(p)", "bayes_risk")) * audit.is_proper:
+    """A proper rule's weight and Bayes risk, each with its title, if its pieces are few and could be derived."""
+    if not audit.is_proper or audit.rule.reports or piece_count(audit.rule) > MOST_PIECES:
+        return
+    for title, function in ("weight w(p)", "weight"), ("Bayes risk L(p)", "bayes_risk"):
         with suppress(Undecided):
             pieces = [(f"for {span}", term) for span, term in pieces_of(audit.rule, function)]
             role = "as a point mass at" if function == "weight" else "at"
             pieces += [(f"{role} {place}", value) for place, value in exceptions_of(audit.rule, function)]
+            if audit.rule.has_decimals:
+                pieces = [(with_decimals(where), in_decimals(term)) for where, term in pieces]
             yield title, pieces
 
 
@@ -129,9 +136,10 @@ def best_learner(audit: Audit) -> Iterator[str]:
     least = min((ratio.upper for ratio in finite.values()), default=0)
     if best := [name for name, ratio in finite.items() if ratio.lower <= least]:
         among = " of those certified" if set(LEARNERS) & set(audit.undecided) else ""
-        yield f"{_listed(best)} {'suits' if len(best) == 1 else 'suit'} this rule best{among}: ratio {finite[best[0]]}."
+        suit = "suits" if len(best) == 1 else "suit"
+        yield f"{in_words(best)} {suit} this rule best{among}: ratio {finite[best[0]]}."
     if unbounded := [name for name in ratios if name not in finite]:
-        yield f"{_listed(unbounded)} {'has' if len(unbounded) == 1 else 'have'} no finite ratio with this rule."
+        yield f"{in_words(unbounded)} {'has' if len(unbounded) == 1 else 'have'} no finite ratio with this rule."
 
 
 def horizon_bound(audit: Audit, learner: str) -> str:
@@ -148,6 +156,8 @@ def notes(audit: Audit) -> Iterator[str]:
     if audit.rule.is_family:
         yield "Give each parameter one value for the rest of the audit."
         return
+    if audit.rule.reports:
+        return
     if audit.is_proper and not audit.bounded:
         yield "The rule is unbounded, so it has no gaps and does not suit the majority learners."
     if audit.gaming and not audit.gaming.best_response and audit.undecided:
@@ -161,6 +171,8 @@ def checked_text(checked: Checked) -> str:
     rule = checked.rule
     lines = [f"The certificate holds for the {rule.kind} {' '.join(rule.formula.split())}"]
     lines += [f"with {', '.join(map(str, rule.parameters))}"] * bool(rule.parameters)
+    if rule.reports:
+        lines.append(f"for {'decisions' if rule.reports.form == DECISIONS else 'reports'} p {rule.reports}")
     lines += ["", "Established:", *[f"  {claim}" for claim in checked.established or ["nothing"]]]
     lines += ["", "Trusted:", *[f"  {part}" for part in trusted]]
     return "\n".join(map(printable, lines))
@@ -175,54 +187,23 @@ def aligned(rows: Sequence[Sequence[str]], indent: str = "  ") -> list[str]:
     return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]
 
 
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
 def _enclosure(report: Constant) -> str:
     if report.upper - report.lower < 1e-9:
         return f"{float(report):.9f}".rstrip("0").rstrip(".") or "0"
     return f"from {to_digits(report.lower, 6, ROUND_FLOOR)} to {to_digits(report.upper, 6, ROUND_CEILING)}"
 
 
-def _repair(gaming: Gaming) -> Iterator[str]:
-    if repair := gaming.repair:
-        payment = "score each forecaster as if they had made that report"
-        if gaming.repair_gap:
-            gap = to_digits(gaming.repair_gap, 2, ROUND_CEILING)
-            payment = f"on every belief, let honesty expect what gaming does now, to within {gap}"
-        elif not gaming.best_response:
-            payment = "on every belief, let honesty expect what gaming does now"
-        yield f"Repair: {payment}. This {repair.kind} is {gaming.repair_properness}:"
-        yield f"  {repair.formula}"
-        if gaming.repair_properness == "proper":
-            verb = "add" if repair.kind == "loss" else "subtract"
-            yield f"Some reports tie under it. To reward precision too, {verb} any positive multiple of (p - r)^2."
-    elif gaming.revealed_belief:
-        yield "Repair: keep the rule, and decode the reports. A report p inside (0, 1) is best only on the belief"
-        yield f"  {gaming.revealed_belief}"
-    else:
-        yield "No repair could be proved. `brier`, `log` and `spherical` are all proper."
-
-
-def _functions(audit: Audit) -> list[str]:
+def _constants(audit: Audit) -> list[str]:
+    """In brief. Those that repeat another, or only lead to a ratio, are left to the page and to JSON."""
     rows = [("symmetry", audit.symmetry)] if audit.symmetry else []
     for title, pieces in function_pieces(audit):
-        shown = [brief(term, 100) + f"  {where}" * (len(pieces) > 1) for where, term in pieces[:MOST_PIECES]]
-        shown += [f"and {len(pieces) - MOST_PIECES} more pieces"] * (len(pieces) > MOST_PIECES)
+        shown = [brief(term, 100) + f"  {where}" * (len(pieces) > 1) for where, term in pieces]
         rows += [(title * (i == 0), line) for i, line in enumerate(shown)]
-    return aligned(rows, "")
-
-
-def _constants(audit: Audit) -> list[str]:
-    found = [each for name, each in audit.constants().items() if each and name != "worst_shift"]
-    short = [(each.title, str(each), each.source.replace("Roughgarden and Schrijvers", "RS")) for each in found]
-    rows = [row[:2] for row in short] if any(len(row[1]) > 60 for row in short) else short
-    return ["Constants (RS is Roughgarden and Schrijvers, 2017)", *aligned(rows)] if rows else []
-
-
-def _ratios(audit: Audit) -> list[str]:
-    rows = [(ABOUT[name][0], str(ratio), horizon_bound(audit, name)) for name, ratio in audit.ratios().items() if ratio]
-    experts = "selfish experts, judged on their beliefs" if audit.witness else "experts"
-    heading = f"Worst-case ratio of a learner's absolute loss M to the best m of n {experts}, for η ≤ 1/2"
-    return [heading, *aligned(rows), *best_learner(audit), TIGHTNESS] if rows else []
+    left_out = {"worst_shift", "B", "v0", "v1", "theta"} | ({"mu", "c", "d"} if audit.constants()["gamma"] else set())
+    rows += [(each.title, str(each)) for name, each in audit.constants().items() if each and name not in left_out]
+    lines = ["Constants. `--json` and `--html` give more, with their sources.", *aligned(rows)] if rows else []
+    if ratios := [(name, str(ratio), horizon_bound(audit, name)) for name, ratio in audit.ratios().items() if ratio]:
+        experts = "selfish experts, judged on their beliefs" if audit.witness else "experts"
+        lines.append(f"Worst-case ratio of a learner's absolute loss M to the best m of n {experts}, for η ≤ 1/2")
+        lines += [*aligned(ratios), *best_learner(audit), TIGHTNESS]
+    return lines

@@ -45,6 +45,10 @@ class _Printer(MathMLPresentationPrinter):  # type: ignore[misc]
             rows.append(self._node("mtr", self._node("mtd", self._print(value)), self._node("mtd", *when)))
         return self._node("mrow", self._node("mo", "{"), self._node("mtable", *rows))
 
+    def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> Any:
+        """A decimal comes as a symbol that is spelled like it."""
+        return self._node("mn", symbol.name) if symbol.name[0].isdigit() else super()._print_Symbol(symbol, style)
+
     def _print(self, expression: Any, **options: Any) -> Any:
         """Cases inside a larger formula are bracketed, or what follows would seem to belong to one of them."""
         node = super()._print(expression, **options)

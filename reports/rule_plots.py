@@ -18,7 +18,7 @@ from matplotlib.lines import Line2D
 from ..common.arrays import Floats
 from ..common.errors import InputError, Undecided
 from ..numeric.losses.lambdified import on_array
-from ..proofs.audit import Audit, audit
+from ..proofs.audit import Audit, audit, audit_on_every_report
 from ..symbolic.parameters import Parameter
 from ..symbolic.piecewise import Pieces
 from .audit_text import printable
@@ -53,12 +53,13 @@ def rule_titles(audits: Sequence[Audit], longest: int) -> list[str]:
         stand_in = each.rule.name or (f"Rule {place}" if len(audits) > 1 else "Your rule")
         if each.rule.original:
             stand_in = f"Standard form of {stand_in.lower()}"
-        titles.append(printable(each.rule.label if len(each.rule.label) <= longest else stand_in))
+        titles.append(printable(each.rule.title if len(each.rule.title) <= longest else stand_in))
     return titles
 
 
 def member_to_plot(found: Audit) -> Audit:
     """The audit itself or, for a family, that of the member with the witness or of a plain one."""
+    found = audit_on_every_report(found)
     if not found.rule.is_family:
         return found
     chosen = found.witness.parameters if found.witness else {}

@@ -9,7 +9,7 @@ from sympy.codegen.cfunctions import expm1, log1p
 from sympy.functions.elementary.piecewise import ExprCondPair
 
 from ..common.errors import InputError
-from .functions import ARITY, FALSE, TRUE
+from .functions import ARITY, DEFINITIONS, FALSE, TRUE
 from .parser import MAX_DEPTH, MAX_LENGTH, RELATIONS, parse
 from .terms import INFINITY, MINUS_ONE, ONE, PI, Term, node, number, symbol
 
@@ -58,6 +58,8 @@ def to_sympy(term: Term) -> sp.Expr:
         return sp.Rational(int(term.value.p), int(term.value.q))
     if term.op == "sym":
         return sp.Symbol(term.name, real=True)
+    if term.op in ("round", "trunc"):  # sympy has no such functions of a number
+        return to_sympy(DEFINITIONS[term.op](*term.args))
     return _BUILDERS[term.op](*map(to_sympy, term.args))
 
 

@@ -10,6 +10,7 @@ from operator import eq, ge, gt, le, lt, ne
 from .terms import HALF, MINUS_ONE, ONE, PI, ZERO, Term, node, number
 
 TRUE, FALSE = node("and"), node("or")
+ROUNDINGS = ("floor", "ceiling", "trunc", "round")
 HOLDS = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
 PYTHON_RELATIONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 
@@ -36,6 +37,14 @@ def _area(x: Term, shift: Term) -> Term:
 
 def _step(x: Term, below: Term, at: Term) -> Term:
     return node("Piecewise", below, node("<", x, ZERO), at, node("==", x, ZERO), ONE, TRUE)
+
+
+def _round(x: Term, places: Term = ZERO) -> Term:
+    """A half goes to the even side, as in Python: it is ⌊x/2 + 1/4⌋ + ⌈x/2 − 1/4⌉, in units of the last place."""
+    units = node("pow", number(10), places)
+    half = node("mul", HALF, units, x)
+    below, above = (node("add", half, number(sign, 4)) for sign in (-1, 1))
+    return over(node("add", node("floor", above), node("ceiling", below)), units)
 
 
 DEFINITIONS: dict[str, Callable[..., Term]] = {
@@ -65,14 +74,18 @@ DEFINITIONS: dict[str, Callable[..., Term]] = {
     "Min": lambda *xs: negative(node("Max", *map(negative, xs))),
     "sign": lambda x: _step(x, MINUS_ONE, ZERO),
     "Heaviside": lambda x, at=HALF: _step(x, ZERO, at),
+    "ceiling": lambda x: negative(node("floor", negative(x))),
+    "trunc": lambda x: node("Piecewise", node("ceiling", x), node("<", x, ZERO), node("floor", x), TRUE),
+    "round": _round,
     "beta": lambda a, b: node("betalower", a, b, ONE),
     "betainc": lambda a, b, x, y: minus(node("betalower", a, b, y), node("betalower", a, b, x)),
     "betainc_regularized": lambda a, b, x, y: over(node("betainc", a, b, x, y), node("beta", a, b)),
 }
 
 # The fewest and most arguments of each function that a user may call.
-ARITY = dict.fromkeys([*DEFINITIONS, "exp", "sin", "cos", "asin", "atan", "erf", "gamma"], (1, 1)) | {
+ARITY = dict.fromkeys([*DEFINITIONS, "exp", "sin", "cos", "asin", "atan", "erf", "gamma", "floor"], (1, 1)) | {
     "log": (1, 2),
+    "round": (1, 2),
     "root": (2, 2),
     "Heaviside": (1, 2),
     "beta": (2, 2),

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from flint import fmpq
 
 from ..common.errors import InputError
-from .parser import parse
+from .parser import has_decimal, parse
+from .printer import with_decimals
 from .terms import Term, node, number, symbol
 
 _NAME = r"[^\W\d_]\w*"
@@ -29,6 +30,7 @@ class Parameter:
     upper: fmpq | None
     has_lower: bool = False
     has_upper: bool = False
+    is_decimal: bool = field(default=False, compare=False, repr=False)  # as it was typed
 
     def __post_init__(self) -> None:
         if self.name in ("p", "r"):
@@ -42,6 +44,10 @@ class Parameter:
 
     @classmethod
     def read(cls, text: str) -> "Parameter":
+        return replace(cls._read(text), is_decimal=has_decimal(text))
+
+    @classmethod
+    def _read(cls, text: str) -> "Parameter":
         if match := re.fullmatch(rf"\s*({_NAME})\s*=([^=<>]+)", text):
             first, dots, last = match[2].partition("..")
             lower, upper = _end(first, "-oo" if dots else None), _end(last, "oo") if dots else _end(first, None)
@@ -78,6 +84,11 @@ class Parameter:
         spans = [Parameter(self.name, a, b) for a, b in pairwise(ends) if self.value is None]
         return spans + [Parameter.fixed(self.name, x) for x in points]
 
+    @property
+    def as_typed(self) -> str:
+        """With decimals, if it was given in them."""
+        return with_decimals(str(self)) if self.is_decimal else str(self)
+
     def __str__(self) -> str:
         if self.value is not None:
             return f"{self.name}={self.value}"
@@ -101,7 +112,9 @@ def parameter_texts(spec: ParameterSpec) -> list[str]:
 def read_parameters(spec: ParameterSpec) -> tuple[Parameter, ...]:
     """Parameters in order of name. A lower and an upper limit may be given apart."""
     found: dict[str, Parameter] = {}
-    for new in map(Parameter.read, parameter_texts(spec)):
+    is_list = isinstance(spec, Iterable) and not isinstance(spec, str | Mapping)
+    for each in spec if is_list and spec else parameter_texts(spec):
+        new = each if isinstance(each, Parameter) else Parameter.read(str(each))
         if old := found.get(new.name):
             low, high = (old, new) if old.upper is None else (new, old)
             if low.upper is not None or high.lower is not None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
+from functools import lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, NoReturn
 
@@ -21,10 +22,15 @@ RELATIONS = {"Lt": "<", "Le": "<=", "Gt": ">", "Ge": ">=", "Eq": "==", "Ne": "!=
 CONDITIONS = {*RELATIONS.values(), "and", "or", "not"}
 _CALLS = ARITY | dict.fromkeys([*RELATIONS, "Rational", "Pow"], (2, 2))
 _CALLS |= {"And": (1, 100), "Or": (1, 100), "Not": (1, 1), "S": (1, 1), "Piecewise": (2, MAX_LENGTH)}
-_SPELLINGS = {name.lower(): name for name in _CALLS} | {"ln": "log", "maximum": "Max", "minimum": "Min"}
+_SPELLINGS = {name.lower(): name for name in _CALLS} | {
+    "ln": "log",
+    "maximum": "Max",
+    "minimum": "Min",
+    "ceil": "ceiling",
+}
 _SPELLINGS |= {f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")}
 _TOKEN = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[^\W\d_²³][^\W²³]*|\*\*|[<>=!]=|\S")
-_BRANCHING = {"if", "where", "round", "floor", "ceil", "ceiling", "clip"}
+_BRANCHING = {"if", "where", "clip"}
 _CASES = "\nWrite cases like Piecewise((1 - p, r == 1), (p, True)), and clip with Min and Max."
 TYPOGRAPHY = str.maketrans("−–×·≤≥\n\r\t", "--**≤≥   ")
 _SYNONYMS = {"**": "^", "≤": "<=", "≥": ">=", "&": "and", "|": "or", "~": "not", "π": "pi"}
@@ -36,6 +42,11 @@ def parse(text: str, symbols: Collection[str] | None = None) -> Term:
     >>> parse("0.1 + 2^-1").value
     3/5
     """
+    return _parsed(text, None if symbols is None else tuple(symbols))
+
+
+@lru_cache(maxsize=256)
+def _parsed(text: str, symbols: tuple[str, ...] | None) -> Term:
     return as_number(_Reader(text, symbols).whole())
 
 
@@ -48,6 +59,11 @@ def parse_expression(text: str, symbols: Collection[str] | None = ("p",)) -> "sp
     from .bridge import to_sympy
 
     return to_sympy(parse(text, symbols))
+
+
+def has_decimal(text: str) -> bool:
+    """Whether a number in it is written like 0.1 or 1e-9. The dots of 2..10 are not, nor is 1.0."""
+    return re.search(r"(?<!\.)\.0*[1-9]|[0-9]\.?[eE]-[0-9]", text) is not None
 
 
 def as_number(term: Term) -> Term:

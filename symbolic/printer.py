@@ -1,9 +1,13 @@
 """Write a term in the syntax that both the parser and sympy read."""
 
+import re
+from decimal import Decimal
 from functools import lru_cache
 
+from flint import fmpq
+
 from ..common.errors import Undecided
-from .terms import HALF, ONE, Term, number
+from .terms import HALF, MINUS_ONE, ONE, Term, mul, node, number, substitute, symbol
 
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
 _LONGEST = 200_000  # shared subterms can make a small term's text vast
@@ -25,6 +29,46 @@ def brief(term: Term, width: int = 160) -> str:
     except Undecided:
         return "a very long expression"
     return written if len(written) <= width else f"{written[:width]}…"
+
+
+def as_decimal(value: fmpq) -> str | None:
+    """The number as a decimal, if that ends.
+
+    >>> as_decimal(fmpq(3, 4)), as_decimal(fmpq(1, 10**12)), as_decimal(fmpq(1, 3))
+    ('0.75', '1e-12', None)
+    """
+    places = int(value.q.bit_length())
+    if (whole := value * 10**places).q != 1:
+        return None
+    digits = str(whole).rstrip("0") if whole else "0"
+    exact = Decimal(f"{digits}e{len(str(whole)) - len(digits) - places}" if whole else "0")
+    return f"{exact:e}" if exact.adjusted() < -6 else f"{exact:f}"
+
+
+def with_decimals(words: str) -> str:
+    """The same for fractions that stand alone in a text, such as "0 < p < 3/4"."""
+
+    def spelled(match: re.Match[str]) -> str:
+        return as_decimal(fmpq(match[0])) or match[0]
+
+    return re.sub(r"(?<![^ =<>-])[0-9]+/[0-9]+(?![^ ,<>])", spelled, words)
+
+
+def in_decimals(term: Term) -> Term:
+    """For display: each fraction whose decimal ends becomes a symbol spelled like it, which reads back as it."""
+
+    def spelled(part: Term) -> Term:
+        if part.op != "num" or part.is_integer or (digits := as_decimal(abs(part.value))) is None:
+            return part
+        return symbol(digits) if part.value > 0 else node("mul", MINUS_ONE, symbol(digits))
+
+    def make(op: str, *args: Term) -> Term:
+        if op == "mul" and len(numbers := [arg for arg in args if arg.op == "num"]) > 1:
+            args = (mul(*numbers), *(arg for arg in args if arg.op != "num"))
+        is_root = op == "pow" and args[1] in (HALF, -HALF)
+        return node(op, spelled(args[0]), args[1]) if is_root else node(op, *map(spelled, args))
+
+    return spelled(substitute(term, {}, make))
 
 
 def _inside(term: Term, level: int) -> str:

@@ -12,8 +12,9 @@ from ..common.display import displayed
 from ..common.errors import InputError
 from .catalogue import ALIASES, CATALOGUE
 from .functions import HOLDS
+from .legal import RANGE, Reports, read_reports, stored_reports
 from .parameters import Parameter, ParameterSpec, parameter_texts, read_parameters
-from .parser import RELATIONS, parse
+from .parser import RELATIONS, has_decimal, parse
 from .printer import brief, text
 from .terms import ONE, ZERO, R, Term, build, number, substitute, subterms, symbol
 
@@ -60,6 +61,7 @@ class Rule:
     name: str | None = None
     original: Original | None = None  # what this is the standard form of, if it is one
     source: "Source | None" = None  # how its author wrote it, if not as this formula
+    reports: Reports | None = None  # the legal ones, if not every probability is
 
     def __post_init__(self) -> None:
         if self.kind not in ("loss", "score", None):
@@ -69,6 +71,8 @@ class Rule:
             raise InputError(_unknown_symbol(missing[0]))
         if len(given) > len(used):
             raise InputError(f"the rule has no parameter {', '.join(sorted(set(given) - used)) or 'twice'}")
+        if self.reports and self.reports.form != RANGE and self.is_family:
+            raise InputError("with a list of reports or decisions, give each parameter one value")
 
     @classmethod
     def of(
@@ -80,21 +84,32 @@ class Rule:
         report: str | None = None,
         outcome: str | None = None,
         scale: object = None,
+        reports: object = None,
+        step: object = None,
+        decisions: object = None,
     ) -> "Rule":
         """The rule for a catalogue name, a formula, a sympy expression, a function, `FILE.py:NAME` or another rule.
 
         `report` and `outcome` name those symbols or arguments. `scale` is 100 for a percentage, or "logit".
+        `reports` is a range such as "1..99", with or without a `step`, or a list. `decisions` is a list too.
         """
         given, has_roles = read_parameters(parameters), (report, outcome, scale) != (None, None, None)
-        if _is_code(rule) or has_roles or (isinstance(rule, str) and _PYTHON.search(rule)):
+        if _is_code(rule) or has_roles or _is_python(rule):
             from .reading.source import Roles, read_code, read_typed
 
             if isinstance(rule, Rule) or (isinstance(rule, str) and not _is_code(rule) and _catalogue_name(rule)):
                 raise InputError("this rule already has its report, its outcome and its scale")
-            roles = Roles(report, outcome, scale)
+            roles = Roles(report, outcome, scale, reports, step, decisions)
             found = read_code(rule, given, roles) if _is_code(rule) else read_typed(formula_text(rule), given, roles)
             _require_report_and_outcome(parse(found.formula), found.parameters)
-            return cls(found.formula, kind, found.parameters, source=found.source)
+            return cls(found.formula, kind, found.parameters, source=found.source, reports=found.reports)
+        if legal := read_reports(reports, step, decisions, ONE.value):
+            plain = cls.of(rule, kind, given)
+            if plain.source or plain.reports or plain.original:
+                raise InputError("give the legal reports where the rule is first made")
+            if legal.are_named:
+                raise InputError("in a formula, decisions must be numbers")
+            return replace(plain, reports=legal)
         if isinstance(rule, str) and (name := _catalogue_name(rule)):
             entry = CATALOGUE[name]
             rule = cls(entry.formula, entry.kind, read_parameters(entry.parameters), name)
@@ -137,17 +152,44 @@ class Rule:
         return any(parameter.value is None for parameter in self.parameters)
 
     @property
+    def has_decimals(self) -> bool:
+        """Whether its author wrote decimals, and so will expect to read them."""
+        typed = [self.source.name, self.source.formula] if self.source else [] if self.name else [self.formula]
+        typed += self.reports.names if self.reports else ()
+        return any(map(has_decimal, typed)) or any(each.is_decimal for each in self.parameters)
+
+    @property
+    def on_every_report(self) -> "Rule":
+        """For learners and constants, which need every probability: any other counts as the nearest legal one."""
+        if not self.reports:
+            return self
+        if self.reports.form != RANGE:
+            raise InputError(
+                f"this needs a value for every probability, and {self.label} allows only a list of reports"
+            )
+        source = self.source and replace(self.source, name=f"{self.source.name}, clipped {self.reports}")
+        return Rule(text(self.reports.clipped(parse(self.formula))), self.kind, self.parameters, source=source)
+
+    @property
     def label(self) -> str:
+        return self._labelled(", ".join(map(str, self.parameters)))
+
+    @property
+    def title(self) -> str:
+        """The label, with each parameter as it was typed."""
+        return self._labelled(", ".join(each.as_typed for each in self.parameters))
+
+    def _labelled(self, values: str) -> str:
         if original := self.original:
             return f"standard form of {original.rule.label}"
-        values = ", ".join(map(str, self.parameters))
         return (self.source.name if self.source else self.name or " ".join(self.formula.split())) + (
             f" ({values})" if values else ""
         )
 
     def to_json(self) -> dict[str, Any]:
         parameters = [str(parameter) for parameter in self.parameters]
-        return {"formula": self.formula, "kind": self.kind, "parameters": parameters, "name": self.name}
+        legal = {"reports": {"form": self.reports.form, "values": list(self.reports.values)}} if self.reports else {}
+        return {"formula": self.formula, "kind": self.kind, "parameters": parameters, "name": self.name} | legal
 
     @classmethod
     def from_json(cls, data: Any) -> "Rule":
@@ -157,7 +199,8 @@ class Rule:
                     # A stored name is only a label, so it is kept only if the formula earns it.
                     entry = CATALOGUE.get(str(data.get("name")))
                     name = data["name"] if entry and (entry.formula, entry.kind) == (formula, kind) else None
-                    return cls(formula, kind, read_parameters(parameters), name)
+                    legal = stored_reports(data["reports"]) if "reports" in data else None
+                    return cls(formula, kind, read_parameters(parameters), name, reports=legal)
         raise InputError("a stored rule needs a formula, a kind and a list of parameters")
 
     def _repr_html_(self) -> str:
@@ -178,7 +221,9 @@ def rules_sharing(rules: Sequence[object], kind: str | None, parameters: Paramet
     return made
 
 
-def rule_sweep(rules: "Sequence[Rule | str | sp.Expr]", kind: str | None, parameters: ParameterSpec) -> list[Rule]:
+def rule_sweep(
+    rules: "Sequence[Rule | str | sp.Expr]", kind: str | None, parameters: ParameterSpec, **roles: Any
+) -> list[Rule]:
     """Each rule at each combination of its parameters' values, which are listed like "a=0.1,0.3"."""
     choices = []
     for spec in parameter_texts(parameters):
@@ -186,7 +231,7 @@ def rule_sweep(rules: "Sequence[Rule | str | sp.Expr]", kind: str | None, parame
         choices.append([f"{name}={value}" for value in values.split(",")] if "," in values else [spec])
     if prod(map(len, choices)) * len(rules) > MAX_SWEEP:
         raise InputError(f"a sweep may have at most {MAX_SWEEP:,} rules")
-    by_setting = [rules_sharing(rules, kind, setting) for setting in product(*choices)]
+    by_setting = [rules_sharing(rules, kind, setting, **roles) for setting in product(*choices)]
     return list(dict.fromkeys(rule for same in zip(*by_setting, strict=True) for rule in same))
 
 
@@ -208,6 +253,16 @@ def _is_code(rule: object) -> bool:
     if isinstance(rule, str):
         return _CODE.fullmatch(rule.strip()) is not None
     return callable(rule) and not hasattr(rule, "free_symbols")
+
+
+def _is_python(rule: object) -> bool:
+    if not (isinstance(rule, str) and _PYTHON.search(rule)):
+        return False
+    try:
+        parse(rule)
+    except InputError:
+        return True
+    return False
 
 
 def _unknown_symbol(name: str) -> str:

@@ -18,7 +18,7 @@ from flint import fmpq
 from ..common.errors import InputError
 
 MAX_EXPONENT = 10_000
-MAX_BITS = 1_000_000
+MAX_BITS, _SHORT_BITS = 1_000_000, 64
 
 
 class Term:
@@ -90,9 +90,15 @@ def node(op: str, *args: Term) -> Term:
 
 def number(numerator: fmpq | int, denominator: int = 1) -> Term:
     value = fmpq(numerator) if denominator == 1 else fmpq(numerator) / denominator
-    if value.height_bits() > MAX_BITS:
+    if (bits := value.height_bits()) > MAX_BITS:
         raise InputError("the formula makes a number that is too large")
-    return _intern("num", str(value), (), value)
+    return _short_number(str(value)) if bits < _SHORT_BITS else _intern("num", str(value), (), value)
+
+
+@lru_cache(maxsize=1 << 16)
+def _short_number(written: str) -> Term:
+    """The same few come up again and again, and are slow to make afresh."""
+    return _intern("num", written, (), fmpq(written))
 
 
 def symbol(name: str) -> Term:

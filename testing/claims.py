@@ -1,11 +1,13 @@
 """Assertions about a rule, which pass only on a proof."""
 
+from contextlib import suppress
 from typing import Any
 
 import sympy as sp
 
 from ..common.errors import InputError, Undecided
-from ..proofs.audit import audit
+from ..proofs.audit import Audit, audit
+from ..proofs.core.shape import NOT_APPLICABLE
 from ..proofs.exact import compare_terms
 from ..symbolic.parser import parse
 from ..symbolic.printer import text
@@ -14,9 +16,12 @@ from ..symbolic.terms import Term
 
 
 def assert_proper(
-    rule: Any, *, strictly: bool = False, kind: str | None = None, parameters: Any = None, **roles: Any
+    rule: Any, *, strictly: bool = False, kind: str | None = None, parameters: Any = None, **options: Any
 ) -> None:
     """The rule is proved proper, for every value in its parameters' ranges. A failure shows a lie that pays.
+
+    The other options are those of `audit`. With a `tolerance`, it is enough that no lie gains more than that.
+    With `own_outcome`, it must also never pay to fail on purpose.
 
     >>> assert_proper("(p - r)^2", strictly=True)
     >>> assert_proper("Abs(p - r)")  # doctest: +ELLIPSIS
@@ -24,15 +29,32 @@ def assert_proper(
     AssertionError: Abs(p - r), as a loss, is improper: believing ...
     """
     __tracebackhide__ = True
-    facts = audit(rule, kind, parameters, **roles)
-    subject = f"{facts.rule.label}, as a {facts.rule.kind},"
-    if witness := facts.witness:
-        in_own_units = facts.rule.source.lie(witness.report) if facts.rule.source else ""
-        raise AssertionError(f"{subject} is improper: {witness}.{in_own_units}")
-    if not facts.is_proper:
+    facts = audit(rule, kind, parameters, **options)
+    subject = f"{facts.rule.title}, as a {facts.rule.kind},"
+    if facts.properness == NOT_APPLICABLE:
+        raise InputError("decisions claim no probability, so they are neither proper nor improper")
+    if facts.witness and (strictly or not facts.is_tolerated):
+        raise AssertionError(f"{subject} is improper: {facts.witness.told(facts.rule)}.{_gain(facts)}")
+    if facts.obligation:
         raise AssertionError(f"{subject} could be neither proved proper nor refuted. It remains: {facts.obligation}")
     if strictly and facts.properness == "proper":
         raise AssertionError(f"{subject} is proper, but not strictly: on some belief, a lie does as well as honesty")
+    try:
+        found = facts.sandbagging if facts.own_outcome else None
+    except Undecided as remaining:
+        raise AssertionError(f"{subject} may pay for failing on purpose: {remaining}") from None
+    if found:
+        raise AssertionError(
+            f"{subject} pays for failing on purpose, at accuracies below {found.accuracy}. "
+            f"The least bonus for being right that cures it is {found.bonus}"
+        )
+
+
+def _gain(facts: Audit) -> str:
+    with suppress(Undecided, InputError):
+        if facts.tolerance is not None and (gain := facts.largest_gain) and gain.decimals:
+            return " The largest gain from a lie is between {} and {}.".format(*gain.decimals)
+    return ""
 
 
 def assert_constant(rule: Any, name: str, expected: Any, *, kind: str | None = None, parameters: Any = None) -> None:

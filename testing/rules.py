@@ -9,7 +9,7 @@ from traceback import extract_tb
 from typing import Any
 
 from ..numeric.arithmetic.exact import Exact
-from ..proofs.audit import audit
+from ..proofs.audit import audit_on_every_report
 
 TINY = (1e-300, 1e-100, 1e-20, 1e-12, 1e-6)
 MOST_SHOWN = 8
@@ -30,7 +30,7 @@ def assert_rule_conforms(
     >>> assert_rule_conforms(lambda p, r: (p - r) ** 2, "brier")
     """
     __tracebackhide__ = True
-    facts, numbers, faults = audit(rule, kind, parameters), Exact(bits=1200, digits=20), []
+    facts, numbers, faults = audit_on_every_report(rule, kind, parameters), Exact(bits=1200, digits=20), []
     sign = -1 if facts.rule.kind == "score" else 1
     with numbers.context():
         losses = [numbers.function(loss) for loss in facts.losses]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ...symbolic.terms import INFINITY, ONE, ZERO, Term, mul, node, number
@@ -109,8 +110,26 @@ def everywhere(kernel: Kernel, shape: Shape, margin: Callable[[Row], Term], tigh
         kernel.require(margin(row), span, points)
 
 
-def supremum(kernel: Kernel, shape: Shape, quotient: Quotient, evidence: Any) -> Bounds:
-    """The supremum of top/bottom, where both are at least 0: one site bounds it below, and an inequality above."""
+def certified_supremum(kernel: Kernel, name: str, shape: Shape, quotient: Quotient) -> Bounds:
+    """The supremum of top/bottom, where both are at least 0."""
+
+    def check(evidence: Any) -> Bounds:
+        return Bounds.rounded(kernel, *_supremum(kernel, shape, quotient, evidence))
+
+    return kernel.establish(name, "supremum", check, shape, quotient)
+
+
+def highest(kernel: Kernel, name: str, shape: Shape, value: Callable[[Row], Term]) -> tuple[Term, Term]:
+    """A lower and an upper bound on the supremum of a value of either sign."""
+
+    def quotient(row: Row) -> tuple[Term, Term]:
+        return value(row), ONE
+
+    return kernel.establish(name, "supremum", partial(_supremum, kernel, shape, quotient), shape, quotient)
+
+
+def _supremum(kernel: Kernel, shape: Shape, quotient: Quotient, evidence: Any) -> tuple[Term, Term]:
+    """One site bounds it below, and an inequality above."""
     site = evidence["site"]
     if "cut" in site:
         span, point, (top, bottom) = UNIT, ZERO, quotient(shape.points[site["cut"]])
@@ -126,15 +145,15 @@ def supremum(kernel: Kernel, shape: Shape, quotient: Quotient, evidence: Any) ->
     if reached is INFINITY:
         if evidence["ceiling"] is not None:
             raise Unproved("an infinite supremum has a ceiling")
-        return Bounds.exactly(INFINITY)
+        return INFINITY, INFINITY
     ceiling = reached if evidence["ceiling"] is None else kernel.constant(evidence["ceiling"])
 
     def margin(row: Row) -> Term:
         top, bottom = quotient(row)
-        return ceiling * bottom - top
+        return difference(ceiling * bottom, top)
 
     everywhere(kernel, shape, margin, evidence["tight"])
-    return Bounds.rounded(kernel, reached, ceiling)
+    return reached, ceiling
 
 
 def envelope(kernel: Kernel, shape: Shape, x: Term, evidence: Any) -> tuple[Bounds, Term]:

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from ...common.errors import InputError
 from ...symbolic.functions import DEFINITIONS
 from ...symbolic.printer import brief
-from ...symbolic.terms import INFINITY, ONE, PI, ZERO, P, Term, add, build, complete_beta, exp, log, mul, node
+from ...symbolic.terms import INFINITY, ONE, PI, ZERO, P, Term, add, build, complete_beta, exp, log, mul, node, number
 from . import effort
 from .algebra import Unproved
-from .enclosure import evaluate
+from .enclosure import evaluate, rational
 
 if TYPE_CHECKING:
     from .kernel import Kernel, Span
@@ -102,6 +102,9 @@ def resolve(
     """
 
     def compare(a: Term, b: Term, is_continuous: bool) -> int:
+        low, high = span if a is P and not decide else (a, a)
+        if low.op == high.op == b.op == "num" and (low.value > b.value or high.value < b.value):
+            return 1 if low.value > b.value else -1  # a short cut, for a long table of thresholds
         gap = difference(a, b)
         return side_of_infinity(gap) or (decide(gap, is_continuous) if decide else kernel.sign(gap, span))
 
@@ -111,6 +114,21 @@ def resolve(
         if test.op not in _CONNECTIVES:
             raise InputError(f"{brief(test, 60)} is not a condition")
         return _CONNECTIVES[test.op](map(holds, test.args))
+
+    def floor(x: Term) -> Term:
+        def reaches(whole: Term) -> bool:
+            kernel.spend(effort.NODE)
+            side = None if decide else kernel.sign_if_monotone(x - whole, span)
+            return (side or compare(x, whole, False)) >= 0
+
+        if side_of_infinity(x):
+            raise Undefined("it rounds an infinite value")
+        whole = number((x.value if x.op == "num" else rational(kernel.sample(x, span).mid())).floor())
+        while not reaches(whole):
+            whole -= 1
+        while reaches(whole + 1):
+            whole += 1
+        return whole
 
     @cache
     def visit(term: Term) -> Term:
@@ -125,6 +143,8 @@ def resolve(
                 if holds(test):
                     return visit(value)
             raise Undefined("no branch of a Piecewise applies")
+        if op == "floor":
+            return floor(visit(args[0]))
         if op == "Max":
             return reduce(larger or (lambda a, b: a if compare(a, b, True) >= 0 else b), map(visit, args))
         return apply(kernel, op, list(map(visit, args)), span)
@@ -142,6 +162,8 @@ class _Leading(NamedTuple):
 
 def limit(kernel: "Kernel", smooth: Term, span: "Span", point: Term) -> Term:
     """The limit of a smooth term at a point inside the span or at one of its ends. It may be infinite."""
+    if "p" not in smooth.symbols or smooth is P:
+        return point if smooth is P else smooth
     direction = -1 if point is span.upper else 1
 
     @cache

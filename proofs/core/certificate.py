@@ -1,5 +1,6 @@
 """Check a certificate: derive each claim again from the rule as written, using only the evidence supplied."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +14,7 @@ from ...symbolic.parser import parse
 from ...symbolic.printer import text
 from ...symbolic.rule import Rule
 from ...symbolic.terms import substitute
-from . import effort, smt, written
+from . import choices, effort, gain, smt, written
 from .algebra import TooLarge, Unproved
 from .bounds import Bounds, larger
 from .branches import difference, resolve, signed
@@ -21,11 +22,13 @@ from .facts import SOURCES, Case, Facts, cases
 from .fields import CERTIFICATE, EVIDENCE, Rejected, require_form
 from .kernel import UNIT, Kernel
 from .ratios import LEARNERS
-from .shape import IMPROPER, PROPER, STRICTLY_PROPER, UNDECIDED
+from .sandbagging import sandbagging
+from .shape import IMPROPER, NOT_APPLICABLE, UNDECIDED, weakest
 
-FORMAT, VERSION = "propriety-certificate", 1
+FORMAT, VERSION = "propriety-certificate", 2  # which only adds fields to version 1
 DECISIONS = "decisions"  # where the evidence about a standard form's original is kept
 MAX_CASES, MAX_RESPONSES = 200, 200  # far more than an audit writes, so that no file keeps the checker for long
+_FOR_EVERY_REPORT = {"symmetry", "responses", "gaming", "best_response", "standard_form_of"}
 _SPLIT_CLAIMS = {"properness", "symmetry", "weight", "bayes_risk", *SOURCES}
 
 
@@ -63,8 +66,8 @@ def needed_evidence(draft: object) -> dict[str, dict[str, object]]:
 def _check(data: Any) -> tuple[Checked, dict[str, dict[str, object]]]:
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise InputError("this is not a Propriety certificate")
-    if data.get("version") != VERSION:
-        raise InputError(f"this certificate has version {data.get('version')!r}, and this release reads {VERSION}")
+    if data.get("version") not in range(1, VERSION + 1):
+        raise InputError(f"this certificate has version {data.get('version')!r}, and this release reads 1 to {VERSION}")
     try:
         require_form(data, CERTIFICATE, "the certificate")
         checker = _Checker(data)
@@ -131,12 +134,17 @@ class _Checker:
         self.splits = {claim: self._split(claim, by_name) for claim, by_name in data["splits"].items()}
 
     def claims(self) -> Iterator[str]:
+        if self.rule.reports and (extra := _FOR_EVERY_REPORT & self.claimed.keys()):
+            raise Rejected(f"{min(extra)} is claimed only of a rule that allows every report")
         yield from self._standard_form()
         yield from self._verdict()
         yield from self._symmetry()
         yield from self._numbers()
         yield from self._responses()
         yield from self._gaming()
+        yield from self._gain()
+        yield from self._sandbagging()
+        yield from self._best_reports()
 
     def _split(self, claim: str, by_name: dict[str, list[str]]) -> dict[str, list[fmpq]]:
         ranges = {each.name: each for each in self.rule.parameters}
@@ -162,7 +170,7 @@ class _Checker:
         if (claim := self.claimed.get("standard_form_of")) is None:
             return
         original = _rule(claim["rule"])
-        if original.is_family or self.rule.parameters:
+        if original.is_family or original.reports or self.rule.parameters:
             raise Rejected("a standard form is of a single rule")
         laid_out = written.laid_out(original, written.layout(claim["lower"], claim["upper"], _Stored({})))
         with (facts := self._facts(DECISIONS, laid_out, laid_out.parameters)).working():
@@ -179,10 +187,9 @@ class _Checker:
         if verdict == IMPROPER:
             yield self._lie(witness)
         elif verdict != UNDECIDED:
-            found = {facts.prove() for facts in self._cases("properness")}
-            if verdict != (PROPER if PROPER in found else STRICTLY_PROPER):
-                raise Rejected(f"the rule is not {verdict}")
-            yield verdict
+            if verdict != weakest({facts.prove() for facts in self._cases("properness")}):
+                raise Rejected(f"the verdict on the rule is not '{verdict}'")
+            yield f"properness is {verdict}" if verdict == NOT_APPLICABLE else verdict
 
     def _lie(self, witness: dict[str, Any]) -> str:
         values = {name: _rational(value) for name, value in witness.get("parameters", {}).items()}
@@ -208,11 +215,7 @@ class _Checker:
                     raise Rejected(f"{name!r} is not one of the {group}")
                 for facts in self._cases(name):
                     self._number(facts, name, claim)
-                yield (
-                    f"{name} = {claim['exact']}"
-                    if claim["exact"]
-                    else f"{claim['lower']} <= {name} <= {claim['upper']}"
-                )
+                yield _stated(name, claim)
 
     def _number(self, facts: Facts, name: str, claim: dict[str, Any]) -> None:
         try:
@@ -241,13 +244,60 @@ class _Checker:
             yield f"selfish forecasters {style}"
         # Where best reports tie, the figures above depend on the choice among them, so it has to be stated.
         chosen = any("response" in facts.kernel.evidence for label, facts in self.made.items() if label != DECISIONS)
-        if chosen or "best_response" in self.claimed:
+        if (chosen and not self.rule.reports) or "best_response" in self.claimed:
             for facts in self._cases("best_response"):
                 response = facts.selfish[0]
                 if facts.verdict != IMPROPER or facts.kernel.evidence["response"] != self.claimed.get("best_response"):
                     raise Rejected("the best response is not the one stated")
                 for span, row in zip(response.spans, response.pieces, strict=True):
                     yield f"for a belief {span}, no report beats {text(row.report)}, the selfish choice here"
+
+    def _single(self, claim: str) -> Iterator[Facts]:
+        """The one case of a single rule, if that claim is made."""
+        if claim in self.claimed:
+            if self.rule.is_family:
+                raise Rejected(f"{claim} is claimed only of a single rule")
+            yield from self._cases(claim)
+
+    def _gain(self) -> Iterator[str]:
+        for name, derive in ("largest_gain", gain.largest_gain), ("range", gain.value_range):
+            for facts in self._single(name):
+                yield _unsourced(facts, name.replace("_", " "), derive(facts), self.claimed[name])
+
+    def _sandbagging(self) -> Iterator[str]:
+        for facts in self._single("sandbagging"):
+            found, claim = sandbagging(facts), self.claimed["sandbagging"]
+            if found and claim:
+                yield _unsourced(
+                    facts, "accuracy below which failing on purpose pays", found.accuracy, claim["accuracy"]
+                )
+                yield _unsourced(facts, "least bonus that cures it", found.bonus, claim["bonus"])
+            elif found or claim:
+                raise Rejected(f"failing on purpose {'pays' if found else 'never pays'}")
+            else:
+                yield "failing on purpose never pays"
+
+    def _best_reports(self) -> Iterator[str]:
+        for facts in self._single("best_reports"):
+            spans = [(row.report, choices.standing(facts.kernel, row, facts.best).beliefs) for row in facts.listed]
+            best, claims = {report: span for report, span in spans if span}, self.claimed["best_reports"]
+            if not best or Counter(parse(claim["report"]) for claim in claims) != Counter(list(best)):
+                raise Rejected("those are not the reports that are best on more than one belief")
+            for claim in claims:
+                for end, belief in zip(("from", "to"), best[parse(claim["report"])], strict=True):
+                    name = f"belief {end} which {claim['report']} is best"
+                    yield _unsourced(facts, name, Bounds.exactly(belief), claim[end])
+
+
+def _unsourced(facts: Facts, name: str, bounds: Bounds | None, claim: dict[str, Any]) -> str:
+    if claim.get("source"):
+        raise Rejected(f"the {name} has no source")
+    check_number(facts, bounds, claim)
+    return _stated(name, claim)
+
+
+def _stated(name: str, claim: dict[str, Any]) -> str:
+    return f"{name} = {claim['exact']}" if claim["exact"] else f"{claim['lower']} <= {name} <= {claim['upper']}"
 
 
 def _rule(stored: dict[str, Any]) -> Rule:

@@ -8,10 +8,12 @@ Effort is counted in steps and not in seconds, so that verdicts agree across mac
 
 from flint import fmpq
 
+from ...symbolic.functions import ROUNDINGS
 from ...symbolic.terms import Term, subterms
 
 BUDGET = 400_000  # steps for one claim, which is a few seconds
 CHECKER_MARGIN = 4  # a certificate's checker gets this many budgets, since it starts with nothing remembered
+BUDGETS_FOR_GAIN = 8  # since a small gain takes an inequality for each of many chords
 
 # What each operation costs, in proportion to the time that it takes.
 NODE = 2  # visiting or enclosing one node of a formula
@@ -32,7 +34,8 @@ SAMPLE_SHARES = fmpq(1, 2), fmpq(2, 7), fmpq(8, 11)
 BITS = 192  # enough for results of 16 digits from evidence of 40
 RETRY_FACTORS = 4, 32  # a constant whose sign is unclear is evaluated again with this many times the bits
 _WORD, _MOST_EXTRA_BITS = 64, 7000
-_NODES_PER_BUDGET = 120
+_NODES_PER_BUDGET, _REPORTS_PER_BUDGET = 120, 50
+_BUDGETS_FOR_ROUNDING = 4  # which is short to write, but has many pieces
 _SHAPE_PER_SLOWDOWN, _MOST_SLOWDOWN = 60, 40
 
 
@@ -42,12 +45,14 @@ def bits_for(formula: Term) -> int:
     return BITS + int(min(2 * longest, _MOST_EXTRA_BITS)) // _WORD * _WORD
 
 
-def budget_for(formula: Term) -> int:
+def budget_for(formula: Term, reports: int) -> int:
     """A long formula has more pieces to go through, and a large shape makes each incomplete beta function slow."""
     parts = subterms(formula)
     shapes = [shape for part in parts if part.op.startswith("betainc") for shape in part.args[:2]]
     largest = max((abs(x.value) for shape in shapes for x in subterms(shape) if x.op == "num"), default=0)
-    length = 1 + len(parts) // _NODES_PER_BUDGET
+    length = 1 + len(parts) // _NODES_PER_BUDGET + reports // _REPORTS_PER_BUDGET
+    if any(part.op in ROUNDINGS for part in parts):
+        length += _BUDGETS_FOR_ROUNDING
     slowdown = min(1 + int(largest) // _SHAPE_PER_SLOWDOWN, _MOST_SLOWDOWN)
     return BUDGET * length // slowdown
 

@@ -3,29 +3,33 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import product
+from itertools import pairwise, product
 from typing import Any
 
 from flint import fmpq
 
 from ...common.errors import Undecided
 from ...symbolic.functions import negative
+from ...symbolic.legal import DECISIONS, LIST, RANGE
 from ...symbolic.parameters import Parameter
 from ...symbolic.parser import parse
 from ...symbolic.rule import Rule
 from ...symbolic.terms import HALF, ONE, ZERO, P, Term, number, substitute, symbol
-from . import effort, gaps, response, styles
+from . import choices, effort, gaps, response, styles
 from .algebra import Unproved, proves
-from .bounds import Bounds, either, larger
+from .bounds import Bounds, certified_supremum, either, larger
 from .branches import difference, signed
 from .enclosure import precision
-from .kernel import UNIT, Advisor, Kernel
-from .ratios import LEARNERS, Ratios, certified_supremum
+from .kernel import UNIT, Advisor, Kernel, Span
+from .ratios import LEARNERS, Ratios
 from .shape import (
     IMPROPER,
+    NOT_APPLICABLE,
     STRICTLY_PROPER,
+    Row,
     Shape,
     lie_pays,
+    piece_of,
     prove_proper,
     read_cuts,
     risk,
@@ -64,10 +68,12 @@ class Facts:
     def __init__(self, rule: Rule, case: Case, advisor: Advisor, budgets: int = 1) -> None:
         self.case, self.is_of_a_family = case, rule.is_family
         self.values = {symbol(each.name): number(each.value) for each in case if each.value is not None}
-        formula = substitute(parse(rule.formula), self.values)
+        self.reports, formula = rule.reports, substitute(parse(rule.formula), self.values)
+        if rule.reports and rule.reports.form == RANGE:
+            formula = rule.reports.clipped(formula)
         self.loss = negative(formula) if rule.kind == "score" else formula
         ranges = [each for each in case if each.value is None]
-        self.budget = budgets * effort.budget_for(formula)
+        self.budget = budgets * effort.budget_for(formula, len(rule.reports.values) if rule.reports else 0)
         self.kernel = Kernel(advisor, ranges, effort.bits_for(formula))
         self.verdict: str | None = None
 
@@ -90,16 +96,66 @@ class Facts:
             "cuts", "cuts", lambda found: shape_of(kernel, self.loss, read_cuts(kernel, found)), self.loss
         )
 
+    def known_cuts(self) -> Sequence[Term]:
+        return self.shape.cuts if proves(lambda: self.shape) else UNIT
+
+    @cached_property
+    def legal(self) -> Span:
+        """The least and the greatest report that a range allows."""
+        if not (self.reports and self.reports.form == RANGE):
+            return UNIT
+        low, high = (UNIT.snap(self.kernel, self.kernel.constant(end)) for end in self.reports.values)
+        if self.kernel.sign(high - low) <= 0:
+            raise Unproved("the range of reports is not empty")
+        return Span(low, high)
+
+    @cached_property
+    def listed(self) -> list[Row]:
+        """The legal reports or decisions, if there is a list of them."""
+        if not self.reports or self.reports.form == RANGE:
+            return []
+        kernel, values = self.kernel, list(map(self.kernel.constant, self.reports.values))
+        if self.reports.form == DECISIONS:
+            return [Row(x, x, *[piece_of(kernel, self.loss, r, UNIT, x) for r in (0, 1)]) for x in values]
+        if any(kernel.sign(b - a) <= 0 for a, b in pairwise(values)):
+            raise Unproved("the legal reports rise")
+        return [row_at(kernel, self.loss, UNIT.snap(kernel, x), self.known_cuts) for x in values]
+
+    @cached_property
+    def choices(self) -> list[Row]:
+        """Every pair of losses that a forecaster can choose, if they are finitely many, as when reports are rounded."""
+        if self.listed or any("p" in row.loss0.symbols | row.loss1.symbols for row in self.shape.pieces):
+            return self.listed
+        return list({row[2:]: row for row in (*self.shape.points, *self.shape.pieces)}.values())
+
+    @cached_property
+    def best(self) -> Shape:
+        """On each belief from 0 to 1, the losses of a best legal report."""
+        return choices.lower_envelope(self.kernel, self.choices) if self.choices else self.selfish[0]
+
     def prove(self) -> str:
-        self.verdict = self.verdict or prove_proper(self.kernel, self.shape)
+        self.verdict = self.verdict or self._verdict()
         return self.verdict
+
+    def _verdict(self) -> str:
+        if not self.listed:
+            return prove_proper(self.kernel, self.shape, self.legal)
+        if self.reports and self.reports.form == LIST:
+            return choices.prove_proper(self.kernel, self.listed, self.best)
+        return NOT_APPLICABLE
+
+    def is_legal(self, report: fmpq) -> bool:
+        if self.reports and self.listed:
+            return self.reports.form == LIST and any(row.report is number(report) for row in self.listed)
+        return proves(lambda: self.legal.snap(self.kernel, number(report)))
 
     def refute(self, belief: fmpq, report: fmpq) -> tuple[Term, Term]:
         """The expected losses of the lie and of honesty, once the first is proved smaller."""
-        if not (0 <= belief <= 1 and 0 <= report <= 1):
-            raise Unproved("a witness lies between 0 and 1")
-        cuts = self.shape.cuts if proves(lambda: self.shape) else UNIT
-        honest, lie = (row_at(self.kernel, self.loss, number(x), cuts) for x in (belief, report))
+        if not (self.is_legal(belief) and self.is_legal(report)):
+            raise Unproved("a witness is made of legal reports, between 0 and 1")
+        if not self.listed:
+            self.known_cuts()  # which also shows that the formula has a value everywhere
+        honest, lie = (row_at(self.kernel, self.loss, number(x), self.known_cuts) for x in (belief, report))
         if not lie_pays(self.kernel, honest, lie):
             raise Unproved(f"believing {belief}, reporting {report} pays")
         self.verdict = IMPROPER
@@ -215,6 +271,8 @@ class Facts:
         """A constant by name, or None where it does not apply. B, C and v are at the scale max ℓ = 1."""
         if name not in SOURCES:
             raise Unproved(f"there is a constant named {name}")
+        if self.reports:  # The papers' constants are for rules that allow every report.
+            return None
         if name in GAPS:
             if self.gaps is None or (name == "gamma" and self.symmetry != gaps.SYMMETRIC):
                 return None

@@ -21,6 +21,7 @@ FORMULA, INDEX = "a formula", "a whole number"
 # A form is one of those two, `str`, an `Each`, a dictionary of forms, a list of so many forms, a tuple of alternatives,
 # or None. A key that ends in ? may be left out.
 _FORMULAS = Each(list, FORMULA)
+_PAIR = [FORMULA, FORMULA]
 _SITE = {"cut": INDEX}, {"piece": INDEX, "p": FORMULA}
 _ENVELOPE = {"chord": [_SITE, _SITE], "slope": FORMULA, "floor": (FORMULA, None), "tight": _FORMULAS}
 _CELL = {"from": FORMULA, "to": FORMULA, "anchor": str, "order": INDEX}
@@ -35,16 +36,35 @@ EVIDENCE = {
     "peak": {"chord": [_SITE, _SITE]},
     "response": _RESPONSE,
     "best report": {"lower": FORMULA, "best": FORMULA, "upper": FORMULA, "margin": FORMULA, "tight": _FORMULAS},
+    "gain": (
+        {"by": {"response"}},
+        {
+            "by": {"chords"},
+            "lie": _PAIR,
+            "cuts": _FORMULAS,
+            "floors": _FORMULAS,
+            "ceiling": FORMULA,
+            "tight": _FORMULAS,
+        },
+        {"by": {"drift"}, "lie": _PAIR, "pieces": Each(list, {"slope": FORMULA, "shift": FORMULA})},
+    ),
+    "sandbagging": {"lower": FORMULA, "upper": FORMULA},
 }
 
-_RULE = {"formula": FORMULA, "kind": {"loss", "score"}, "parameters": Each(list, str), "name?": (str, None)}
+_RULE = {
+    "formula": FORMULA,
+    "kind": {"loss", "score"},
+    "parameters": Each(list, str),
+    "name?": (str, None),
+    "reports?": ({"form": {"range"}, "values": _PAIR}, {"form": {"list", "decisions"}, "values": _FORMULAS}),
+}
 _NUMBER = {"exact": (FORMULA, None), "lower": (FORMULA, None), "upper": (FORMULA, None), "source?": str}
 CERTIFICATE = {
     "format": str,
     "version": INDEX,
     "rule": _RULE,
     "claims": {
-        "properness": {"strictly proper", "proper", "improper", "undecided"},
+        "properness": {"strictly proper", "proper", "improper", "undecided", "not applicable"},
         "witness?": {"belief": FORMULA, "report": FORMULA, "parameters?": Each(dict, FORMULA)},
         "symmetry?": str,
         "constants?": Each(dict, _NUMBER),
@@ -52,6 +72,10 @@ CERTIFICATE = {
         "responses?": Each(dict, _NUMBER),
         "gaming?": str,
         "best_response?": _RESPONSE,
+        "largest_gain?": _NUMBER,
+        "range?": _NUMBER,
+        "sandbagging?": ({"accuracy": _NUMBER, "bonus": _NUMBER}, None),
+        "best_reports?": Each(list, {"report": FORMULA, "from": _NUMBER, "to": _NUMBER}),
         "standard_form_of?": {"rule": _RULE, "lower": FORMULA, "upper": FORMULA},
     },
     "splits": Each(dict, Each(dict, _FORMULAS)),

@@ -4,8 +4,10 @@ A term here is *smooth* on its span: each logarithm and radical has a positive a
 so it is real and analytic there. `resolve` in `branches` makes such terms, and differentiation keeps them so.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from itertools import takewhile
 from math import prod
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -129,12 +131,29 @@ class Kernel:
         except Unproved:
             return None
 
+    def sign_if_monotone(self, term: Term, span: Span) -> int | None:
+        """A short cut: a monotone term lies strictly between its ends, if they differ. None if that settles nothing."""
+        if "p" not in term.symbols:
+            return None
+        low, high = self.hull(derivative(term), span)
+        sides = {self.known_sign(term, span, end) for end in span} - {0} if low >= 0 or high <= 0 else set()
+        if sides == {1, -1}:
+            raise Unproved(Goal(term, span, True))
+        return sides.pop() if len(sides) == 1 else None
+
+    def plainly_below(self, rising: Sequence[Term], point: Term) -> int:
+        """How many of the first of these are below the point by enclosures alone, and so need no closer look."""
+        low = self.hull(point)[0]
+        return bisect_left(rising, True, key=lambda other: not self.hull(other)[1] < low)
+
     def in_order(self, points: Iterable[Term]) -> list[Term]:
         """The points from the least up, each value once."""
         ordered: list[Term] = []
         for point in points:
-            if all(sides := [self.sign(point - other) for other in ordered]):
-                ordered.insert(sides.count(1), point)
+            start, high = self.plainly_below(ordered, point), self.hull(point)[1]
+            near = takewhile(lambda other: not self.hull(other)[0] > high, ordered[start:])  # noqa: B023
+            if all(sides := [self.sign(point - other) for other in near]):
+                ordered.insert(start + sides.count(1), point)
         return ordered
 
     def is_zero(self, term: Term, span: Span = UNIT) -> bool:
@@ -214,6 +233,8 @@ class Kernel:
         within_a_half_turn = op == "sin" and all(abs(end) < arb.pi() for end in self.hull(args[0], span))
         if op in ("log", "asin", "atan", "erf") or within_a_half_turn:
             return self.sign(args[0] - 1 if op == "log" else args[0], span)
+        if not self.ranges and derivative(term).op == "num" and (side := self.sign_if_monotone(term, span)):
+            return side
         if self.is_zero(term, span):
             return 0
         simplest = self.algebra(term, span).product()
@@ -227,6 +248,8 @@ class Kernel:
         guess = self._guess(term, span) or 1
         if self._plainly_positive(term * guess, span) or self._lemma(Goal(term * guess, span, True)):
             return guess
+        if side := self.sign_if_monotone(term, span):
+            return side
         raise Unproved(Goal(term * guess, span, True))
 
     def _along_its_parameter(self, term: Term) -> Term | None:
@@ -303,13 +326,17 @@ class Kernel:
         return box
 
     def _guess(self, term: Term, span: Span) -> int:
-        """The sign at one point inside the span and the ranges, or 0 if it is unclear there. It only picks a route."""
+        """The sign at the sample, or 0 if it is unclear there."""
+        ball = self.sample(term, span)
+        return int(ball > 0) - int(ball < 0)
+
+    def sample(self, term: Term, span: Span) -> arb:
+        """The value at one point inside the span and the ranges. It only picks a route."""
         known = {symbol(each.name): arb(each.inside()) for each in self.ranges}
         low, high = evaluate(span.lower, known), evaluate(span.upper, known)
         known[P] = low * (1 - effort.GUESS_SHARE) + high * effort.GUESS_SHARE
         self.spend(effort.GUESS)
-        ball = evaluate(term, known)
-        return int(ball > 0) - int(ball < 0)
+        return evaluate(term, known)
 
 
 class _Within(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ...symbolic.printer import text
 from ...symbolic.terms import HALF, INFINITY, ONE, ZERO, Term
 from .algebra import Unproved
-from .bounds import Bounds, Quotient, either, envelope, larger, row_of, smaller, supremum
+from .bounds import Bounds, Quotient, certified_supremum, either, envelope, larger, row_of, smaller
 from .branches import difference
 from .gaps import offset_free
 from .kernel import Kernel
@@ -162,7 +162,3 @@ _FACTORS: dict[str, Callable[[Ratios], Bounds]] = {
     "pooled-rwm": Ratios._pooled_rwm,
 }
 LEARNERS = tuple(_FACTORS)
-
-
-def certified_supremum(kernel: Kernel, name: str, shape: Shape, quotient: Quotient) -> Bounds:
-    return kernel.establish(name, "supremum", lambda found: supremum(kernel, shape, quotient, found), shape, quotient)

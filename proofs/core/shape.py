@@ -1,6 +1,6 @@
 """A rule as smooth pieces and the values between them, and the conditions under which it is proper."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -13,6 +13,12 @@ from .branches import Undefined, apply, difference, limit, resolve, side_of_infi
 from .kernel import UNIT, Kernel, Span
 
 STRICTLY_PROPER, PROPER, IMPROPER, UNDECIDED = "strictly proper", "proper", "improper", "undecided"
+NOT_APPLICABLE = "not applicable"  # the verdict on decisions, which claim no probability
+
+
+def weakest(verdicts: set[str]) -> str:
+    """The verdict on a family whose cases were each proved to have one of these."""
+    return PROPER if PROPER in verdicts else min(verdicts)
 
 
 class Row(NamedTuple):
@@ -31,6 +37,11 @@ class Row(NamedTuple):
     def weight(self) -> Term:
         """Schervish's w, which is ℓ₀′ − ℓ₁′ if the rule is proper."""
         return derivative(self.loss0 - self.loss1)
+
+    @property
+    def drift(self) -> Term:
+        """The slope of the expected loss at an honest report, which is 0 if the rule is proper."""
+        return (1 - P) * derivative(self.loss0) + P * derivative(self.loss1)
 
     @property
     def bayes_risk(self) -> Term:
@@ -61,15 +72,16 @@ class Shape:
         return Row(*[limit(kernel, column, span, point) for column in self.pieces[piece]])
 
     def at(self, kernel: Kernel, point: Term) -> Row:
-        for i, cut in enumerate(self.cuts):
-            if (side := kernel.sign(point - cut)) == 0:
+        for i in range(kernel.plainly_below(self.cuts, point), len(self.cuts)):
+            if (side := kernel.sign(point - self.cuts[i])) == 0:
                 return self.points[i]
             if side < 0 < i:
                 return self.near(kernel, i - 1, point)
         raise Unproved(f"{brief(point)} is not between 0 and 1")
 
     def piece_over(self, kernel: Kernel, span: Span) -> Row:
-        for own, row in zip(self.spans, self.pieces, strict=True):
+        start = max(kernel.plainly_below(self.cuts, span.lower) - 1, 0)
+        for own, row in zip(self.spans[start:], self.pieces[start:], strict=True):
             if kernel.sign(span.lower - own.lower) >= 0 and kernel.sign(own.upper - span.upper) >= 0:
                 return row
         raise Unproved(f"no one piece covers {span}")
@@ -85,7 +97,7 @@ def read_cuts(kernel: Kernel, written: Sequence[str]) -> tuple[Term, ...]:
 def shape_of(kernel: Kernel, loss: Term, cuts: tuple[Term, ...]) -> Shape:
     """The rule between the given cuts, proved real and finite for 0 < p < 1."""
     pieces = [Row(P, P, *[piece_of(kernel, loss, r, Span(*pair)) for r in (0, 1)]) for pair in pairwise(cuts)]
-    return Shape(cuts, tuple(pieces), tuple(row_at(kernel, loss, cut, cuts) for cut in cuts))
+    return Shape(cuts, tuple(pieces), tuple(row_at(kernel, loss, cut, lambda: cuts) for cut in cuts))
 
 
 def piece_of(kernel: Kernel, loss: Term, outcome: int, span: Span, point: Term = P) -> Term:
@@ -99,8 +111,8 @@ def piece_of(kernel: Kernel, loss: Term, outcome: int, span: Span, point: Term =
     return smooth
 
 
-def row_at(kernel: Kernel, loss: Term, point: Term, cuts: tuple[Term, ...]) -> Row:
-    """The losses of one report. At 0 and 1, a formula that has no value as written takes its limit."""
+def row_at(kernel: Kernel, loss: Term, point: Term, find_cuts: Callable[[], Sequence[Term]]) -> Row:
+    """The losses of one report. At 0 and 1, a formula with no value as written takes its limit."""
 
     def value(outcome: int) -> Term:
         try:
@@ -108,6 +120,7 @@ def row_at(kernel: Kernel, loss: Term, point: Term, cuts: tuple[Term, ...]) -> R
         except Undefined:
             if point not in UNIT:
                 raise
+        cuts = find_cuts()
         span = Span(*(cuts[:2] if point is ZERO else cuts[-2:]))
 
         def decide(gap: Term, is_continuous: bool) -> int:
@@ -146,6 +159,11 @@ def steps(kernel: Kernel, shape: Shape) -> Iterator[tuple[Row, Row]]:
         yield shape.near(kernel, i, span.upper), shape.points[i + 1]
 
 
+def corners(kernel: Kernel, shape: Shape) -> list[Row]:
+    """The values at the cuts, and the limits there."""
+    return list(dict.fromkeys(row for pair in steps(kernel, shape) for row in pair))
+
+
 def is_continuous(kernel: Kernel, shape: Shape) -> bool:
     pairs = [pair for rows in steps(kernel, shape) for pair in zip(*rows, strict=True)]
     return not any(signed(kernel, difference(*pair), UNIT) for pair in pairs)
@@ -172,24 +190,29 @@ def risk_drops(kernel: Kernel, shape: Shape) -> list[tuple[Term, Term]]:
 
 
 def require_stationary(kernel: Kernel, row: Row, span: Span) -> None:
-    if not kernel.is_zero((1 - P) * derivative(row.loss0) + P * derivative(row.loss1), span):
+    if not kernel.is_zero(row.drift, span):
         raise Unproved(f"(1 - p)*loss0' + p*loss1' = 0 for {span}")
 
 
-def prove_proper(kernel: Kernel, shape: Shape) -> str:
-    """Schervish's conditions. Each makes the expected loss fall as the report moves towards the belief."""
+def prove_proper(kernel: Kernel, shape: Shape, legal: Span = UNIT) -> str:
+    """Schervish's conditions. Each makes the expected loss fall as the report moves towards the belief.
+
+    Only ties among the legal reports count against strictness.
+    """
     is_strict = []
     for span, row in zip(shape.spans, shape.pieces, strict=True):
         require_stationary(kernel, row, span)
         weight = row.weight if kernel.hull(row.weight, span)[0] >= 0 else kernel.algebra(row.weight, span).product()
         kernel.require(weight, span)
+        if legal != UNIT and min(kernel.sign(span.upper - legal.lower), kernel.sign(legal.upper - span.lower)) <= 0:
+            continue
         # An analytic weight that is positive somewhere has only isolated zeros, which cause no ties.
         is_strict.append(not kernel.is_zero(weight, span) and kernel.is_somewhere_positive(weight, span))
-    _require_fair_jumps(kernel, shape)
+    require_fair_jumps(kernel, shape)
     return STRICTLY_PROPER if all(is_strict) else PROPER
 
 
-def _require_fair_jumps(kernel: Kernel, shape: Shape) -> None:
+def require_fair_jumps(kernel: Kernel, shape: Shape) -> None:
     for before, after in steps(kernel, shape):
         if before.belief is ONE:  # seen from the other outcome, the step up to 1 is a step up from 0
             before, after = after.mirrored(), before.mirrored()

@@ -75,7 +75,7 @@ def require_bayes_risk(facts: Facts, bayes_risk: str) -> None:
         if not kernel.is_zero(piece_of(kernel, function, 0, span) - row.bayes_risk, span):
             raise Unproved(f"the Bayes risk is the one given for {span}")
     for row in shape.points:
-        wanted = row_at(kernel, function, row.belief, shape.cuts).loss0
+        wanted = row_at(kernel, function, row.belief, lambda: shape.cuts).loss0
         if signed(kernel, difference(risk(kernel, row.belief, row), wanted), UNIT):
             raise Unproved("the Bayes risk is the one given at each breakpoint")
 

@@ -18,6 +18,7 @@ from .hull import Hull
 from .lemmas import propose_lemma
 from .response import propose_near_response, propose_response
 from .scan import Scan, propose_best_report, propose_supremum
+from .stakes import propose_gain, propose_sandbagging
 
 _ROUNDS = 8  # each samples more closely where the last one's proposal turned out false
 
@@ -57,6 +58,8 @@ class Search:
             "response": lambda shape: propose_response(self.scan(kernel, shape)),
             "near response": lambda shape: propose_near_response(self.scan(kernel, shape)),
             "best report": lambda shape, belief: propose_best_report(self.scan(kernel, shape), belief),
+            "gain": lambda shape, legal: propose_gain(self.scan(kernel, shape), legal),
+            "sandbagging": lambda shape, *rest: propose_sandbagging(self.scan(kernel, shape), *rest),
         }
         return () if name in self._tried else self._persist(kernel, name, lambda: searches[topic](*context))
 

@@ -37,7 +37,10 @@ def find_cuts(kernel: Kernel, loss: Term) -> list[str]:
                 raise Unproved(goal) from None
             pending += [Span(*pair) for pair in pairwise([span.lower, *zeros, span.upper])][::-1]
             if len(pending) + len(cuts) > MAX_PIECES:
-                raise InputError(f"the formula has more than {MAX_PIECES} pieces") from None
+                raise InputError(
+                    f"the formula has more than {MAX_PIECES} pieces. If it rounds, list the legal reports with "
+                    "--reports and --step, or leave the rounding out"
+                ) from None
         else:
             cuts.append(span.upper)
     return list(map(text, cuts[:-1]))

@@ -8,29 +8,43 @@ from itertools import permutations, product
 from flint import arb, fmpq
 
 from ...common.errors import Undecided
-from ...symbolic.terms import P, Term, derivative, number
-from ..core.algebra import Unproved
+from ...symbolic.legal import LOGIT
+from ...symbolic.rule import Rule
+from ...symbolic.terms import P, Term, number
+from ..core import choices
+from ..core.algebra import Unproved, proves
 from ..core.branches import Undefined, side_of_infinity
 from ..core.enclosure import TOP, evaluate, precision, rational
+from ..core.facts import Facts
 from ..core.kernel import UNIT, Goal, Kernel, Span
-from ..core.shape import Row, Shape, piece_of, row_at
+from ..core.shape import Row, piece_of, row_at
 from .lemmas import Violation, subdivide
-from .numerics import ball, simplest_between
+from .numerics import ball, rounded, simplest_between
 
 Pair = tuple[fmpq, fmpq]  # belief, report
+_TENTHS, _LONGEST_DENOMINATOR = [fmpq(k, 10) for k in range(11)], 1000
 _SIMPLE = sorted({fmpq(k, n) for n in range(1, 11) for k in range(n + 1)})
 
 
-def find_witness(kernel: Kernel, loss: Term, shape: Shape | None) -> Pair | None:
+def find_witness(facts: Facts, rule: Rule) -> Pair | None:
     """A witness that anyone can check by putting in numbers comes before one that needs a limit or an infinity."""
-    awkward = {end.value for end in UNIT if not _is_plain(kernel, loss, end)}
-    for avoided in dict.fromkeys([frozenset(awkward), frozenset()]):
-        search = _Search(kernel, loss, shape, avoided)
-        if found := search.simplest(permutations(_SIMPLE, 2)):
-            return found
+    kernel = facts.kernel
+    if facts.listed:
+        gains = zip(choices.gains(kernel, facts.listed, facts.best), facts.listed, strict=True)
+        honest = max(gains, key=lambda pair: ball(pair[0]).mid())[1]
+        return honest.belief.value, facts.best.at(kernel, honest.belief).report.value
+    source = rule.source
+    refused = {end.value for end in facts.legal if source and source.refuses_an_end and end.op == "num"}
+    grids = [_TENTHS, _SIMPLE] if source and source.scale not in ("1", LOGIT) else [_SIMPLE]  # whole marks first
+    awkward = {end.value for end in UNIT if not _is_plain(kernel, facts.loss, end)}
+    for avoided in dict.fromkeys([frozenset(awkward | refused), frozenset(refused)]):
+        search = _Search(facts, avoided)
+        for grid in grids:
+            if found := search.simplest(permutations(grid, 2)):
+                return found
         for point in search.suspects():
             if found := search.around(point):
-                return search.simplified(found)
+                return search.readable(search.simplified(found))
     return None
 
 
@@ -41,8 +55,10 @@ def _is_plain(kernel: Kernel, loss: Term, end: Term) -> bool:
 
 
 class _Search:
-    def __init__(self, kernel: Kernel, loss: Term, shape: Shape | None, avoided: frozenset[fmpq]) -> None:
-        self.kernel, self.loss, self.shape, self.avoided = kernel, loss, shape, avoided
+    def __init__(self, facts: Facts, avoided: frozenset[fmpq]) -> None:
+        kernel, shape = facts.kernel, facts.shape if proves(lambda: facts.shape) else None
+        self.kernel, self.loss, self.shape, self.known_cuts = kernel, facts.loss, shape, facts.known_cuts
+        self.is_allowed = cache(lambda x: x not in avoided and (facts.legal == UNIT or facts.is_legal(x)))
         self.bits = 4 * kernel.bits  # a fault of size ε may pay only ε², and near a flat point far less
         self.losses, self.honest = cache(self._losses), cache(lambda belief: self._risk(belief, belief))
         with precision(self.bits):
@@ -55,7 +71,7 @@ class _Search:
             for size, pair in sorted((int(max(b.q, x.q) ** 2 + min(b.q, x.q)), (b, x)) for b, x in pairs):
                 if best and size > best[0]:
                     break
-                if self.avoided.intersection(pair):
+                if not all(map(self.is_allowed, pair)):
                     continue
                 honest, lie = self.honest(pair[0]), self._risk(*pair)
                 gain = TOP if honest > lie and not (honest.is_finite() and lie.is_finite()) else honest - lie
@@ -85,6 +101,17 @@ class _Search:
 
         return self.simplest(product(*map(roundings, pair))) or pair
 
+    def readable(self, pair: Pair) -> Pair:
+        """In place of long fractions: a round belief, and a report that differs from it by a power of ten."""
+        if max(x.q for x in pair) <= _LONGEST_DENOMINATOR:
+            return pair
+        distance = abs(pair[0] - pair[1])
+        steps = [fmpq(10) ** (len(str(distance.p)) - len(str(distance.q)) + k) for k in range(-3, 3)]
+        near = [rounded(arb(pair[0]), digits) for digits in (1, 2, 3)]
+        beliefs = [*_TENTHS, *near, 1 - rounded(arb(1 - pair[0]), 1)]
+        pairs = [(b, b + step * sign) for b in beliefs for step in steps for sign in (1, -1)]
+        return self.simplest(each for each in pairs if 0 <= each[1] <= 1) or pair
+
     def suspects(self) -> Iterator[arb | fmpq]:
         """Where a fault may hide: at a cut, anywhere in a piece, or where a piece's conditions fail the most."""
         if self.shape is None:
@@ -98,7 +125,7 @@ class _Search:
 
     def _faults(self, span: Span, row: Row) -> Iterator[fmpq]:
         kernel = self.kernel
-        slope = kernel.algebra((1 - P) * derivative(row.loss0) + P * derivative(row.loss1), span).product()
+        slope = kernel.algebra(row.drift, span).product()
         if slope.op != "num" or slope.value:
             low, high = (rational(evaluate(end).mid()) for end in span)
             yield from (simplest_between(low + (high - low) * k / 7, low + (high - low) * (k + 1) / 7) for k in (1, 4))
@@ -130,7 +157,7 @@ class _Search:
                     known = {P: point}
                     return [evaluate(loss, known) for loss in row[2:]]
         try:
-            row = row_at(self.kernel, self.loss, number(report), self.shape.cuts if self.shape else UNIT)
+            row = row_at(self.kernel, self.loss, number(report), self.known_cuts)
         except Unproved:
             return [arb.nan()] * 2
         return [ball(loss) for loss in row[2:]]

@@ -7,7 +7,10 @@ from ..functions import DEFINITIONS, HOLDS
 from ..terms import INFINITY, PI, P, R, Term, node, substitute
 
 _OPERATIONS: dict[str, Callable[..., float]] = {
-    **{name: getattr(math, name) for name in ("pow", "log", "exp", "sin", "cos", "asin", "atan", "erf", "gamma")},
+    **{
+        name: getattr(math, name)
+        for name in ("pow", "log", "exp", "sin", "cos", "asin", "atan", "erf", "gamma", "floor")
+    },
     **HOLDS,
     "add": lambda *xs: sum(xs),
     "mul": lambda *xs: math.prod(xs),

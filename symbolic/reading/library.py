@@ -8,9 +8,9 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 from ..functions import FALSE, TRUE, minus, negative, over
-from ..terms import HALF, INFINITY, MINUS_ONE, ONE, PI, ZERO, Term, node, number
+from ..terms import HALF, INFINITY, MINUS_ONE, ONE, PI, ZERO, P, R, Term, node, number
 from . import values
-from .values import Total, Unreadable, choose, is_whole, numeric, rational, reduced, truth
+from .values import SIZE, Total, Unreadable, choose, is_whole, numeric, rational, reduced, truth
 
 
 class Known(NamedTuple):
@@ -32,7 +32,23 @@ def _binary(op: str) -> Callable[[object, object], Term]:
 
 
 def _builtin_extreme(op: str) -> Callable[..., Term]:
-    return lambda first, second, *others: _function(op)(first, second, *others)
+    def extreme(first: object, *others: object) -> Term:
+        if not others and not (isinstance(first, tuple) and first):
+            raise Unreadable("this makes one forecast's score depend on the rest of its batch")
+        return _function(op)(*first) if isinstance(first, tuple) and not others else _function(op)(first, *others)
+
+    return extreme
+
+
+def _of_two(op: str) -> Callable[[object, object], Term]:
+    """PyTorch takes a whole number in second place as an axis."""
+
+    def extreme(input: object, other: object) -> Term:
+        if numeric(other).is_integer:
+            raise Unreadable("the second argument may be an axis. Use clamp, maximum or minimum")
+        return _binary(op)(input, other)
+
+    return extreme
 
 
 def _rounding(op: str) -> Callable[[object], Term]:
@@ -43,7 +59,7 @@ def _round(input: object, ndigits: object = ZERO, decimals: object = None) -> Te
     places = rational(ndigits if decimals is None else decimals)
     if places is None or places.q != 1 or abs(places) > 20:
         raise Unreadable("the number of decimals must be a small whole number")
-    return node("round", numeric(input), number(places))
+    return node("round", numeric(input), number(places)) if places else node("round", numeric(input))
 
 
 def _clip(input: object, min: object = None, max: object = None, a_min: object = None, a_max: object = None) -> Term:
@@ -119,11 +135,51 @@ def _huber(input: object, target: object, reduction: object = "mean", delta: obj
     return _torch_loss(node("Piecewise", inner, node("<", gap, edge), outer, TRUE), None, reduction)
 
 
+def _smooth_l1(input: object, target: object, *, reduction: object = "mean", beta: object = ONE) -> object:
+    return values.divide(_huber(input, target, reduction, beta), beta)
+
+
+def _focal(
+    inputs: object, targets: object, alpha: object = HALF / 2, gamma: object = ONE * 2, reduction: object = "none"
+) -> object:
+    """torchvision's, in which a negative alpha weights nothing."""
+    hit = _mixed(targets, node("sigmoid", numeric(inputs)), node("sigmoid", negative(numeric(inputs))))
+    weight = choose(values.compare(">=", alpha, ZERO), _mixed(targets, numeric(alpha), minus(ONE, numeric(alpha))), ONE)
+    weight = node("mul", numeric(weight), node("pow", minus(ONE, hit), numeric(gamma)))
+    return _cross_entropy_of_logits(inputs, targets, weight, reduction=reduction)
+
+
+def _select(condlist: object, choicelist: object, default: object = ZERO) -> object:
+    if not (isinstance(condlist, tuple) and isinstance(choicelist, tuple) and len(condlist) == len(choicelist)):
+        raise Unreadable("the conditions and the choices must be lists of one length")
+    for test, choice in zip(reversed(condlist), reversed(choicelist), strict=True):
+        default = choose(truth(test), choice, default)
+    return default
+
+
+def _is_finite(input: object) -> Term:
+    if input not in (P, R):
+        raise Unreadable("only the report and the outcome themselves are known to be finite")
+    return TRUE
+
+
+def _dot(a: object, b: object) -> object:
+    if not (numeric(a).symbols & {"p", "r"} and numeric(b).symbols & {"p", "r"}):
+        raise Unreadable("only a product of two batches is known")
+    return reduced(values.multiply(a, b), 1)
+
+
+def _mean(data: object) -> object:
+    return values.divide(_sum(data), number(len(data))) if isinstance(data, tuple) and data else reduced(data, 0)
+
+
 def _layer(loss: Callable[..., object]) -> Callable[..., object]:
     return lambda **settings: partial(loss, **settings)
 
 
 def _converted(input: object, dtype: object = None, device: object = None) -> object:
+    if dtype in (Known("torch.device"), "cpu", "cuda"):
+        return input
     kind = dtype.path.rpartition(".")[2] if isinstance(dtype, Known) else dtype
     if kind is None:
         return input
@@ -146,10 +202,10 @@ def _sum(items: object) -> object:
     return reduce(values.add, (ZERO, *items)) if isinstance(items, tuple) else reduced(items, 1)
 
 
-def _size(input: object) -> Total:
-    if not numeric(input).symbols:
+def _size(input: object, dim: object = ZERO) -> Total:
+    if not numeric(input).symbols or dim is not ZERO:
         raise Unreadable("only the length of the batch is known")
-    return Total(ONE, 1)
+    return SIZE
 
 
 def _in(modules: str, functions: dict[str, object]) -> dict[str, object]:
@@ -162,13 +218,16 @@ def _in(modules: str, functions: dict[str, object]) -> dict[str, object]:
 _SAME_NAME = "sqrt exp expm1 log2 log10 log1p sin cos tan sinh cosh tanh"
 _ELEMENTARY: dict[str, object] = {name: _unary(name) for name in _SAME_NAME.split()}
 _ELEMENTARY |= {f"a{x} arc{x}": _unary(f"a{x}") for x in ("sin", "cos", "tan", "sinh", "tanh")}
-_ELEMENTARY |= {name: _rounding(name) for name in ("floor", "ceil", "trunc")}
+_ELEMENTARY |= {"floor": _rounding("floor"), "ceil": _rounding("ceiling"), "trunc": _rounding("trunc")}
 _ELEMENTARY |= {"abs fabs absolute": _unary("Abs"), "pi": PI, "e": node("exp", ONE), "inf": INFINITY}
+_ELEMENTARY |= {"isfinite": _is_finite, "isnan isinf": lambda input: values.negation(_is_finite(input))}
+_ELEMENTARY["exp2"] = lambda input: node("pow", number(2), numeric(input))
 _ELEMENTARY["pow power"] = lambda input, exponent: node("pow", numeric(input), numeric(exponent))
 _OF_ARRAYS: dict[str, object] = {
     "log": _unary("log"),
     "sign": _unary("sign"),
     "square": lambda input: node("pow", numeric(input), number(2)),
+    "dot": _dot,
     "negative neg": values.opposite,
     "add": values.add,
     "subtract sub": values.subtract,
@@ -189,7 +248,9 @@ _OF_ARRAYS: dict[str, object] = {
     "squeeze": lambda input, axis=None, dim=None: input,
     "flatten ravel reshape view clone copy contiguous cpu": _flattened,
 }
-_OF_ARRAYS |= {name: partial(values.compare, op) for name, op in (("eq equal", "=="), ("gt", ">"), ("lt", "<"))}
+_COMPARISONS = {"eq equal": "==", "ne not_equal": "!=", "gt greater": ">", "lt less": "<"}
+_COMPARISONS |= {"ge greater_equal": ">=", "le less_equal": "<="}
+_OF_ARRAYS |= {name: partial(values.compare, op) for name, op in _COMPARISONS.items()}
 _MAKERS: dict[str, object] = {
     "where": lambda condition, input, other: choose(truth(condition), input, other),
     "asarray array tensor as_tensor": _converted,
@@ -213,6 +274,7 @@ _LOSSES = {
     ("mse_loss", "MSELoss"): _squared_error,
     ("l1_loss", "L1Loss"): _absolute_error,
     ("huber_loss", "HuberLoss"): _huber,
+    ("smooth_l1_loss", "SmoothL1Loss"): _smooth_l1,
 }
 _BUILTINS: dict[str, object] = {
     "abs": _unary("Abs"),
@@ -239,6 +301,17 @@ LIBRARY = {
     **_in("scipy.special torch torch.special torch.nn.functional jax.nn jax.scipy.special", _SPECIAL),
     **_in("torch.nn.functional", {name: loss for (name, _), loss in _LOSSES.items()}),
     **_in("torch.nn", {name: _layer(loss) for (_, name), loss in _LOSSES.items()}),
+    **_in("torch.nn", {"Sigmoid": lambda: _unary("sigmoid"), "LogSigmoid": lambda: _log_sigmoid}),
+    **_in(
+        "torch",
+        {"max": _of_two("Max"), "min": _of_two("Min"), "rsqrt": lambda input: node("pow", numeric(input), -HALF)},
+    ),
+    **_in("numpy jax.numpy", {"select": _select}),
+    **_in("statistics", {"mean fmean": _mean}),
+    "math.fsum": _sum,
+    "sklearn.metrics.brier_score_loss": lambda y_true, y_proba: _squared_error(y_proba, y_true),
+    "sys.float_info.epsilon": number(1, 2**52),
+    "torchvision.ops.sigmoid_focal_loss": _focal,
 }
 del LIBRARY["torch.equal"]  # It compares whole tensors.
 
@@ -247,7 +320,9 @@ METHODS: dict[str, object] = {
     path.rpartition(".")[2]: x for path, x in _in("_", _ELEMENTARY | _OF_ARRAYS | _SPECIAL).items() if callable(x)
 }
 METHODS |= {name: partial(_converted, dtype=name) for name in ("float", "double", "int", "long", "bool")}
-METHODS |= {"astype": _converted, "to": _converted, "item": _flattened, "numel": _size}
+METHODS |= {"astype": _converted, "to": _converted, "item": _flattened, "tolist": values.Listed, "numel": _size}
+METHODS["size"] = lambda input, dim=None: (_size(input),) if dim is None else _size(input, dim)
+METHODS["type_as"] = lambda input, other: _converted(input, "float" if other is P else "unknown")
 del METHODS["equal"]
 
 # A number that one of these makes is an array, even if it is constant.

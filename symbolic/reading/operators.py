@@ -5,11 +5,12 @@ from collections.abc import Callable
 from functools import partial
 
 from ..functions import FALSE, PYTHON_RELATIONS, TRUE
-from ..terms import ONE, ZERO, R, Term, node, number
+from ..terms import ONE, ZERO, P, R, Term, node, number
 from . import values
 from .library import METHODS, Known
+from .loops import example_of
 from .scopes import Instance, named
-from .values import Total, Unreadable, compare, is_condition, joined, negation, numeric, rational, truth
+from .values import EACH, SIZE, Total, Unreadable, compare, is_condition, joined, negation, numeric, rational, truth
 
 _ARITHMETIC: dict[type, Callable[[object, object], object]] = {
     ast.Add: values.add,
@@ -18,8 +19,9 @@ _ARITHMETIC: dict[type, Callable[[object, object], object]] = {
     ast.Div: values.divide,
     ast.Pow: lambda a, b: node("pow", numeric(a), numeric(b)),
     ast.FloorDiv: lambda a, b: node("floor", numeric(values.divide(a, b))),
+    ast.Mod: lambda a, b: values.subtract(a, values.multiply(b, node("floor", numeric(values.divide(a, b))))),
 }
-_ABOUT_SHAPE = ("shape", "size", "ndim", "dim", "dtype")
+_ABOUT_SHAPE = ("shape", "size", "ndim", "dim", "dtype", "numel", "is_tensor", "isscalar")
 
 
 def is_about_shapes(test: ast.expr) -> bool:
@@ -28,7 +30,7 @@ def is_about_shapes(test: ast.expr) -> bool:
         case ast.Attribute(_, name) | ast.Call(ast.Attribute(_, name)):
             return name in _ABOUT_SHAPE
         case ast.Call(ast.Name(name)):
-            return name in ("len", "isinstance")
+            return name in ("len", "isinstance", "hasattr")
         case ast.Constant():
             return False
         case ast.Compare(left, _, others):
@@ -46,6 +48,12 @@ def attribute(owner: object, name: str) -> object:
     if isinstance(owner, Instance):
         if (found := owner.attributes[name] if name in owner.attributes else owner.methods(name)) is not NotImplemented:
             return found
+    elif isinstance(owner, dict) and name in _OF_TABLES:
+        return partial(_OF_TABLES[name], owner)
+    elif isinstance(owner, Term) and owner.symbols & {"p", "r"} and name in _OF_BATCHES:
+        return _OF_BATCHES[name]
+    elif owner is P and name == "dtype":
+        return "float"
     elif isinstance(owner, Term | Total) and callable(method := METHODS.get(name)):
         return partial(method, owner)
     raise Unreadable(f".{name} is not known here")
@@ -61,6 +69,8 @@ def table_key(value: object) -> object:
 
 
 def look_up(table: object, key: object) -> object:
+    if key is EACH:
+        return example_of(table)
     if isinstance(table, tuple):
         table = {number(place): table[place] for place in range(-len(table), len(table))}
     if not isinstance(table, dict):
@@ -77,6 +87,25 @@ def look_up(table: object, key: object) -> object:
     return node("Piecewise", *(part for row in rows for part in row))
 
 
+def _get(table: dict[object, object], key: object, default: object = None) -> object:
+    if not (isinstance(key, Term) and key.symbols):
+        return table.get(table_key(key), default)
+    found = default
+    for each in table:
+        found = values.choose(compare("==", key, each), table[each], found)
+    return found
+
+
+_OF_TABLES: dict[str, Callable[..., object]] = {
+    "get": _get,
+    "keys": tuple,
+    "values": lambda table: tuple(table.values()),
+    "items": lambda table: tuple(table.items()),
+}
+# A batch has one dimension.
+_OF_BATCHES = {"ndim": ONE, "dim": lambda: ONE, "shape": (SIZE,), "device": Known("torch.device")}
+
+
 def operate(operator: ast.operator, left: object, right: object) -> object:
     if isinstance(operator, ast.BitAnd | ast.BitOr) and is_condition(left) and is_condition(right):
         return joined("and" if isinstance(operator, ast.BitAnd) else "or", [truth(left), truth(right)])
@@ -88,7 +117,7 @@ def operate(operator: ast.operator, left: object, right: object) -> object:
 
 
 def relate(relation: ast.cmpop, left: object, right: object) -> Term:
-    if isinstance(relation, ast.In | ast.NotIn) and isinstance(right, tuple | dict):
+    if isinstance(relation, ast.In | ast.NotIn) and isinstance(right, tuple | dict | frozenset):
         test = joined("or", [compare("==", left, each) for each in right])
     elif isinstance(relation, ast.Is | ast.IsNot) and right is None:
         test = TRUE if left is None else FALSE

@@ -19,6 +19,7 @@ from ..terms import INFINITY, Term, number
 from .library import LIBRARY, TRUTHS, Known
 from .values import Unreadable
 
+_ONLY_LOOKING = ["len", "print", "super", "isinstance", "zip", "enumerate", "reversed", "sorted", "min", "max", "sum"]
 Definition = ast.FunctionDef | ast.Lambda
 
 
@@ -32,6 +33,7 @@ class Function:
     scope: Scope
     defaults: dict[str, object] | None = None  # their values, if it is live; otherwise they are read from the source
     owner: "Instance | None" = None  # the `self` of a method
+    home: "Class | None" = None  # the class that defines it
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,7 @@ class Class:
 class Instance:
     methods: Callable[[str], object]  # and whatever else its class has
     attributes: dict[str, object] = field(default_factory=dict)
+    calls_forward: bool = True  # when it is called itself
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,11 @@ class File:
         if self._bindings[name] == 1:
             for statement in self._tree.body:
                 if (value := self._value_in(statement, name)) is not NotImplemented:
-                    if name in self._touched and not isinstance(value, Known | Term | Function | str):
+                    if (
+                        name in self._touched
+                        and not isinstance(value, Known | Term | Function | str)
+                        and not _is_frozen(statement)
+                    ):
                         break
                     return value
         raise Unreadable(f"{name} is not simply given one value at the top of the file")
@@ -93,6 +100,10 @@ class File:
                 return Class(statement, self)
             case ast.Assign([ast.Name(found)], value) | ast.AnnAssign(ast.Name(found), _, ast.expr() as value):
                 return self._evaluate(value, self) if found == name else NotImplemented
+            case ast.Assign([ast.Tuple(targets)], ast.Tuple(parts)) if len(targets) == len(parts):
+                for target, part in zip(targets, parts, strict=True):
+                    if isinstance(target, ast.Name) and target.id == name:
+                        return self._evaluate(part, self)
             case ast.Import() | ast.ImportFrom():
                 return imports(statement).get(name, NotImplemented)
         return NotImplemented
@@ -150,13 +161,20 @@ def _changed_by(part: ast.AST) -> Iterator[str]:
             yield from _root(base)
         case ast.Call(ast.Attribute(base, method)) if method not in ("get", "keys", "values", "items"):
             yield from _root(base)
-        case ast.Call(ast.Name("len" | "print" | "super" | "isinstance")):
+        case ast.Call(ast.Name(name)) if name in _ONLY_LOOKING:
             pass
         case ast.Call(_, arguments, keywords):
             given = (*arguments, *(each.value for each in keywords))
             yield from (each.id for each in given if isinstance(each, ast.Name))
         case ast.Assign(_, ast.Name(name)) | ast.AnnAssign(_, _, ast.Name(name)):
             yield name
+
+
+def _is_frozen(statement: ast.stmt) -> bool:
+    """Whether it assigns a tuple of numbers, which nothing can change."""
+    value = getattr(statement, "value", None)
+    mutable = ast.List | ast.Dict | ast.Name | ast.Call
+    return isinstance(value, ast.Tuple) and not any(isinstance(part, mutable) for part in ast.walk(value))
 
 
 def _root(tree: ast.expr) -> list[str]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,17 +16,19 @@ from flint import fmpq
 
 from ...common.errors import InputError, Undecided
 from ..functions import negative
+from ..legal import LOGIT, RANGE, Reports, Scale, read_reports
 from ..parameters import Parameter
 from ..parser import CONSTANTS, MAX_LENGTH, TYPOGRAPHY, parse
-from ..printer import text
-from ..terms import P, R, Term, number, substitute, symbol
+from ..printer import in_decimals, text
+from ..terms import P, R, Term, node, number, substitute, symbol
 from .floats import in_floats
+from .guards import Guards
 from .library import LIBRARY, Known
 from .operators import attribute
-from .python import RAISES, Reader, defaults_of, methods_of
+from .python import RAISES, Reader, defaults_of
 from .scopes import Class, File, Function, Instance, Local, from_python, named
-from .units import LOGIT, in_probabilities, likely_scale, refused_reports
-from .values import Total, Unreadable, numeric, unlisted
+from .units import in_probabilities, likely_scale
+from .values import Listed, Total, Unreadable, numeric, unlisted
 
 MOST_BYTES = 2**20
 _REPORT = re.compile(
@@ -38,11 +41,14 @@ _ARRAYS = ("numpy", "torch", "jax", "scipy")
 
 
 class Roles(NamedTuple):
-    """Which names are the report and the outcome, and the report's scale: a number, or "logit"."""
+    """Which names are the report and the outcome, the report's scale (a number, or "logit"), and which are legal."""
 
     report: str | None = None
     outcome: str | None = None
     scale: object = None
+    reports: object = None
+    step: object = None
+    decisions: object = None
 
 
 @dataclass(frozen=True)
@@ -55,25 +61,24 @@ class Source:
     outcome: str
     scale: str  # a number, or "logit"
     refuses_an_end: bool = False
+    stops_gradient: bool = False
 
     def own(self, name: str) -> str:
         """One of her names, kept apart from the p and r of the audit."""
         return f"its own {name}" if name in ("p", "r") else name
 
-    def lie(self, report: Fraction) -> str:
-        """A sentence to follow a witness, if her units are not probabilities."""
+    def in_own_units(self, report: Fraction) -> str:
         if self.scale == LOGIT:
             plain = {Fraction(0): "−∞", Fraction(1, 2): "0", Fraction(1): "∞"}
-            value = plain.get(report) or f"log({report / (1 - report)})"
-        else:
-            value = str(report * Fraction(self.scale))
-        return "" if self.scale == "1" else f" That lie is {self.own(self.report)} = {value}."
+            return plain.get(report) or f"log({report / (1 - report)})"
+        return text(in_decimals(parse(str(report * Fraction(self.scale)))))
 
 
 class Translation(NamedTuple):
     formula: str  # in p and r
     parameters: tuple[Parameter, ...]  # those that are left in it
     source: Source
+    reports: Reports | None
 
 
 def read_code(rule: object, parameters: Sequence[Parameter], roles: Roles) -> Translation:
@@ -88,11 +93,10 @@ def read_code(rule: object, parameters: Sequence[Parameter], roles: Roles) -> Tr
         if unknown := [each for each in given if each not in arguments]:
             raise Unreadable(f"it has no argument {unknown[0]}")
         report, outcome = _parts([each for each in required if each not in given], arguments, roles)
-        own = _for_one_example(reader, reader.call(function, [], given | {report: P, outcome: R}))
-        scale = _scale(roles.scale, report, likely_scale(own))
-        translation = _translation(name, reader, own, (report, outcome), scale, parameters)
+        own = _of_numbers_or_lists(reader, lambda p: reader.call(function, [], given | {report: p, outcome: R}), roles)
+        translation = _translation(name, reader, own, roles._replace(report=report, outcome=outcome), parameters, True)
     if callable(rule) and not parameters:
-        _compare_with(rule, translation, scale)
+        _compare_with(rule, translation)
     return translation
 
 
@@ -110,9 +114,9 @@ def read_typed(typed: str, parameters: Sequence[Parameter], roles: Roles) -> Tra
             raise Unreadable(f"{taken.pop()} is a constant in formulas")
         if unused := [each.name for each in parameters if each.name not in re.findall(r"\w+", typed)]:
             raise Unreadable(f"it has no parameter {unused[0]}")
-        own = _for_one_example(reader, _typed_value(reader, typed, _Typed(fixed | {report: P, outcome: R})))
-        scale = _scale(roles.scale, report, None if report == "p" else likely_scale(own))
-        return _translation(" ".join(typed.split()), reader, own, (report, outcome), scale, parameters)
+        own = _formula(reader, lambda p: _typed_value(reader, typed, _Typed(fixed | {report: p, outcome: R})), roles)
+        roles = roles._replace(report=report, outcome=outcome)
+        return _translation(" ".join(typed.split()), reader, own, roles, parameters, report != "p")
 
 
 def _typed_value(reader: Reader, typed: str, names: "_Typed") -> object:
@@ -133,7 +137,7 @@ def _typed_value(reader: Reader, typed: str, names: "_Typed") -> object:
 class _Typed:
     """In a typed formula, functions need no import, and any other name is a parameter."""
 
-    def __init__(self, parts: Mapping[str, Term]) -> None:
+    def __init__(self, parts: Mapping[str, object]) -> None:
         self._parts = parts
 
     def find(self, name: str) -> object:
@@ -150,7 +154,7 @@ class _Typed:
     def symbol(self, name: str) -> Term:
         if name in ("p", "r") and name not in self._parts:
             raise Unreadable(f"{name} is neither the report nor the outcome here, so it needs another name")
-        return self._parts.get(name) or symbol(name)
+        return numeric(self._parts.get(name) or symbol(name))
 
 
 @contextmanager
@@ -192,9 +196,7 @@ def _in_file(place: str) -> tuple[Reader, object]:
 def _function(reader: Reader, found: object, method: str, given: dict[str, object]) -> Function:
     """The values that a class's `__init__` takes are removed from `given`."""
     if isinstance(found, Class):
-        start = methods_of(found).get("__init__")
-        names = _arguments(Function(start, found.scope))[0] if start else []
-        found = reader.call(found, [], {name: given.pop(name) for name in names if name in given})
+        found = reader.call(found, [], {name: given.pop(name) for name in reader.settings_of(found) if name in given})
     if method:
         found = attribute(found, method)
     if isinstance(found, Instance):
@@ -238,11 +240,15 @@ def _value_of(parameter: Parameter) -> object:
     return symbol(parameter.name)
 
 
-def _scale(given: object, report: str, likely: str | None) -> fmpq | str:
+def _scale(roles: Roles, likely: str | None) -> Scale:
     """Other units are never assumed, but a sign of them makes it ask."""
-    likely = likely or (LOGIT if LOGIT in report.lower() else "100" if "percent" in report.lower() else None)
-    if given is None and likely:
-        raise Unreadable(f"{report} may not be a probability. Audit it with --scale {likely}, or 1 if it is one")
+    given, name = roles.scale, str(roles.report).lower()
+    likely = likely or (LOGIT if LOGIT in name else "100" if "percent" in name else None)
+    if given is None and likely and roles.decisions is None:
+        raise Unreadable(
+            f"{roles.report} may not be a probability. Audit it with --scale {likely}, or 1 if it is one, "
+            "or list its values with --decisions if it claims none"
+        )
     if given is None or given == LOGIT:
         return LOGIT if given else fmpq(1)
     if (term := parse(str(given))).op != "num" or term.value <= 0:
@@ -250,7 +256,38 @@ def _scale(given: object, report: str, likely: str | None) -> fmpq | str:
     return term.value
 
 
+def _of_numbers_or_lists(reader: Reader, value: Callable[[object], object], roles: Roles) -> Term:
+    """`if not labels` asks whether a list is empty, if the code's loops show that it takes lists."""
+    try:
+        return _formula(reader, value, roles)
+    except (InputError, Unreadable):
+        reader.start_again_with_lists()
+        with suppress(InputError, Unreadable):
+            own = _formula(reader, value, roles)
+            if reader.has_looped:
+                return own
+        raise
+
+
+def _formula(reader: Reader, value: Callable[[object], object], roles: Roles) -> Term:
+    """Decisions that are words are tried one by one, and p counts them."""
+    listed = read_reports(None, None, roles.decisions, fmpq(1))
+    if not (listed and listed.are_named):
+        return _for_one_example(reader, value(P))
+    branches = []
+    for word, place in zip(listed.names, listed.values, strict=True):
+        branches += [_for_one_example(reader, value(word)), node("==", P, parse(place))]
+    return node("Piecewise", *branches)
+
+
 def _for_one_example(reader: Reader, result: object) -> Term:
+    if isinstance(result, tuple | dict):
+        parts = result.values() if isinstance(result, dict) else result
+        terms = [each.term if isinstance(each, Total | Listed) else each for each in parts]
+        varying = [each for each in terms if isinstance(each, Term) and "p" in each.symbols]
+        if len(varying) != 1:
+            raise Unreadable("it returns several values, and it cannot be told which is the rule")
+        result = varying[0]
     if result is RAISES or result is None:
         raise Unreadable("it does not return a number")
     if reader.takes_batch and reader.tests_outcome:
@@ -259,33 +296,36 @@ def _for_one_example(reader: Reader, result: object) -> Term:
 
 
 def _translation(
-    label: str, reader: Reader, own: Term, names: tuple[str, str], scale: fmpq | str, given: Sequence[Parameter]
+    label: str, reader: Reader, own: Term, roles: Roles, given: Sequence[Parameter], may_have_units: bool
 ) -> Translation:
+    names, guards = (str(roles.report), str(roles.outcome)), Guards(reader.guards)
     for part, role in (P, "report"), (R, "outcome"):
         if part.name not in own.symbols:
             raise Unreadable(f"its value does not depend on the {role}, {names[part is R]}")
-    refused = [x for guard in reader.guards for x in refused_reports(in_probabilities(guard, scale))]
-    if inside := [x for x in refused if 0 < x < 1]:
-        raise Unreadable(
-            f"it raises an exception at the probability {inside[0]}, and an audit needs every one. "
-            "Is --scale right, and are its outcomes 0 and 1?"
-        )
+    scale = _scale(roles, (likely_scale(own) or guards.likely_scale()) if may_have_units else None)
+    reports, refuses_an_end = guards.legal(read_reports(roles.reports, roles.step, roles.decisions, scale), scale)
+    if reader.wants_whole and (reports is None or reports.form == RANGE):
+        raise Unreadable(f"it takes only whole numbers for {names[0]}. List them with --reports and --step 1")
     # A decimal is written as a symbol that is spelled like it, so that it is printed as it was typed.
     typed = {value: symbol(digits) for value, digits in reader.decimals.items()}
     typed |= {negative(value): negative(each) for value, each in typed.items()}
     formula = text(substitute(in_probabilities(own, scale), typed))
     shown = text(substitute(own, typed | {P: symbol(names[0]), R: symbol(names[1])}))
     left = tuple(each for each in given if each.name in own.symbols)
-    fixed = ", ".join(str(each) for each in given if each.value is not None)
-    source = Source(f"{label} ({fixed})" if fixed else label, shown, *names, str(scale), bool(refused))
-    return Translation(formula, left, source)
+    fixed = ", ".join(each.as_typed for each in given if each.value is not None)
+    source = Source(
+        f"{label} ({fixed})" if fixed else label, shown, *names, str(scale), refuses_an_end, reader.stops_gradient
+    )
+    return Translation(formula, left, source, reports)
 
 
-def _compare_with(function: Callable[..., object], translation: Translation, scale: fmpq | str) -> None:
+def _compare_with(function: Callable[..., object], translation: Translation) -> None:
     """A file that has been edited since it was imported would give the wrong source."""
     source, formula = translation.source, in_floats(parse(translation.formula))
-    for p, r in (0.1372, 0), (0.1372, 1), (0.5813, 0), (0.5813, 1), (0.9147, 0), (0.9147, 1):
-        report, real = math.log(p / (1 - p)) if scale == LOGIT else p * float(scale), math.nan
+    if translation.reports and translation.reports.are_named:
+        return
+    for p, r in product((0.1372, 0.5813, 0.9147), (0, 1)):
+        report, real = math.log(p / (1 - p)) if source.scale == LOGIT else p * float(Fraction(source.scale)), math.nan
         with suppress(Exception):  # It may take only tensors.
             real = float(function(**{source.report: report, source.outcome: r}))  # type: ignore[arg-type]
         if math.isfinite(real + formula(p, r)) and not math.isclose(real, formula(p, r), rel_tol=1e-4, abs_tol=1e-6):

@@ -32,6 +32,15 @@ class Listed:
     term: object
 
 
+class EmptyList(tuple[()]):
+    """A `[]`, which a loop over the batch may fill."""
+
+
+EACH = object()  # the place of any one example in the batch
+SIZE = Total(ONE, 1)  # of the batch
+_FEWEST_EXAMPLES = 10  # A test of whether the batch is smaller than this guards a special case, and is taken to fail.
+
+
 def unlisted(value: object) -> object:
     return value.term if isinstance(value, Listed) else value
 
@@ -67,6 +76,8 @@ def is_whole(term: Term) -> bool:
 def truth(value: object) -> Term:
     if isinstance(value, Term) and is_condition(value):
         return value
+    if value == SIZE or isinstance(value, Listed):
+        return TRUE
     if value is None or isinstance(value, str | tuple | dict):
         return TRUE if value else FALSE
     return node("==", R, ONE) if value is R else compare("!=", value, ZERO)
@@ -87,9 +98,20 @@ def compare(op: str, left: object, right: object) -> Term:
         if any(isinstance(each, Term) and each.symbols for each in (left, right)) and None not in (left, right):
             raise Unreadable("the report and the outcome must be numbers, and here one is compared with text")
         return TRUE if (left == right) == (op == "==") else FALSE
+    if SIZE in (left, right) or (SIZE,) in (left, right):
+        return TRUE if HOLDS[op](_length(left, op), _length(right, op)) else FALSE
     if (a := rational(left)) is not None and (b := rational(right)) is not None:
         return TRUE if HOLDS[op](a, b) else FALSE
     return node(op, *(ONE if x is TRUE else ZERO if x is FALSE else numeric(x) for x in (left, right)))
+
+
+def _length(value: object, op: str) -> fmpq:
+    """A length of exactly 2 or 3 may be that of a list of classes, so only an empty batch is tested for equality."""
+    if value in (SIZE, (SIZE,)):
+        return fmpq(_FEWEST_EXAMPLES + 1)
+    if (count := rational(value)) is None or count > (0 if op in ("==", "!=") else _FEWEST_EXAMPLES):
+        raise Unreadable("the rule would change with the size of the batch")
+    return count
 
 
 def choose(test: Term, this: object, that: object) -> object:
@@ -97,6 +119,10 @@ def choose(test: Term, this: object, that: object) -> object:
         return that if test is FALSE else this
     if isinstance(this, tuple) and isinstance(that, tuple) and len(this) == len(that):
         return tuple(choose(test, *pair) for pair in zip(this, that, strict=True))
+    if isinstance(this, dict) and isinstance(that, dict) and this.keys() == that.keys():
+        return {key: choose(test, this[key], that[key]) for key in this}
+    if isinstance(this, Listed) and isinstance(that, Listed):
+        return Listed(choose(test, this.term, that.term))
     if isinstance(this, Term) and isinstance(that, Term) and is_condition(this) and is_condition(that):
         return joined("or", [joined("and", [test, this]), joined("and", [negation(test), that])])
     last = numeric(that)

@@ -1,0 +1,190 @@
+"""Evidence for the largest gain from a lie, and for the accuracy at which failing on purpose stops paying."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+from flint import arb, fmpq
+
+from ...symbolic.printer import text
+from ...symbolic.terms import ONE, ZERO, P, Term, derivative, number
+from ..core.enclosure import evaluate, rational
+from ..core.kernel import Span
+from ..core.shape import risk
+from .numerics import ball, recognise, root, rounded, side, simplest_between
+from .scan import Scan
+
+NEGLIGIBLE = fmpq(1, 10**9)  # a gain below this need not be enclosed closely
+_ROOM = 0.008  # the ceiling's share above the best lie that is found, which keeps the enclosure within 1%
+_MOST_KNOTS, _LOOSER, _ZOOMS = 500, 2, 14
+_SPARE = fmpq(21, 20)  # over the largest value seen on a grid
+
+
+def propose_gain(scan: Scan, legal: Span) -> Iterator[Any]:
+    """Exact ways first, then close enclosures, and last whatever bound can be had."""
+    drift = _drift(scan)
+    if not (is_negligible := drift and 0 < drift[0] < NEGLIGIBLE):
+        yield {"by": "response"}
+    curve = _Curve(scan, legal)
+    lie, gain = curve.best_lie()
+    found = {"lie": list(map(str, lie))}
+    if drift and is_negligible:
+        yield found | drift[1]
+        yield {"by": "response"}
+    ceiling, failures = gain * (1 + _ROOM), 0
+    while 0 < ceiling < (float(drift[0]) if drift and drift[0] else math.inf):
+        if chords := curve.chords(ceiling):
+            yield found | chords
+            ceiling *= _LOOSER**4  # since that was too close to prove
+            if (failures := failures + 1) == 2:
+                break
+        ceiling *= _LOOSER
+    if drift:
+        yield found | drift[1]
+
+
+class _Curve:
+    """The rule at rational reports, with the losses as balls, since a gain can be far below a float's precision."""
+
+    def __init__(self, scan: Scan, legal: Span) -> None:
+        self.scan, self.legal = scan, [evaluate(end) for end in legal]
+        self.cuts = [evaluate(cut) for cut in scan.shape.cuts]
+        self.losses, self.least = cache(self._losses), cache(self._least)
+        spots = {spot.p.value for spot in scan.ordered() if spot.p.op == "num"}
+        self.grid = sorted(x for x in spots if not (x < self.legal[0] or x > self.legal[1]))
+        self.table = [[float(loss) for loss in self.losses(x)] for x in self.grid]
+
+    def best_lie(self) -> tuple[tuple[fmpq, fmpq], float]:
+        def gain(belief: fmpq) -> float:
+            return float(self.risk(belief, belief) - self.risk(belief, self.least(belief)))
+
+        def rough(i: int) -> float:
+            return float(_expected(float(self.grid[i]), self.table[i]) - min(self._risks(self.grid[i])))
+
+        belief = self._zoom(lambda x: -gain(x), max(range(len(self.grid)), key=rough), _ZOOMS // 2)
+        pairs = [(belief, self.least(belief)), *self._stationary_pairs()]
+        best = max(pairs, key=lambda pair: (self.risk(pair[0], pair[0]) - self.risk(*pair)).mid())
+        return best, float(self.risk(best[0], best[0]) - self.risk(*best))
+
+    def chords(self, ceiling: float) -> dict[str, Any] | None:
+        """Halve each chord until honesty's expected loss is seen to stay within the ceiling of it."""
+
+        def floor(belief: fmpq) -> float:
+            least = float(self.risk(belief, self.least(belief)))
+            return least - (ceiling - (honest(belief) - least)) / 4  # a quarter of the room there
+
+        def honest(belief: fmpq) -> float:
+            is_legal = not (belief < self.legal[0] or belief > self.legal[1])
+            return float(self.risk(belief, belief if is_legal else self.least(belief)))
+
+        def fits(left: fmpq, right: fmpq) -> bool:
+            inner = self.grid[bisect_left(self.grid, left) : bisect_left(self.grid, right)]
+            for x in *inner, *(left + (right - left) * k / 8 for k in range(1, 8)):
+                chord = floor(left) + (floor(right) - floor(left)) * float((x - left) / (right - left))
+                if not honest(x) - chord < ceiling * (1 - _ROOM / 8):
+                    return False
+            return True
+
+        knots, pending = [fmpq(0)], [fmpq(1)]
+        while pending:
+            if len(knots) + len(pending) > _MOST_KNOTS or not 0 < ceiling < math.inf:
+                return None
+            if fits(knots[-1], pending[-1]):
+                knots.append(pending.pop())
+            else:
+                pending.append((knots[-1] + pending[-1]) / 2)
+        places = 5 - math.floor(math.log10(ceiling))
+        floors, top = [f"{floor(x):.{max(places, 0)}f}" for x in knots], f"{ceiling:.5g}"
+        return {"by": "chords", "cuts": list(map(str, knots[1:-1])), "floors": floors, "ceiling": top, "tight": ["1/2"]}
+
+    def risk(self, belief: fmpq, report: fmpq) -> arb:
+        return _expected(belief, self.losses(report))
+
+    def _risks(self, belief: fmpq) -> list[float]:
+        return [_expected(float(belief), losses) for losses in self.table]
+
+    def _least(self, belief: fmpq) -> fmpq:
+        risks = self._risks(belief)
+        return self._zoom(lambda report: float(self.risk(belief, report)), risks.index(min(risks)), _ZOOMS)
+
+    def _zoom(self, function: Callable[[fmpq], float], i: int, times: int) -> fmpq:
+        """The lowest point between the neighbours of one on the grid."""
+        left, best, right = self.grid[max(i - 1, 0)], self.grid[i], self.grid[min(i + 1, len(self.grid) - 1)]
+        for _ in range(times):
+            points = [left, (left + best) / 2, best, (best + right) / 2, right]
+            k = min((2, 1, 3), key=lambda k: function(points[k]))
+            left, best, right = points[k - 1 : k + 2]
+        return best
+
+    def _stationary_pairs(self) -> Iterator[tuple[fmpq, fmpq]]:
+        """Each report on the grid, with the belief on which it is stationary."""
+        for row, grid in zip(self.scan.shape.pieces, self.scan.grids, strict=True):
+            for spot in grid[1:-1]:
+                belief = self.scan.value(derivative(row.loss0), spot) / self.scan.value(row.weight, spot)
+                if self.legal[0] < belief < self.legal[1] and self.legal[0] < spot.p.value < self.legal[1]:
+                    yield rounded(belief), spot.p.value
+
+    def _losses(self, report: fmpq) -> list[arb]:
+        self.scan.kernel.spend(6)
+        point = arb(report)
+        i = bisect_left(self.cuts, True, key=lambda cut: not cut < point)
+        if i and point < self.cuts[i]:
+            known = {P: point}
+            return [evaluate(loss, known) for loss in self.scan.shape.pieces[i - 1][2:]]
+        return [ball(loss) for loss in self.scan.shape.at(self.scan.kernel, number(report))[2:]]
+
+
+def _expected(belief: Any, losses: list[Any]) -> Any:
+    """In floats or in balls. What cannot happen costs nothing."""
+    return losses[0] if belief == 0 else losses[1] if belief == 1 else losses[0] * (1 - belief) + losses[1] * belief
+
+
+def _drift(scan: Scan) -> tuple[fmpq, dict[str, Any]] | None:
+    """The bound that the drift seems to give, with its evidence."""
+    total, pieces = fmpq(0), []
+    for span, row, grid in zip(scan.spans, scan.shape.pieces, scan.grids, strict=True):
+        slope, shift = fmpq(0), fmpq(1)
+        if (drift := scan.kernel.algebra(row.drift, span).product()) is not ZERO:
+            drifts, weights = ([scan.value(term, spot) for spot in grid[1:-1]] for term in (drift, row.weight))
+            if not all(weight > 0 for weight in weights):
+                return None
+            shifts = [a / b for a, b in zip(drifts, weights, strict=True)]
+            drifts += [scan.value(drift, end) for end in (grid[0], grid[-1])]
+            if not all(each.is_finite() for each in drifts):
+                return None
+            slope, shift = (rounded(max(abs(x).mid() for x in each), 3) * _SPARE for each in (drifts, shifts))
+        total += slope * min(shift / 2, rational(evaluate(span.upper - span.lower).upper()))
+        pieces.append({"slope": str(slope), "shift": str(shift)})
+    return total, {"by": "drift", "pieces": pieces}
+
+
+def propose_sandbagging(scan: Scan, is_best: bool, failing: Term) -> Iterator[Any]:
+    """The scan is of the best reports by belief if `is_best`, and otherwise of the rule."""
+
+    def least(accuracy: Term) -> arb:
+        if is_best:
+            return ball(risk(scan.kernel, accuracy, scan.shape.at(scan.kernel, accuracy)))
+        return -scan.maxima(lambda row: (-risk(scan.kernel, accuracy, row), ONE))[0][0]
+
+    def chord(logarithm: arb) -> arb:
+        """The slope of V from 0, which falls. The accuracy may be tiny, so it is sought by its logarithm."""
+        accuracy = rounded(logarithm.exp(), 48)
+        return (least(number(accuracy)) - evaluate(failing)) / accuracy
+
+    if not chord(arb(0)) < 0:
+        yield {"lower": "1", "upper": "1"}
+    high = arb(0)
+    for low in (-(arb(2) ** k) for k in range(7)):
+        if side(chord(low)) > 0 and (found := root(chord, low, high)) is not None:
+            if exact := recognise(accuracy := found.exp()):
+                yield {"lower": text(exact), "upper": text(exact)}
+            middle = rational(accuracy.mid())
+            ends = [
+                simplest_between(*sorted(middle * (1 + fmpq(k * sign, 10**12)) for k in (1, 2))) for sign in (-1, 1)
+            ]
+            yield {"lower": str(ends[0]), "upper": str(min(ends[1], fmpq(1)))}
+            return
+        high = low
+    yield {"lower": "0", "upper": str(rounded(high.exp(), 2))}

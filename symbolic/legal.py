@@ -1,0 +1,157 @@
+"""The reports that a rule allows, where it does not allow every probability."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from flint import fmpq
+
+from ..common.errors import InputError
+from .parser import parse
+from .printer import as_decimal, text
+from .terms import INFINITY, ONE, ZERO, P, Term, node, number, substitute
+
+RANGE, LIST, DECISIONS = "range", "list", "decisions"
+LOGIT = "logit"
+MOST_REPORTS = 2_001
+
+Scale: TypeAlias = fmpq | str  # what a certain report is in the author's units, or LOGIT
+
+
+@dataclass(frozen=True)
+class Reports:
+    """A closed range of probabilities, a list of them, or a list of decisions that claim no probability.
+
+    `values` are what p may be: the two ends, or each in turn. `names` are the same as the author writes them.
+    """
+
+    form: str
+    values: tuple[str, ...]
+    names: tuple[str, ...] = field(default=(), repr=False)
+
+    def __str__(self) -> str:
+        names = self.names or self.values
+        if self.form == RANGE:
+            return f"from {names[0]} to {names[1]}"
+        return "among " + ", ".join(names if len(names) <= 12 else (*names[:3], "…", names[-1]))
+
+    @property
+    def are_named(self) -> bool:
+        """Whether the decisions are words, for which p counts 1, 2, 3 and so on."""
+        return any(_rational(name) is None for name in self.names) and self.form == DECISIONS
+
+    def clipped(self, formula: Term) -> Term:
+        """For a range: the formula on all of [0, 1], where any other report counts as the nearest legal one."""
+        low, high = (parse(end, []) for end in self.values)
+        report = P if low is ZERO else node("Max", P, low)
+        return substitute(formula, {P: report if high is ONE else node("Min", report, high)})
+
+
+def read_reports(reports: object, step: object, decisions: object, scale: Scale) -> Reports | None:
+    """From the options of those names, each a text such as "0..100" or "1,2,3", or a list."""
+    if decisions is not None:
+        if reports is not None or step is not None or scale != 1:
+            raise InputError("--decisions claim no probability, so they do not go with --reports, --step or --scale")
+        return _decisions(_items(decisions))
+    if reports is None and step is None:
+        return None
+    low, dots, high = ("0", "..", str(scale)) if reports is None else str(reports).partition("..")
+    if not dots:
+        if step is not None:
+            raise InputError("--step goes with a range, such as --reports 0..100")
+        return listed(map(_report, _items(reports)), scale)
+    if step is None:
+        first, last = (None if _is_infinite(end) else _report(end) for end in (low, high))
+        return between(first, last, scale)
+    _require_probabilities(scale)
+    first, last, size = _report(low), _report(high), _report(str(step))
+    if size <= 0 or ((last - first) / size).q != 1:
+        raise InputError(f"steps of {step} do not lead from {low.strip()} to {high.strip()}")
+    _require_count(count := int((last - first) / size) + 1)
+    return listed((first + k * size for k in range(count)), scale)
+
+
+def stored_reports(data: object) -> Reports:
+    match data:
+        case {"form": "range" | "list" | "decisions" as form, "values": list(values)}:
+            if all(isinstance(value, str) for value in values) and (form != RANGE or len(values) == 2):
+                _require_count(len(values))
+                return Reports(form, tuple(values))
+    raise InputError("a stored rule's reports need a form and a list of values")
+
+
+def listed(reports: Iterable[fmpq], scale: Scale) -> Reports:
+    _require_probabilities(scale)
+    rising = sorted(set(reports))
+    _require_count(len(rising))
+    return Reports(LIST, tuple(text(_probability(x, scale)) for x in rising), tuple(map(_name, rising)))
+
+
+def between(low: fmpq | None, high: fmpq | None, scale: Scale) -> Reports:
+    """None is no limit on that side."""
+    if low is not None and high is not None and low >= high:
+        raise InputError(f"no report lies between {_name(low)} and {_name(high)}")
+    least, most = ("−∞", "∞") if scale == LOGIT else ("0", _name(scale))
+    values = (
+        "0" if low is None else text(_probability(low, scale)),
+        "1" if high is None else text(_probability(high, scale)),
+    )
+    return Reports(RANGE, values, (least if low is None else _name(low), most if high is None else _name(high)))
+
+
+def _decisions(names: Sequence[str]) -> Reports:
+    numbers = list(map(_rational, names))
+    values = range(1, len(names) + 1) if None in numbers else numbers
+    _require_count(len(names))
+    if len(set(names)) < len(names) or len(set(values)) < len(names):
+        raise InputError("a decision is listed twice")
+    return Reports(DECISIONS, tuple(map(str, values)), tuple(names))
+
+
+def _probability(report: fmpq, scale: Scale) -> Term:
+    if scale == LOGIT:
+        return 1 / (1 + node("exp", number(-report))) if report else number(1, 2)
+    if not 0 <= report <= scale:
+        raise InputError(
+            f"the report {_name(report)} is not from 0 to {_name(scale)}. Give its units with --scale, "
+            "or use --decisions if it claims no probability"
+        )
+    return number(report / scale)
+
+
+def _items(given: object) -> list[str]:
+    parts = given if isinstance(given, Iterable) and not isinstance(given, str) else str(given).split(",")
+    if not all(items := [str(part).strip() for part in parts]):
+        raise InputError(f"the list {given!r} has an empty entry")
+    return items
+
+
+def _rational(written: str) -> fmpq | None:
+    try:
+        return parse(written, []).value
+    except InputError:
+        return None
+
+
+def _report(written: str) -> fmpq:
+    if (value := _rational(written)) is None:
+        raise InputError(f"a report or a step must be a decimal or a fraction, not {written.strip()!r}")
+    return value
+
+
+def _is_infinite(end: str) -> bool:
+    return _rational(end) is None and end.strip().removeprefix("-") in ("inf", text(INFINITY))
+
+
+def _name(report: fmpq) -> str:
+    return as_decimal(report) or str(report)
+
+
+def _require_count(count: int) -> None:
+    if not 2 <= count <= MOST_REPORTS:
+        raise InputError(f"a list needs from 2 to {MOST_REPORTS:,} different reports")
+
+
+def _require_probabilities(scale: Scale) -> None:
+    if scale == LOGIT:
+        raise InputError("listed logits are not exact probabilities. Give a range, or list them with --decisions")

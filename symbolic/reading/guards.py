@@ -1,0 +1,78 @@
+"""Which reports some code allows, from the conditions under which it raises an exception."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise
+
+from flint import fmpq
+
+from ...common.errors import InputError
+from ..functions import HOLDS, minus
+from ..legal import DECISIONS, LIST, LOGIT, Reports, Scale, between, listed
+from ..parser import parse
+from ..terms import ONE, ZERO, P, R, Term, build, derivative, node, substitute, subterms
+from .values import Unreadable
+
+_FAR = fmpq(10**9)  # stands for an infinite logit
+
+
+class Guards:
+    """Each condition must compare lines in p, which here is the report in the author's units."""
+
+    def __init__(self, conditions: Sequence[Term]) -> None:
+        self._tests = [substitute(node("or", *conditions), {R: outcome}) for outcome in (ZERO, ONE)]
+        gaps = [_line(minus(*each.args)) for test in self._tests for each in subterms(test) if each.op in HOLDS]
+        self._turns = {-start / slope for start, slope in gaps if slope}
+
+    def refuses(self, report: fmpq) -> bool:
+        return any(_holds(test, report) for test in self._tests)
+
+    def likely_scale(self) -> str | None:
+        """The highest report that is allowed, if that is more than a probability can be."""
+        top = max(self._turns, default=fmpq(0))
+        is_limit = self.refuses(top + 1) and not (self.refuses(top) and self.refuses(top - 1))
+        return str(top) if top >= 2 and is_limit else None
+
+    def legal(self, given: Reports | None, scale: Scale) -> tuple[Reports | None, bool]:
+        """The legal reports, which are those given if there are any, and whether an end of their range is refused."""
+        if given and given.form in (LIST, DECISIONS):
+            for name, value in zip(given.names, given.values, strict=True):
+                if self.refuses(parse(value).value * (scale if given.form == LIST else 1)):
+                    raise Unreadable(f"it raises an exception on the report {name}")
+            return given, False
+        ends: list[fmpq] = [-_FAR, _FAR] if scale == LOGIT else [fmpq(0), scale]
+        if given:
+            ends = [end if "∞" in name else parse(name).value for end, name in zip(ends, given.names, strict=True)]
+        cuts = [ends[0], *sorted(x for x in self._turns if ends[0] < x < ends[1]), ends[1]]
+        spans = [(a, b) for a, b in pairwise(cuts) if not self.refuses((a + b) / 2)]
+        points = [x for x in cuts if not self.refuses(x)]
+        if not spans and len(points) > 1 and not given:
+            return listed(points, scale), False
+        low, high = (spans[0][0], spans[-1][1]) if spans else ends
+        inside = [x for x in (*cuts, *((a + b) / 2 for a, b in pairwise(cuts))) if low < x < high and self.refuses(x)]
+        if inside or (given and [low, high] != ends) or any(not low <= x <= high for x in points):
+            raise Unreadable(
+                f"it raises an exception on some reports {given or 'between others that it allows'}. "
+                "Say which are legal with --reports. Is --scale right, and are its outcomes 0 and 1?"
+            )
+        first, last = (None if abs(x) == _FAR else x for x in (low, high))
+        found = None if [low, high] == ends else between(first, last, scale)
+        return given or found, self.refuses(low) or self.refuses(high)
+
+
+def _line(term: Term) -> tuple[fmpq, fmpq]:
+    if all(each.op in ("num", "sym", "add", "mul", "pow") for each in subterms(term)):
+        with suppress(ZeroDivisionError):
+            line = substitute(term, {}, build)
+            start, slope = substitute(line, {P: ZERO}, build), derivative(line)
+            if start.op == slope.op == "num":
+                return start.value, slope.value
+    raise InputError("the code raises an exception on some inputs, and it cannot be told which reports those are")
+
+
+def _holds(test: Term, report: fmpq) -> bool:
+    if test.op in HOLDS:
+        start, slope = _line(minus(*test.args))
+        return bool(HOLDS[test.op](start + slope * report, 0))
+    answers = [_holds(each, report) for each in test.args]
+    return any(answers) if test.op == "or" else all(answers) != (test.op == "not")
