@@ -101,7 +101,7 @@ def _how_much(audit: Audit) -> str:
     with suppress(Undecided):
         if (whole := audit.range).lower == math.inf:
             return f"{words}. The rule's own range has no limit."
-        share = _plain(max(100 * gain.upper / whole.lower, _LEAST_PERCENT), ROUND_CEILING, 2)
+        share = _plain(max(100 * Fraction(gain.upper) / Fraction(whole.lower), _LEAST_PERCENT), ROUND_CEILING, 2)
         return f"{words}. That is at most {share}% of the rule's range, which is {_about(whole)}."
     return f"{words}."
 

@@ -143,7 +143,7 @@ class _Curves:
         values = self.sign * self.losses(self.reports)
         lines = [_curve(axes, self.reports, row, colour) for row, colour in zip(values, (ORANGE, BLUE), strict=True)]
         for row, colour in zip(self.sign * self.losses(self.cuts), (ORANGE, BLUE), strict=True):
-            axes.plot(self.cuts, row, "o", color=colour, markersize=3, clip_on=False)
+            axes.plot(self.cuts, row, "o", color=colour, markersize=3)
         entries = list(zip(lines, ("outcome 0", "outcome 1"), strict=True))
         _frame(axes, self.reports, values, "report", str(self.found.rule.kind))
         if self.gap is not None:

@@ -154,7 +154,7 @@ class Rule:
     @property
     def has_decimals(self) -> bool:
         """Whether its author wrote decimals, and so will expect to read them."""
-        typed = [self.source.name, self.source.formula] if self.source else [] if self.name else [self.formula]
+        typed = [self.source.name, self.source.formula] if self.source else [self.formula]
         typed += self.reports.names if self.reports else ()
         return any(map(has_decimal, typed)) or any(each.is_decimal for each in self.parameters)
 

@@ -1,4 +1,4 @@
-"""Fuzz the parser, the audit and the certificate reader, each case under a cap on time and memory.
+"""Fuzz the parser, the Python reader, the audit and the certificate reader, each case under a cap on time and memory.
 
 `python tests/fuzz.py SECONDS [SEED]` prints every input that crashed or passed a cap. pytest does not collect it.
 """
@@ -6,18 +6,27 @@
 import json
 import os
 import random
+import re
 import resource
 import signal
 import sys
+import tempfile
 import time
 import traceback
 from collections import Counter
+from pathlib import Path
 
-from propriety import InputError, Rejected, audit, check
+from propriety import InputError, Rejected, Rule, audit, check
 from propriety.symbolic.functions import ARITY
+from propriety.symbolic.reading.library import LIBRARY
 from rule_reference import CASES
+from test_reading import BATCHES
 
 SECONDS, BYTES = 30, 2**31
+CODE = ["{}", "None", "'a'", "[]", "({}, {})", "{{{}: {}}}", "{}[{}]", "{}({})", "9**9**9", "{}**999**{}", "1e999", "f"]
+CODE += ["range(999)", "len({})", "{}.shape", "(lambda: {})", "zip({}, {})", "[{} for p in {}]", "{} % {}", "super()"]
+NAMES = [path.replace("numpy", "np").removeprefix("builtins.") for path in LIBRARY if not path.startswith("jax")]
+CODE += [f"{name}({arguments})" for name in NAMES for arguments in ("{}", "{}, {}")][::9]
 PIECES = [*"pr()+-*/^,<>.0129", "==", "oo", "1e-99", "9999", "True", "Piecewise((", *[f"{name}(" for name in ARITY]]
 
 
@@ -26,6 +35,15 @@ def spliced(text, chance):
         start = chance.randrange(len(text) + 1)
         text = text[:start] + chance.choice(["", *PIECES]) + text[start + chance.randint(0, 2) :]
     return text
+
+
+def shuffled(chance):
+    """A real program, with a few of its words replaced by others, or with expressions put in their place."""
+    words = re.findall(r"\w+|\W", "import numpy as np\nimport torch\n" + chance.choice(BATCHES))
+    for _ in range(chance.randint(1, 3)):
+        place = chance.choice([i for i, word in enumerate(words) if word[0].isalnum() and i > 10])
+        words[place] = chance.choice(CODE).format(*chance.choices([words[place], "ps", "r", "p", "9"], k=2))
+    return "".join(words)
 
 
 def grown(chance, depth):
@@ -59,6 +77,12 @@ def try_formula(formula):
         raise AssertionError("an audit of a valid rule must print and check") from error
 
 
+def try_code(source):
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "code.py")).write_text(source, "utf-8")
+        Rule.of(f"{path}:f", report="ps", outcome="r", scale=1)
+
+
 def try_certificate(text):
     try:
         data = json.loads(text)
@@ -74,6 +98,7 @@ def main(seconds, seed=0):
         inputs = [
             (try_formula, spliced(chance.choice(CASES)["rule"], chance)),
             (try_formula, grown(chance, 4)),
+            *[(try_code, shuffled(chance)) for _ in range(20)],
             *[(try_certificate, spliced(chance.choice(certificates), chance)) for _ in range(2)],
         ]
         for attempt, text in inputs:

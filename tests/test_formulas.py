@@ -139,8 +139,8 @@ def test_printing_and_sympy_keep_a_formulas_value(written):
 def test_a_sympy_expression_is_the_same_rule_whatever_its_symbols_assume():
     x, y = sp.symbols("p r", positive=True)
     assert audit((x - y) ** 2 * 0.1).constant("mixability").formula == "20"
-    with pytest.raises(InputError, match="floor"):
-        audit(sp.floor(x) + y)
+    with pytest.raises(InputError, match="LambertW"):
+        audit(sp.LambertW(x) + y)
 
 
 def test_a_rule_is_immutable_and_can_be_stored():

@@ -141,6 +141,8 @@ def test_the_pages_in_a_browser(tmp_path, width):
     pages = {
         "a_b&c": page_of_awkward_names(),
         "Strictly proper": audit_page([propriety.audit("ln2")]),
+        "It pays to lie": audit_page([propriety.audit("-log(r*p + (1 - r)*(1 - p) + 1e-12)")]),
+        "Proper": audit_page([propriety.audit("(round(p, 2) - r)^2")]),
         "Improper": audit_page([propriety.audit("log"), propriety.audit("absolute")]),
     }
     with sync_playwright() as playwright:
@@ -155,6 +157,7 @@ def test_the_pages_in_a_browser(tmp_path, width):
             assert words in tab.inner_text("body")
             assert tab.evaluate("[...document.images].filter(image => image.naturalWidth > 0).length") >= 3
             assert tab.evaluate("document.querySelector('math') instanceof MathMLElement")
+            assert tab.evaluate("document.querySelector('.verdict strong').getBoundingClientRect().bottom") < 800
             assert tab.evaluate("document.documentElement.scrollWidth") <= width
     assert ({url.split(":")[0] for url in requests} - {"data"}, complaints) == ({"file"}, [])
 
@@ -171,7 +174,7 @@ def test_a_long_formula_is_not_cut_to_make_a_title():
 def test_notes_are_set_as_prose_outside_the_verdict():
     values = audit_values([propriety.audit("brier")])
     values["rules"][0]["notes"] = ["Try `p<1`."]
-    assert '</div>\n<p class="quiet">Try <code>p&lt;1</code>.' in render("audit.html", **values)
+    assert '</p>\n<p class="quiet">Try <code>p&lt;1</code>.' in render("audit.html", **values)
 
 
 def test_a_resumed_page_says_which_rounds_it_plots():

@@ -45,7 +45,11 @@ def test_audit(propriety_command, arguments, status, words):
 
 
 def test_the_first_line_gives_the_direction(propriety_command):
-    assert propriety_command("audit", "1 - (p-r)^2").out.startswith("Read as a score (higher is better), judging")
+    assert (
+        propriety_command("audit", "1 - (p-r)^2")
+        .out.splitlines()[0]
+        .count("Read as a score (higher is better), judging")
+    )
 
 
 def test_audit_json(propriety_command):

@@ -38,7 +38,9 @@ TESTS = st.sampled_from(["r", "not r", "r == 0", "p > 0.5", "0.2 < p <= 0.7", "p
 FORMS = ["({} + {})", "({} - {})", "{} * {}", "max({}, {})", "min({}, {})", "helper({}, b={})", "{} / (2 + abs({}))"]
 FORMS += ["np.clip({}, -1, {})", "({}, {})[r]", "(math.tanh({}) - -{})", "np.where(p > K, {}, {})"]
 EXPRESSIONS = st.recursive(
-    st.sampled_from(["p", "r", "x", "y", "K", "2", "0.25", "TABLE[r]", "math.log(p)", "-p**2", "round(4 * p)"]),
+    st.sampled_from(
+        ["p", "r", "x", "y", "K", "2", "0.25", "TABLE[r]", "math.log(p)", "-p**2", "round(4 * p)", "5 * p % 2"]
+    ),
     lambda inner: (
         st.builds(str.format, st.sampled_from(FORMS), inner, inner)
         | st.builds("({} if {} else {})".format, inner, TESTS, inner)
@@ -59,6 +61,12 @@ BLOCKS = st.recursive(
         st.builds(list.__add__, inner, inner)
         | st.builds(lambda test, a: [f"if {test}:", *indented(a)], TESTS, inner)
         | st.builds(lambda test, a, b: [f"if {test}:", *indented(a), "else:", *indented(b)], TESTS, inner, inner)
+        | st.builds(
+            lambda test, jump, a: ["for k in (1, 0.5):", *indented([f"if {test}: {jump}", *a, "y = y + k"])],
+            st.sampled_from(["p < k", "r == 1 and p < k"]),
+            st.sampled_from(["break", "continue"]),
+            inner,
+        )
     ),
     max_leaves=5,
 )
@@ -70,7 +78,7 @@ PREAMBLE = "K = 0.4\nTABLE = {0: -1, 1: 3}\ndef helper(a, c=3, b=1):\n    x = a 
 def test_a_generated_program_computes_its_translation(saved, block):
     body = indented(["x, y = p - r, 1", *block, "return x - 2 * y + p * r"])
     place = saved(PREAMBLE + "\n".join(body), "import math\nimport numpy as np\n")
-    assert_computes(Rule.of(place), runpy.run_path(place.removesuffix(":f"))["f"])
+    assert_computes(Rule.of(place, scale=1), runpy.run_path(place.removesuffix(":f"))["f"])
 
 
 @settings(max_examples=300)
@@ -104,6 +112,48 @@ def test_arrays_guards_and_modules(saved, source, meaning):
     assert_computes(Rule.of(saved(source)), meaning)
 
 
+BATCHES = [
+    "def f(ps, r):\n if not ps or len(ps) != len(r):\n  return 0.0\n t = 0.0\n for p, y in zip(ps, r):\n"
+    "  if p < 0.1:\n   continue\n  t -= (p - y)**2\n return t / len(ps)",
+    "def f(ps, r):\n o = []\n for i in range(len(ps)):\n  o.append(ps[i] if r[i] else 1 - ps[i])\n return sum(o)",
+    "def f(ps, r):\n if any(p < 0 or p > 1 for p in ps):\n  raise ValueError\n"
+    " return sum([abs(p - r[i]) for i, p in enumerate(ps)])",
+    "def f(ps, r):\n ps, r = np.array(ps), np.array(r)\n assert np.all((0 <= ps) & (ps <= 1)) and ps.ndim == 1\n"
+    " return np.dot(r, np.select([ps < 0.3, ps < 0.6], [0, ps], 2)) / ps.shape[0]",
+    "class A:\n K = 3\n def __init__(self, a):\n  self.a = a\n"
+    " def loss(self, p, r):\n  return self.a * (p - r)**self.K\n"
+    "class B(A):\n K = 2\n def __init__(self):\n  super().__init__(5)\n"
+    " def loss(self, p, r):\n  return super().loss(p, r) + A.K\n"
+    "def f(ps, r):\n b = B()\n return sum(b.loss(p, y) * {1: 2}.get(y, 7) for p, y in zip(ps, r))",
+]
+
+
+@pytest.mark.parametrize("source", BATCHES)
+def test_a_batch_of_one_computes_its_translation(saved, source):
+    place = saved(source, "import numpy as np\n")
+    function = runpy.run_path(place.removesuffix(":f"))["f"]
+    assert_computes(Rule.of(place, report="ps"), lambda p, r: function([p], [r]))
+
+
+@pytest.mark.parametrize(
+    ("guard", "scale", "legal"),
+    [
+        ("assert 50 <= p <= 99", 100, "from 50 to 99"),
+        ("assert p in (0.125, 0.25, 0.75)", 1, "among 0.125, 0.25, 0.75"),
+        ("assert 0.2 < p < 0.9", 1, "from 0.2 to 0.9"),
+    ],
+)
+def test_guards_give_the_legal_reports_and_the_lie_passes_them(saved, guard, scale, legal):
+    place = saved(f"def f(p, r):\n {guard}\n return abs(p - {scale} * r)", "")
+    found, function = audit(place, scale=scale), runpy.run_path(place.removesuffix(":f"))["f"]
+    assert str(found.rule.reports) == legal
+    belief, report = (float(x * scale) for x in (found.witness.belief, found.witness.report))
+    lie, honesty = (function(x, 0) * (scale - belief) + function(x, 1) * belief for x in (report, belief))
+    assert lie < honesty
+    with pytest.raises(InputError, match="raises an exception"):
+        audit(place, scale=scale, reports=f"0..{scale}")
+
+
 @pytest.mark.parametrize(
     ("source", "reason"),
     [
@@ -111,7 +161,16 @@ def test_arrays_guards_and_modules(saved, source, meaning):
         ("def f(p, r):\n return 1 - (p * r).sum() / (p + r).sum()", "each forecast on its own"),
         ("def f(p, r):\n return np.sqrt(np.mean((p - r)**2))", "each forecast on its own"),
         ("def f(p, r):\n return (p.mean() - r)**2", "rest of its batch"),
-        ("def f(p, r):\n assert p > 0.5\n return p * r", "raises an exception at"),
+        ("def f(p, r):\n assert p != 0.5\n return p * r", "raises an exception on"),
+        ("def f(p, r):\n assert 0 <= p <= 10\n return p * r", "--scale 10"),
+        ("def f(p, r):\n assert isinstance(p, int)\n return p * r", "--step 1"),
+        ("def f(p, r):\n t = 0\n for a, b in zip(p, r):\n  t += a * b + t\n return t", "one example to another"),
+        ("def f(p, r):\n t = 0\n for a, b in zip(p, r):\n  t = a * b\n return t", "one example to another"),
+        ("def f(p, r):\n for a, b in zip(p, r):\n  return a * b", "stop early"),
+        ("def f(p, r):\n t = []\n for a, b in zip(p, r):\n  if b:\n   t.append(a)\n return t", "number is needed"),
+        ("def f(p, r):\n return p * r if len(p) > 50 else r - p", "size of the batch"),
+        ("def f(p, r):\n return p * r, p - r", "several values"),
+        ("from m import B\nclass f(B):\n def forward(self, p, r):\n  return p * r", "CLASS.METHOD"),
         ("def f(p, r):\n a = p - r\n b = a\n b *= 2\n return a", "another name"),
         ("def f(p, r):\n return (p > 0.5) + (r > 0.5)", "truth values"),
         ("def f(p, r):\n while p:\n  pass", "known as statements"),
@@ -133,7 +192,6 @@ def test_arrays_guards_and_modules(saved, source, meaning):
         ("def f(p, r):\n w = np.ones_like(p)\n v = w\n v += r\n return w * p", "another name"),
         ("def f(p, r):\n return np.sum(p * r) / (len(p) + 1)", "size of the batch"),
         ("def f(p, r):\n return (p > 0.5) * (r == 1) + (p > 0.8) * (r == 1)", "truth values"),
-        ("def f(p, r):\n return round(math.log(p if r else 1 - p), 1)", "at most 250 values"),
         ("def f(y, t):\n return (y - t)**2", "--report"),
         ("@other\ndef f(p, r):\n return p * r", "decorator"),
         ("def f(a, b):\n return a * b", "--report"),
@@ -240,7 +298,7 @@ def test_typed_formulas_have_the_same_freedoms(formula, roles, verdict):
 
 def test_the_lie_is_also_given_in_the_authors_units():
     found = audit("(1 + r)*(x/100 - r)^2", report="x", scale=100)
-    sentence = f"That lie is x = {100 * found.witness.report}."
+    sentence = f"reporting x = {100 * found.witness.report} "
     assert sentence in str(found)
     with pytest.raises(AssertionError, match=sentence):
         assert_proper(found.rule)
@@ -261,7 +319,8 @@ def test_a_parameter_may_set_the_rounding(propriety_command):
     [
         (["np.where((p > 0.5) ^ (r == 1), 1, 0)"], "exclusive or"),
         (["q = p; (q - r)^2 # Brier\n + p"], "comment"),
-        (["(round(p) - r)^2", "--decisions=0..10"], "plain formula"),
+        (["(int(p) - r)^2", "--decisions=0..10"], "plain formula"),
+        (["(round(p, 3) - r)^2"], "more than 250 pieces"),
         (["(pi - r)^2", "--report", "pi"], "constant"),
     ],
 )
@@ -274,4 +333,4 @@ def test_a_typed_formula_with_two_meanings_is_refused(propriety_command, argumen
 @pytest.mark.parametrize("formula", ["int(round(p) == r)", "([0.125, 0.375, 0.625, 0.875][min(int(4*p), 3)] - r)^2"])
 def test_a_rounding_inside_a_condition_has_a_page(propriety_command, formula):
     assert propriety_command("audit", formula, "--html", "page.html").status == 0
-    assert "<math" in Path("page.html").read_text("utf-8")
+    assert "<strong>Proper</strong>" in Path("page.html").read_text("utf-8")

@@ -69,7 +69,7 @@ def test_a_score_for_decisions_is_not_taken_for_a_loss():
 
 
 def test_the_weight_of_a_rule_that_jumps_includes_its_mass():
-    assert re.search(r"1 +as a point mass at p = 3/10", str(audit("cost-weighted", parameters={"c": 0.3})))
+    assert re.search(r"1 +as a point mass at p = 0.3", str(audit("cost-weighted", parameters={"c": 0.3})))
     assert "point mass" not in str(audit("winkler", parameters={"c": 0.3}))
 
 

@@ -19,6 +19,7 @@ from .scan import Scan
 NEGLIGIBLE = fmpq(1, 10**9)  # a gain below this need not be enclosed closely
 _ROOM = 0.008  # the ceiling's share above the best lie that is found, which keeps the enclosure within 1%
 _MOST_KNOTS, _LOOSER, _ZOOMS = 500, 2, 14
+_FINEST = 1e-5  # of the rule's size: chords that missed a close ceiling will not reach one below this
 _SPARE = fmpq(21, 20)  # over the largest value seen on a grid
 
 
@@ -40,7 +41,7 @@ def propose_gain(scan: Scan, legal: Span) -> Iterator[Any]:
             ceiling *= _LOOSER**4  # since that was too close to prove
             if (failures := failures + 1) == 2:
                 break
-        ceiling *= _LOOSER
+        ceiling = max(ceiling * _LOOSER, curve.size * _FINEST)
     if drift:
         yield found | drift[1]
 
@@ -55,6 +56,8 @@ class _Curve:
         spots = {spot.p.value for spot in scan.ordered() if spot.p.op == "num"}
         self.grid = sorted(x for x in spots if not (x < self.legal[0] or x > self.legal[1]))
         self.table = [[float(loss) for loss in self.losses(x)] for x in self.grid]
+        low, high = (self.table[len(self.table) * k // 3] for k in (1, 2))
+        self.size = abs(high[0] - low[0]) + abs(high[1] - low[1])
 
     def best_lie(self) -> tuple[tuple[fmpq, fmpq], float]:
         def gain(belief: fmpq) -> float:
@@ -71,6 +74,7 @@ class _Curve:
     def chords(self, ceiling: float) -> dict[str, Any] | None:
         """Halve each chord until honesty's expected loss is seen to stay within the ceiling of it."""
 
+        @cache
         def floor(belief: fmpq) -> float:
             least = float(self.risk(belief, self.least(belief)))
             return least - (ceiling - (honest(belief) - least)) / 4  # a quarter of the room there
@@ -100,6 +104,7 @@ class _Curve:
         return {"by": "chords", "cuts": list(map(str, knots[1:-1])), "floors": floors, "ceiling": top, "tight": ["1/2"]}
 
     def risk(self, belief: fmpq, report: fmpq) -> arb:
+        self.scan.kernel.spend(1)
         return _expected(belief, self.losses(report))
 
     def _risks(self, belief: fmpq) -> list[float]:
