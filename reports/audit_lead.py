@@ -51,7 +51,7 @@ def headline(audit: Audit) -> tuple[str, str]:
 def lead(audit: Audit, verdict_only: bool = False) -> Iterator[str]:
     """The lines that follow the headline. One that starts with spaces is a formula."""
     if audit.obligation:
-        yield f"This remains to be proved: {audit.obligation}."
+        yield f"The proof stopped at a step that it could not establish: {audit.obligation}."
         return
     if audit.witness:
         lie = audit.witness.told(audit.rule)
@@ -101,7 +101,8 @@ def _how_much(audit: Audit) -> str:
     with suppress(Undecided):
         if (whole := audit.range).lower == math.inf:
             return f"{words}. The rule's own range has no limit."
-        share = _plain(max(100 * Fraction(gain.upper) / Fraction(whole.lower), _LEAST_PERCENT), ROUND_CEILING, 2)
+        percent = 100 * min(Fraction(gain.upper) / Fraction(whole.lower), Fraction(1))  # No gain exceeds the range.
+        share = _plain(max(percent, _LEAST_PERCENT), ROUND_CEILING, 2)
         return f"{words}. That is at most {share}% of the rule's range, which is {_about(whole)}."
     return f"{words}."
 

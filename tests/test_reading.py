@@ -112,6 +112,24 @@ def test_arrays_guards_and_modules(saved, source, meaning):
     assert_computes(Rule.of(saved(source)), meaning)
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "for cut, win in (0.9, 3), (0.6, 2):\n  if p >= cut:\n   break\n else:\n  return 0\n return win if r else -win",
+        "key = 'right' if r else 'wrong'\n return {'right': 1, 'wrong': -2}[key] * p",
+        "win, lose = {0: (1, 0), 1: (2, -2)}[p > 0.5]\n return win if r else lose",
+        "import bisect\n return (0, 2, 5)[bisect.bisect([0.25, 0.5], p)] * (2 * r - 1)",
+        "match r:\n  case 0 if p > 0.5:\n   return -1\n  case 1 | 0 if p > 0.2:\n   return p\n  case _:\n   return 0",
+        "try:\n  p = float(p)\n except ValueError:\n  return 0\n return (p or 0.5) * r",
+        "e = p - r\n c = e.copy()\n c[e > 0] *= 3\n return (c * e).mean()",
+    ],
+)
+def test_a_scalar_program_computes_its_translation(saved, source):
+    place = saved(f"def f(p, r):\n {source}", "import numpy as np\n")
+    function = runpy.run_path(place.removesuffix(":f"))["f"]
+    assert_computes(Rule.of(place), (lambda p, r: function(np.array([p]), r)) if "copy" in source else function)
+
+
 BATCHES = [
     "def f(ps, r):\n if not ps or len(ps) != len(r):\n  return 0.0\n t = 0.0\n for p, y in zip(ps, r):\n"
     "  if p < 0.1:\n   continue\n  t -= (p - y)**2\n return t / len(ps)",
@@ -140,6 +158,7 @@ def test_a_batch_of_one_computes_its_translation(saved, source):
     [
         ("assert 50 <= p <= 99", 100, "from 50 to 99"),
         ("assert p in (0.125, 0.25, 0.75)", 1, "among 0.125, 0.25, 0.75"),
+        ("assert all([p >= 0.2, p <= 0.8])", 1, "from 0.2 to 0.8"),
         ("assert 0.2 < p < 0.9", 1, "from 0.2 to 0.9"),
     ],
 )
@@ -167,13 +186,13 @@ def test_guards_give_the_legal_reports_and_the_lie_passes_them(saved, guard, sca
         ("def f(p, r):\n t = 0\n for a, b in zip(p, r):\n  t += a * b + t\n return t", "one example to another"),
         ("def f(p, r):\n t = 0\n for a, b in zip(p, r):\n  t = a * b\n return t", "one example to another"),
         ("def f(p, r):\n for a, b in zip(p, r):\n  return a * b", "stop early"),
-        ("def f(p, r):\n t = []\n for a, b in zip(p, r):\n  if b:\n   t.append(a)\n return t", "number is needed"),
+        ("def f(p, r):\n t = []\n for a, b in zip(p, r):\n  if b:\n   t.append(a)\n return t", "filled by a loop"),
         ("def f(p, r):\n return p * r if len(p) > 50 else r - p", "size of the batch"),
         ("def f(p, r):\n return p * r, p - r", "several values"),
         ("from m import B\nclass f(B):\n def forward(self, p, r):\n  return p * r", "CLASS.METHOD"),
         ("def f(p, r):\n a = p - r\n b = a\n b *= 2\n return a", "another name"),
         ("def f(p, r):\n return (p > 0.5) + (r > 0.5)", "truth values"),
-        ("def f(p, r):\n while p:\n  pass", "known as statements"),
+        ("def f(p, r):\n while p:\n  pass", "kind of statement"),
         ("def f(p, r):\n return f(p, r)", "calls itself|too many"),
         ("def f(p, r):\n" + "".join(f" if p * r > {k}e-3: p = p + 1\n" for k in range(60)), "too many"),
         ("K = 1\nK = 2\ndef f(p, r):\n return K * p * r", "K is not simply"),
@@ -185,7 +204,28 @@ def test_guards_give_the_legal_reports_and_the_lie_passes_them(saved, guard, sca
         ("def f(p, r):\n return (1 / (1 + math.exp(-p)) - r)**2", "--scale logit"),
         ("def f(p, r):\n return (min(p, 100) / 100 - r)**2", "--scale 100"),
         ("def f(p, r):\n return -np.mean(np.sum(r * np.log(p), axis=1))", "over classes"),
-        ("def f(p, r):\n if not p:\n  raise ValueError\n return p * r", "batch is empty"),
+        ("def f(p, r):\n if not p:\n  raise ValueError\n return np.mean(p * r)", "truth of a whole batch"),
+        ("def f(p, r):\n return np.mean([(x - r)**2 for x in p])", "every outcome"),
+        ("def f(p, r):\n z = zip(p, r)\n return sum(a * b for a, b in z)", "only once"),
+        ("def f(p, r):\n t = []\n u = t\n for a, b in zip(p, r):\n  t.append(a)\n return sum(u)", "start empty"),
+        ("from m import MODE\ndef f(p, r):\n return p * r if MODE == 'a' else r - p", "not known"),
+        ("import m\ndef f(p, r):\n return p * r if m.EPS is None else r - p", "not known"),
+        ("import m\ndef f(p, r):\n return p * r if m.FLAG else r - p", "number is needed"),
+        ("def f(p, r):\n if isinstance(p, list):\n  assert p > 0.6\n return p * r", "isinstance"),
+        ("def f(p, r):\n assert isinstance(p, (int, np.integer))\n return p * r", "--step 1"),
+        ("def f(p, r):\n return {'right': r, 'brier': (p - r)**2}", "several values"),
+        ("def f(p, r):\n w = np.ones_like(r)\n w[p > 0.5] = 0.5\n return w * p * r", "whole numbers"),
+        (
+            "class f:\n def __init__(self, k=1):\n  if isinstance(k, int):\n   self.k = k\n  else:\n   self.k = 2\n"
+            " def __call__(self, p, r):\n  return abs(p - r)**self.k",
+            "not fixed",
+        ),
+        (
+            "from dataclasses import dataclass\n@dataclass\nclass A:\n k: int = 1\n"
+            " def __call__(self, p, r):\n  return abs(p - r)**self.k\nclass f(A):\n k = 2",
+            "decorated",
+        ),
+        ("class A:\n pass\nclass f(A):\n def __call__(self, p, r):\n  return super(A, self).g(p, r)", "own class"),
         ("def f(p, r):\n if not r:\n  return 0\n return p * [b for b in r]", "number is needed"),
         ("def f(p, r):\n if not r:\n  raise ValueError\n return np.mean(p * r)", "whole batch"),
         ("def f(p, r):\n return np.mean([a for a in p] + [b for b in r])", "number is needed"),

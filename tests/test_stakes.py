@@ -35,6 +35,7 @@ def expected_losses(formula, reports):
         ("(1 + 3*r)*(p - r)^2", 0.5, 0.9, "response"),
         (FOCAL, 0, 1, "chords"),
         (FOCAL, 0.3, 0.6, "chords"),
+        ("((p + floor(3*p)/3)/2 - r)^2", 0, 1, "chords"),
         ("(floor(10*p)/10 - r)^2", 0, 1, None),
     ],
 )

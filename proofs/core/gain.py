@@ -70,7 +70,12 @@ def _is_infinite(kernel: Kernel, rule: Shape) -> bool:
     honest = [risk(kernel, row.belief, row) for row in rule.points]
     for span, row in zip(rule.spans, rule.pieces, strict=True):
         honest += [limit(kernel, row.bayes_risk, span, end) for end in span]
-    return INFINITY in honest or any(-INFINITY in row and INFINITY not in row for row in corners(kernel, rule))
+    unlimited = [row for row in corners(kernel, rule) if -INFINITY in row]
+    if INFINITY in honest or any(INFINITY not in row for row in unlimited):
+        return True
+    if unlimited:
+        raise Unproved("the gain where one outcome pays without limit, and the other costs without limit")
+    return False
 
 
 def _gains(facts: Facts, floor: Shape) -> Shape:

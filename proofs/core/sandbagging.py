@@ -8,7 +8,7 @@ from functools import partial, reduce
 from typing import Any, NamedTuple
 
 from ...symbolic.printer import text
-from ...symbolic.terms import INFINITY, ONE, ZERO, P, Term
+from ...symbolic.terms import INFINITY, ONE, ZERO, P, Term, derivative
 from .algebra import Unproved, proves
 from .bounds import Bounds, highest, smaller
 from .branches import difference, limit, side_of_infinity, signed
@@ -53,14 +53,15 @@ def sandbagging(facts: Facts) -> Sandbagging | None:
 
 
 def _from_corners(facts: Facts) -> tuple[Term, Term]:
-    """V(0) and V's slope there, if the reports that are best on failure are at cuts, or on flat pieces."""
+    """V(0) and V's slope there, if the best reports on failure are at cuts, or on pieces where ℓ₁ is monotone."""
     kernel, rule = facts.kernel, facts.shape
     rows, least = corners(kernel, rule), partial(reduce, partial(smaller, kernel))
     failing = least([row.loss0 for row in rows])
     if failing is INFINITY or any(-INFINITY in row for row in rows):
         raise Unproved("the best expected loss on failure is finite, and no report gains without limit")
     for span, row in zip(rule.spans, rule.pieces, strict=True):
-        if "p" in row.loss0.symbols | row.loss1.symbols and kernel.sign(row.loss0 - failing, span) <= 0:
+        side = kernel.sign(row.loss0 - failing, span)
+        if side < 0 or (side == 0 and kernel.known_sign(derivative(row.loss1), span) is None):
             raise Unproved("the best report on failure is at a breakpoint")
     ties = [row for row in rows if not signed(kernel, difference(row.loss0, failing), UNIT)]
     return failing, least([difference(row.loss1, failing) for row in ties])

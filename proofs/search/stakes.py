@@ -10,9 +10,10 @@ from flint import arb, fmpq
 
 from ...symbolic.printer import text
 from ...symbolic.terms import ONE, ZERO, P, Term, derivative, number
+from ..core.algebra import proves
 from ..core.enclosure import evaluate, rational
 from ..core.kernel import Span
-from ..core.shape import risk
+from ..core.shape import is_continuous, require_fair_jumps, risk
 from .numerics import ball, recognise, root, rounded, side, simplest_between
 from .scan import Scan
 
@@ -52,6 +53,7 @@ class _Curve:
     def __init__(self, scan: Scan, legal: Span) -> None:
         self.scan, self.legal = scan, [evaluate(end) for end in legal]
         self.cuts = [evaluate(cut) for cut in scan.shape.cuts]
+        self.is_continuous = proves(lambda: is_continuous(scan.kernel, scan.shape))
         self.losses, self.least = cache(self._losses), cache(self._least)
         spots = {spot.p.value for spot in scan.ordered() if spot.p.op == "num"}
         self.grid = sorted(x for x in spots if not (x < self.legal[0] or x > self.legal[1]))
@@ -77,7 +79,8 @@ class _Curve:
         @cache
         def floor(belief: fmpq) -> float:
             least = float(self.risk(belief, self.least(belief)))
-            return least - (ceiling - (honest(belief) - least)) / 4  # a quarter of the room there
+            room = ceiling - (honest(belief) - least)
+            return least - (room if self.is_continuous else min(room, ceiling * _ROOM)) / 4  # A jump may take it all.
 
         def honest(belief: fmpq) -> float:
             is_legal = not (belief < self.legal[0] or belief > self.legal[1])
@@ -149,6 +152,8 @@ def _expected(belief: Any, losses: list[Any]) -> Any:
 def _drift(scan: Scan) -> tuple[fmpq, dict[str, Any]] | None:
     """The bound that the drift seems to give, with its evidence."""
     total, pieces = fmpq(0), []
+    if not proves(lambda: require_fair_jumps(scan.kernel, scan.shape)):
+        return None
     for span, row, grid in zip(scan.spans, scan.shape.pieces, scan.grids, strict=True):
         slope, shift = fmpq(0), fmpq(1)
         if (drift := scan.kernel.algebra(row.drift, span).product()) is not ZERO:

@@ -11,7 +11,7 @@ from ..functions import HOLDS, minus
 from ..legal import DECISIONS, LIST, LOGIT, Reports, Scale, between, listed
 from ..parser import parse
 from ..terms import ONE, ZERO, P, R, Term, build, derivative, node, substitute, subterms
-from .values import Unreadable
+from .values import EXAMPLE, Unreadable
 
 _FAR = fmpq(10**9)  # stands for an infinite logit
 
@@ -20,7 +20,8 @@ class Guards:
     """Each condition must compare lines in p, which here is the report in the author's units."""
 
     def __init__(self, conditions: Sequence[Term]) -> None:
-        self._tests = [substitute(node("or", *conditions), {R: outcome}) for outcome in (ZERO, ONE)]
+        any_holds = substitute(node("or", *conditions), {one: whole for whole, one in EXAMPLE.items()})
+        self._tests = [substitute(any_holds, {R: outcome}) for outcome in (ZERO, ONE)]
         gaps = [_line(minus(*each.args)) for test in self._tests for each in subterms(test) if each.op in HOLDS]
         self._turns = {-start / slope for start, slope in gaps if slope}
 

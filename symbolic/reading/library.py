@@ -4,8 +4,8 @@ Arguments have those libraries' names, so a keyword that would change the meanin
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial, reduce
-from typing import NamedTuple
 
 from ..functions import FALSE, TRUE, minus, negative, over
 from ..terms import HALF, INFINITY, MINUS_ONE, ONE, PI, ZERO, P, R, Term, node, number
@@ -13,7 +13,8 @@ from . import values
 from .values import SIZE, Total, Unreadable, choose, is_whole, numeric, rational, reduced, truth
 
 
-class Known(NamedTuple):
+@dataclass(frozen=True)
+class Known:
     """A name in a library, such as numpy.log or torch.float32."""
 
     path: str
@@ -31,8 +32,10 @@ def _binary(op: str) -> Callable[[object, object], Term]:
     return lambda input, other: node(op, numeric(input), numeric(other))
 
 
-def _builtin_extreme(op: str) -> Callable[..., Term]:
-    def extreme(first: object, *others: object) -> Term:
+def _builtin_extreme(op: str) -> Callable[..., object]:
+    def extreme(first: object, *others: object) -> object:
+        if op == "Max" and others in ((ONE,), (SIZE,)) and {first, *others} == {SIZE, ONE}:
+            return SIZE  # The batch is not empty.
         if not others and not (isinstance(first, tuple) and first):
             raise Unreadable("this makes one forecast's score depend on the rest of its batch")
         return _function(op)(*first) if isinstance(first, tuple) and not others else _function(op)(first, *others)
@@ -157,8 +160,21 @@ def _select(condlist: object, choicelist: object, default: object = ZERO) -> obj
     return default
 
 
+def _places_before(op: str) -> Callable[[object, object], object]:
+    """Where x would go in a rising list."""
+
+    def place(a: object, x: object) -> object:
+        cuts = [cut for each in a if (cut := rational(each)) is not None] if isinstance(a, tuple) else []
+        if not isinstance(a, tuple) or len(cuts) < len(a) or cuts != sorted(cuts):
+            raise Unreadable("the list must hold fixed numbers that rise")
+        tests = tuple(values.compare(op, x, number(cut)) for cut in cuts)
+        return _select(tests, tuple(map(number, range(len(cuts)))), number(len(cuts)))
+
+    return place
+
+
 def _is_finite(input: object) -> Term:
-    if input not in (P, R):
+    if input not in (P, R, *values.EXAMPLE.values()):
         raise Unreadable("only the report and the outcome themselves are known to be finite")
     return TRUE
 
@@ -203,7 +219,7 @@ def _sum(items: object) -> object:
 
 
 def _size(input: object, dim: object = ZERO) -> Total:
-    if not numeric(input).symbols or dim is not ZERO:
+    if not (isinstance(input, values.Listed) or numeric(input).symbols & {"p", "r"}) or dim is not ZERO:
         raise Unreadable("only the length of the batch is known")
     return SIZE
 
@@ -246,7 +262,8 @@ _OF_ARRAYS: dict[str, object] = {
     "mean average": _reduction(0),
     "sum": _reduction(1),
     "squeeze": lambda input, axis=None, dim=None: input,
-    "flatten ravel reshape view clone copy contiguous cpu": _flattened,
+    "flatten ravel reshape view contiguous cpu": _flattened,
+    "clone copy": lambda input: node("mul", ONE, numeric(input)),  # another term, since it is another array
 }
 _COMPARISONS = {"eq equal": "==", "ne not_equal": "!=", "gt greater": ">", "lt less": "<"}
 _COMPARISONS |= {"ge greater_equal": ">=", "le less_equal": "<="}
@@ -266,6 +283,9 @@ _SPECIAL: dict[str, object] = {
     "relu": lambda input: node("Max", numeric(input), ZERO),
     "softplus": _softplus,
     "logsigmoid log_sigmoid log_expit": _log_sigmoid,
+    "xlog1py": lambda x, y: choose(
+        values.compare("==", x, ZERO), ZERO, node("mul", numeric(x), node("log1p", numeric(y)))
+    ),
     "xlogy": lambda x, y: choose(values.compare("==", x, ZERO), ZERO, node("mul", numeric(x), _log(y))),
 }
 _LOSSES = {
@@ -286,6 +306,7 @@ _BUILTINS: dict[str, object] = {
     "bool": truth,
     "float": lambda x: {"inf": INFINITY, "-inf": negative(INFINITY)}.get(x) or _converted(x, "float"),
     "sum": _sum,
+    "list": lambda items: items if isinstance(items, tuple | values.Listed) else values.Listed(numeric(items)),
     "len": lambda items: number(len(items)) if isinstance(items, tuple) else _size(items),
 }
 
@@ -298,7 +319,7 @@ LIBRARY = {
         {"hypot": lambda a, b: node("sqrt", node("add", *(node("pow", numeric(x), number(2)) for x in (a, b))))},
     ),
     **_in("numpy jax.numpy torch", _OF_ARRAYS | _MAKERS),
-    **_in("scipy.special torch torch.special torch.nn.functional jax.nn jax.scipy.special", _SPECIAL),
+    **_in("scipy.special torch torch.special torch.nn.functional jax.nn jax.scipy.special flax.linen", _SPECIAL),
     **_in("torch.nn.functional", {name: loss for (name, _), loss in _LOSSES.items()}),
     **_in("torch.nn", {name: _layer(loss) for (_, name), loss in _LOSSES.items()}),
     **_in("torch.nn", {"Sigmoid": lambda: _unary("sigmoid"), "LogSigmoid": lambda: _log_sigmoid}),
@@ -308,7 +329,12 @@ LIBRARY = {
     ),
     **_in("numpy jax.numpy", {"select": _select}),
     **_in("statistics", {"mean fmean": _mean}),
+    **_in("bisect", {"bisect bisect_right": _places_before("<"), "bisect_left": _places_before("<=")}),
+    **_in("numpy", {"searchsorted": _places_before("<="), "digitize": lambda x, bins: _places_before("<")(bins, x)}),
     "math.fsum": _sum,
+    "optax.sigmoid_binary_cross_entropy": lambda logits, labels: _cross_entropy_of_logits(
+        logits, labels, reduction="none"
+    ),
     "sklearn.metrics.brier_score_loss": lambda y_true, y_proba: _squared_error(y_proba, y_true),
     "sys.float_info.epsilon": number(1, 2**52),
     "torchvision.ops.sigmoid_focal_loss": _focal,

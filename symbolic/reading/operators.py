@@ -1,16 +1,28 @@
 """What Python's operators, indexing and attributes do to values."""
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, KeysView
 from functools import partial
 
 from ..functions import FALSE, PYTHON_RELATIONS, TRUE
 from ..terms import ONE, ZERO, P, R, Term, node, number
 from . import values
 from .library import METHODS, Known
-from .loops import example_of
 from .scopes import Instance, named
-from .values import EACH, SIZE, Total, Unreadable, compare, is_condition, joined, negation, numeric, rational, truth
+from .values import (
+    EACH,
+    SIZE,
+    Total,
+    Unreadable,
+    compare,
+    example_of,
+    is_condition,
+    joined,
+    negation,
+    numeric,
+    rational,
+    truth,
+)
 
 _ARITHMETIC: dict[type, Callable[[object, object], object]] = {
     ast.Add: values.add,
@@ -48,6 +60,8 @@ def attribute(owner: object, name: str) -> object:
     if isinstance(owner, Instance):
         if (found := owner.attributes[name] if name in owner.attributes else owner.methods(name)) is not NotImplemented:
             return found
+    elif isinstance(owner, str) and name in ("lower", "upper", "strip", "casefold"):
+        return lambda: getattr(owner, name)()
     elif isinstance(owner, dict) and name in _OF_TABLES:
         return partial(_OF_TABLES[name], owner)
     elif isinstance(owner, Term) and owner.symbols & {"p", "r"} and name in _OF_BATCHES:
@@ -79,12 +93,20 @@ def look_up(table: object, key: object) -> object:
         if table_key(key) not in table:
             raise Unreadable("the table has no such entry")
         return table[table_key(key)]
-    rows = [(numeric(x), compare("==", key, each)) for each, x in table.items() if isinstance(each, Term)]
-    if numeric(key) is R or is_condition(key):
-        rows = [(numeric(table[each]), compare("==", key, each)) for each in (ZERO, ONE) if each in table]
-    if not rows:
+    is_flag = numeric(key) in (R, values.EXAMPLE[R]) or is_condition(key)
+    keys = [each for each in table if (each in (ZERO, ONE) if is_flag else isinstance(each, Term))]
+    if not keys:
         raise Unreadable("the table has no entry for a number")
-    return node("Piecewise", *(part for row in rows for part in row))
+    return _by_case([table[each] for each in keys], [compare("==", key, each) for each in keys])
+
+
+def _by_case(entries: list[object], tests: list[Term]) -> object:
+    rows = [each for each in entries if isinstance(each, tuple)]
+    if len(rows) == len(entries) and len(set(map(len, rows))) == 1:
+        return tuple(_by_case(list(column), tests) for column in zip(*rows, strict=True))
+    return node(
+        "Piecewise", *(part for entry, test in zip(entries, tests, strict=True) for part in (numeric(entry), test))
+    )
 
 
 def _get(table: dict[object, object], key: object, default: object = None) -> object:
@@ -117,9 +139,10 @@ def operate(operator: ast.operator, left: object, right: object) -> object:
 
 
 def relate(relation: ast.cmpop, left: object, right: object) -> Term:
-    if isinstance(relation, ast.In | ast.NotIn) and isinstance(right, tuple | dict | frozenset):
+    if isinstance(relation, ast.In | ast.NotIn) and isinstance(right, tuple | dict | KeysView):
         test = joined("or", [compare("==", left, each) for each in right])
     elif isinstance(relation, ast.Is | ast.IsNot) and right is None:
+        values.require_known(left)
         test = TRUE if left is None else FALSE
     elif type(relation) in PYTHON_RELATIONS:
         return compare(PYTHON_RELATIONS[type(relation)], left, right)

@@ -19,7 +19,23 @@ from ..terms import INFINITY, Term, number
 from .library import LIBRARY, TRUTHS, Known
 from .values import Unreadable
 
-_ONLY_LOOKING = ["len", "print", "super", "isinstance", "zip", "enumerate", "reversed", "sorted", "min", "max", "sum"]
+_ONLY_LOOKING = [
+    "len",
+    "print",
+    "super",
+    "isinstance",
+    "bisect",
+    "bisect_left",
+    "bisect_right",
+    "zip",
+    "enumerate",
+    "reversed",
+    "sorted",
+    "min",
+    "max",
+    "sum",
+]
+REBOUND, METHOD = "rebound names", "this function"  # are kept among the variables, and no variable can have these names
 Definition = ast.FunctionDef | ast.Lambda
 
 
@@ -63,17 +79,23 @@ class Local:
             raise value
         return value
 
+    def copy(self) -> "Local":
+        return Local(dict(self.variables), self.outer)
+
 
 class File:
     """A name must be given its value once, at the top level, and never be changed."""
 
-    def __init__(self, tree: ast.Module, evaluate: Callable[[ast.expr, Scope], object]) -> None:
-        self._tree, self._evaluate = tree, evaluate
+    def __init__(self, tree: ast.Module) -> None:
+        self._tree = tree
         self._bindings = Counter(bound_names(tree.body))
         everything = list(ast.walk(tree))
         self._bindings.update(name for each in everything if isinstance(each, ast.Global) for name in each.names)
         self._touched = {name for each in everything for name in _changed_by(each)}
-        self.find = cache(self._find)
+
+    def read_by(self, evaluate: Callable[[ast.expr, Scope], object]) -> "File":
+        self._evaluate, self.find = evaluate, cache(self._find)
+        return self
 
     def _find(self, name: str) -> object:
         if self._bindings["*"] or "globals" in self._touched:
@@ -120,6 +142,12 @@ class Live:
         return from_python(function.__globals__[name]) if name in function.__globals__ else builtin(name)
 
 
+def defaults_of(function: Function) -> dict[str, ast.expr | None]:
+    spec = function.definition.args
+    positional = zip(reversed([*spec.posonlyargs, *spec.args]), reversed(spec.defaults), strict=False)
+    return {name.arg: tree for name, tree in (*positional, *zip(spec.kwonlyargs, spec.kw_defaults, strict=True))}
+
+
 def builtin(name: str) -> Known:
     return Known(f"builtins.{name}")
 
@@ -159,7 +187,7 @@ def _changed_by(part: ast.AST) -> Iterator[str]:
     match part:
         case ast.Subscript(base, _, ast.Store() | ast.Del()) | ast.Attribute(base, _, ast.Store() | ast.Del()):
             yield from _root(base)
-        case ast.Call(ast.Attribute(base, method)) if method not in ("get", "keys", "values", "items"):
+        case ast.Call(ast.Attribute(base, method)) if method not in ("get", "keys", "values", "items", "index"):
             yield from _root(base)
         case ast.Call(ast.Name(name)) if name in _ONLY_LOOKING:
             pass

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -20,15 +21,17 @@ from ..legal import LOGIT, RANGE, Reports, Scale, read_reports
 from ..parameters import Parameter
 from ..parser import CONSTANTS, MAX_LENGTH, TYPOGRAPHY, parse
 from ..printer import in_decimals, text
-from ..terms import P, R, Term, node, number, substitute, symbol
+from ..terms import P, R, Term, number, substitute, symbol
+from . import classes, statements
 from .floats import in_floats
 from .guards import Guards
 from .library import LIBRARY, Known
 from .operators import attribute
-from .python import RAISES, Reader, defaults_of
-from .scopes import Class, File, Function, Instance, Local, from_python, named
+from .python import Reader
+from .scopes import Class, File, Function, Instance, Local, defaults_of, from_python, named
 from .units import in_probabilities, likely_scale
-from .values import Listed, Total, Unreadable, numeric, unlisted
+from .values import Unreadable, numeric
+from .ways import Way, first_reading
 
 MOST_BYTES = 2**20
 _REPORT = re.compile(
@@ -84,20 +87,31 @@ class Translation(NamedTuple):
 def read_code(rule: object, parameters: Sequence[Parameter], roles: Roles) -> Translation:
     """A `FILE.py:NAME`, or a live function."""
     name = str(rule).strip() if isinstance(rule, str) else getattr(rule, "__name__", type(rule).__name__)
-    given = {each.name: _value_of(each) for each in parameters}
     with _explained(name):
-        reader, found = _in_file(name) if isinstance(rule, str) else (Reader(name, True), from_python(rule))
-        method = name.rpartition(":")[2].partition(".")[2] if isinstance(rule, str) else ""
-        function = _function(reader, found, method, given)
-        arguments, required = _arguments(function)
-        if unknown := [each for each in given if each not in arguments]:
-            raise Unreadable(f"it has no argument {unknown[0]}")
-        report, outcome = _parts([each for each in required if each not in given], arguments, roles)
-        own = _of_numbers_or_lists(reader, lambda p: reader.call(function, [], given | {report: p, outcome: R}), roles)
-        translation = _translation(name, reader, own, roles._replace(report=report, outcome=outcome), parameters, True)
+        code = _in_file(name) if isinstance(rule, str) else _Code(name, True, lambda _: from_python(rule), "")
+        reader, own, roles = first_reading(partial(_read, code, parameters, roles))
+        translation = _translation(name, reader, own, roles, parameters, True)
     if callable(rule) and not parameters:
         _compare_with(rule, translation)
     return translation
+
+
+class _Code(NamedTuple):
+    where: str
+    has_arrays: bool
+    find: Callable[[Reader], object]
+    method: str
+
+
+def _read(code: _Code, parameters: Sequence[Parameter], roles: Roles, way: Way) -> tuple[Reader, Term, Roles]:
+    reader, given = Reader(code.where, code.has_arrays, way.has_lists), {x.name: _value_of(x) for x in parameters}
+    function = _function(reader, code.find(reader), code.method, given)
+    arguments, required = _arguments(function)
+    if unknown := [each for each in given if each not in arguments]:
+        raise Unreadable(f"it has no argument {unknown[0]}")
+    report, outcome = _parts([each for each in required if each not in given], arguments, roles)
+    own = way.formula(reader, lambda p, r: reader.call(function, [], given | {report: p, outcome: r}), roles.decisions)
+    return reader, own, roles._replace(report=report, outcome=outcome)
 
 
 def read_typed(typed: str, parameters: Sequence[Parameter], roles: Roles) -> Translation:
@@ -114,7 +128,9 @@ def read_typed(typed: str, parameters: Sequence[Parameter], roles: Roles) -> Tra
             raise Unreadable(f"{taken.pop()} is a constant in formulas")
         if unused := [each.name for each in parameters if each.name not in re.findall(r"\w+", typed)]:
             raise Unreadable(f"it has no parameter {unused[0]}")
-        own = _formula(reader, lambda p: _typed_value(reader, typed, _Typed(fixed | {report: p, outcome: R})), roles)
+        own = Way().formula(
+            reader, lambda p, r: _typed_value(reader, typed, _Typed(fixed | {report: p, outcome: r})), roles.decisions
+        )
         roles = roles._replace(report=report, outcome=outcome)
         return _translation(" ".join(typed.split()), reader, own, roles, parameters, report != "p")
 
@@ -131,7 +147,7 @@ def _typed_value(reader: Reader, typed: str, names: "_Typed") -> object:
         raise Unreadable("it must end with an expression")
     if any(isinstance(each, ast.FunctionDef | ast.Lambda) for part in definitions for each in ast.walk(part)):
         raise Unreadable("put functions in a file, and give FILE.py:NAME")
-    return reader.run([*definitions, ast.copy_location(ast.Return(last.value), last)], Local({}, names))
+    return statements.run(reader, [*definitions, ast.copy_location(ast.Return(last.value), last)], Local({}, names))
 
 
 class _Typed:
@@ -177,9 +193,9 @@ def _parsed(source: str | bytes) -> ast.Module:
         raise Unreadable(f"line {getattr(error, 'lineno', 1)} is not Python: {getattr(error, 'msg', error)}") from None
 
 
-def _in_file(place: str) -> tuple[Reader, object]:
+def _in_file(place: str) -> _Code:
     path, _, dotted = place.rpartition(":")
-    name = dotted.partition(".")[0]
+    name, _, method = dotted.partition(".")
     try:
         with Path(path).open("rb") as file:
             content = file.read(MOST_BYTES + 1)
@@ -187,20 +203,26 @@ def _in_file(place: str) -> tuple[Reader, object]:
         raise Unreadable(error.strerror) from None
     if len(content) > MOST_BYTES:
         raise Unreadable(f"the file is past the limit of {MOST_BYTES // 2**20} MiB")
-    reader = Reader(path, has_arrays=any(each.encode() in content for each in _ARRAYS))
-    if (found := File(_parsed(content), reader.value).find(name)) == Known(f"builtins.{name}"):
-        raise Unreadable(f"the file does not define {name}")
-    return reader, found
+    file_scope = File(_parsed(content))
+
+    def find(reader: Reader) -> object:
+        if (found := file_scope.read_by(reader.value).find(name)) == Known(f"builtins.{name}"):
+            raise Unreadable(f"the file does not define {name}")
+        return found
+
+    return _Code(path, any(each.encode() in content for each in _ARRAYS), find, method)
 
 
 def _function(reader: Reader, found: object, method: str, given: dict[str, object]) -> Function:
     """The values that a class's `__init__` takes are removed from `given`."""
     if isinstance(found, Class):
-        found = reader.call(found, [], {name: given.pop(name) for name in reader.settings_of(found) if name in given})
+        found = reader.call(
+            found, [], {name: given.pop(name) for name in classes.settings_of(reader, found) if name in given}
+        )
     if method:
         found = attribute(found, method)
     if isinstance(found, Instance):
-        return reader.entry(found)
+        return classes.entry(found)
     if not isinstance(found, Function):
         raise Unreadable("it is not a function written in Python, or a class with `forward` or `__call__`")
     return found
@@ -256,45 +278,6 @@ def _scale(roles: Roles, likely: str | None) -> Scale:
     return term.value
 
 
-def _of_numbers_or_lists(reader: Reader, value: Callable[[object], object], roles: Roles) -> Term:
-    """`if not labels` asks whether a list is empty, if the code's loops show that it takes lists."""
-    try:
-        return _formula(reader, value, roles)
-    except (InputError, Unreadable):
-        reader.start_again_with_lists()
-        with suppress(InputError, Unreadable):
-            own = _formula(reader, value, roles)
-            if reader.has_looped:
-                return own
-        raise
-
-
-def _formula(reader: Reader, value: Callable[[object], object], roles: Roles) -> Term:
-    """Decisions that are words are tried one by one, and p counts them."""
-    listed = read_reports(None, None, roles.decisions, fmpq(1))
-    if not (listed and listed.are_named):
-        return _for_one_example(reader, value(P))
-    branches = []
-    for word, place in zip(listed.names, listed.values, strict=True):
-        branches += [_for_one_example(reader, value(word)), node("==", P, parse(place))]
-    return node("Piecewise", *branches)
-
-
-def _for_one_example(reader: Reader, result: object) -> Term:
-    if isinstance(result, tuple | dict):
-        parts = result.values() if isinstance(result, dict) else result
-        terms = [each.term if isinstance(each, Total | Listed) else each for each in parts]
-        varying = [each for each in terms if isinstance(each, Term) and "p" in each.symbols]
-        if len(varying) != 1:
-            raise Unreadable("it returns several values, and it cannot be told which is the rule")
-        result = varying[0]
-    if result is RAISES or result is None:
-        raise Unreadable("it does not return a number")
-    if reader.takes_batch and reader.tests_outcome:
-        raise Unreadable("it tests the truth of a whole batch of outcomes. To ask if that is empty, use len")
-    return result.term if isinstance(result, Total) else numeric(unlisted(result))
-
-
 def _translation(
     label: str, reader: Reader, own: Term, roles: Roles, given: Sequence[Parameter], may_have_units: bool
 ) -> Translation:
@@ -304,7 +287,9 @@ def _translation(
             raise Unreadable(f"its value does not depend on the {role}, {names[part is R]}")
     scale = _scale(roles, (likely_scale(own) or guards.likely_scale()) if may_have_units else None)
     reports, refuses_an_end = guards.legal(read_reports(roles.reports, roles.step, roles.decisions, scale), scale)
-    if reader.wants_whole and (reports is None or reports.form == RANGE):
+    if reader.wants_whole and (
+        not reports or reports.form == RANGE or not all(x.lstrip("-").isdigit() for x in reports.names)
+    ):
         raise Unreadable(f"it takes only whole numbers for {names[0]}. List them with --reports and --step 1")
     # A decimal is written as a symbol that is spelled like it, so that it is printed as it was typed.
     typed = {value: symbol(digits) for value, digits in reader.decimals.items()}

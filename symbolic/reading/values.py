@@ -3,14 +3,16 @@
 A number that may depend on the report and the outcome is a `Term`. An array is the term for any one of its entries.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from flint import fmpq
 
 from ..functions import FALSE, HOLDS, TRUE, negative, over
 from ..parser import CONDITIONS, as_number
-from ..terms import ONE, ZERO, R, Term, build, node, substitute, subterms
+from ..terms import ONE, ZERO, P, R, Term, build, node, substitute, subterms, symbol
 
 
 class Unreadable(Exception):
@@ -32,17 +34,41 @@ class Listed:
     term: object
 
 
-class EmptyList(tuple[()]):
-    """A `[]`, which a loop over the batch may fill."""
+class EmptyList:
+    """A variable that was given `[]`, for a loop over the batch to fill."""
 
 
+RAISES = object()  # what a function gives where it raises an exception
+EXAMPLE = {P: symbol("one report"), R: symbol("one outcome")}  # stand for those inside a loop over the batch
 EACH = object()  # the place of any one example in the batch
 SIZE = Total(ONE, 1)  # of the batch
 _FEWEST_EXAMPLES = 10  # A test of whether the batch is smaller than this guards a special case, and is taken to fail.
 
 
 def unlisted(value: object) -> object:
-    return value.term if isinstance(value, Listed) else value
+    return value.term if isinstance(value, Listed) and not isinstance(value.term, tuple) else value
+
+
+def example_of(batch: object) -> object:
+    if isinstance(batch, Listed) and isinstance(batch.term, tuple):
+        return tuple(substitute(numeric(each), EXAMPLE) for each in batch.term)
+    if isinstance(item := unlisted(batch), Term) and item.symbols & {"p", "r"}:
+        return substitute(item, EXAMPLE)
+    raise Unreadable("a loop must be over a fixed table, or over the examples of the batch")
+
+
+def depends_on_report(value: object) -> bool:
+    return any(part.symbols & {"p", EXAMPLE[P].name} for part in terms_in(value))
+
+
+def terms_in(value: object) -> Iterator[Term]:
+    if isinstance(value, Term):
+        yield value
+    elif isinstance(value, Total | Listed):
+        yield from terms_in(value.term)
+    elif isinstance(value, dict | list | tuple):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from terms_in(each)
 
 
 def numeric(value: object) -> Term:
@@ -70,7 +96,7 @@ def is_condition(value: object) -> bool:
 def is_whole(term: Term) -> bool:
     if term.op == "Piecewise":
         return all(map(is_whole, term.args[::2]))
-    return term is R or term.is_integer or (term.op in ("add", "mul") and all(map(is_whole, term.args)))
+    return term in (R, EXAMPLE[R]) or term.is_integer or (term.op in ("add", "mul") and all(map(is_whole, term.args)))
 
 
 def truth(value: object) -> Term:
@@ -80,7 +106,7 @@ def truth(value: object) -> Term:
         return TRUE
     if value is None or isinstance(value, str | tuple | dict):
         return TRUE if value else FALSE
-    return node("==", R, ONE) if value is R else compare("!=", value, ZERO)
+    return node("==", numeric(value), ONE) if value in (R, EXAMPLE[R]) else compare("!=", value, ZERO)
 
 
 def negation(test: Term) -> Term:
@@ -95,6 +121,8 @@ def joined(connective: str, tests: list[Term]) -> Term:
 
 def compare(op: str, left: object, right: object) -> Term:
     if op in ("==", "!=") and any(each is None or isinstance(each, str) for each in (left, right)):
+        for each in left, right:
+            require_known(each)
         if any(isinstance(each, Term) and each.symbols for each in (left, right)) and None not in (left, right):
             raise Unreadable("the report and the outcome must be numbers, and here one is compared with text")
         return TRUE if (left == right) == (op == "==") else FALSE
@@ -103,6 +131,12 @@ def compare(op: str, left: object, right: object) -> Term:
     if (a := rational(left)) is not None and (b := rational(right)) is not None:
         return TRUE if HOLDS[op](a, b) else FALSE
     return node(op, *(ONE if x is TRUE else ZERO if x is FALSE else numeric(x) for x in (left, right)))
+
+
+def require_known(value: object) -> None:
+    """A name from another file, or a property, could be anything, None and text included."""
+    if not (value is None or isinstance(value, str | tuple | dict | Term | Total | Listed | partial)):
+        raise Unreadable("this value is not known, so neither is the answer to the test")
 
 
 def _length(value: object, op: str) -> fmpq:
@@ -183,4 +217,4 @@ def _total(value: object) -> Total:
 
 
 def _varies(term: Term) -> bool:
-    return bool(term.symbols & {"p", "r"})
+    return bool(term.symbols & {"p", "r", *(each.name for each in EXAMPLE.values())})
