@@ -9,7 +9,21 @@ import typer
 
 from ..common.errors import InputError
 from ..common.files import writing, writing_each
-from .options import Json, Loss, Outcome, Params, Report, Rules, Scale, Score, code_files, formulas, kind_of, typed
+from .options import (
+    Json,
+    Loss,
+    Outcome,
+    Outcomes,
+    Params,
+    Report,
+    Rules,
+    Scale,
+    Score,
+    code_files,
+    formulas,
+    kind_of,
+    typed,
+)
 
 if TYPE_CHECKING:
     from ..symbolic.rule import Rule
@@ -23,6 +37,7 @@ def audit(
     loss: Loss = False,
     score: Score = False,
     param: Params = None,
+    outcomes: Outcomes = None,
     report: Report = None,
     outcome: Outcome = None,
     scale: Scale = None,
@@ -64,7 +79,7 @@ def audit(
     if weight + bayes_risk + (decisions is not None) + (score and (weight or bayes_risk)) > 1:
         raise InputError("--weight, --bayes-risk and --decisions each say what RULE is, and the first two give a loss")
     source = "weight" if weight else "bayes risk" if bayes_risk else decisions if ".." in (decisions or "") else None
-    roles = typed(report=report, outcome=outcome, scale=scale, reports=reports, step=step)
+    roles = typed(report=report, outcome=outcome, scale=scale, reports=reports, step=step, outcomes=outcomes)
     if roles and source:
         raise InputError(f"--{min(roles)} does not go with --weight, --bayes-risk or a range of --decisions")
     with writing_each([certificate, html, smtlib], code_files(rules)) as files:

@@ -27,6 +27,7 @@ def bounds(
     param: Annotated[
         list[str] | None, typer.Option(metavar="a=0.1,0.3", help="A parameter's values, one row each, or its range.")
     ] = None,
+    outcomes: Annotated[str | None, typer.Option(metavar="3,4|any", help="Numbers of outcomes, one row each.")] = None,
     report: Report = None,
     outcome: Outcome = None,
     scale: Scale = None,
@@ -45,7 +46,7 @@ def bounds(
 
     names = None if columns is None else [name.strip() for name in columns.split(",")]
     with progress_bar("Certifying") as advance:
-        roles = typed(report=report, outcome=outcome, scale=scale)
+        roles = typed(report=report, outcome=outcome, scale=scale, outcomes=outcomes)
         table = make_table(formulas(rules), param, kind_of(loss, score), names, jobs, advance, **roles)
     write = as_latex if output_format is Format.latex else getattr(plain, f"as_{output_format}")
     print(write(table, digits))

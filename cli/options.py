@@ -10,7 +10,7 @@ import typer
 
 from ..common.errors import InputError
 from ..common.options import Function, declared
-from ..symbolic.catalogue import CATALOGUE
+from ..symbolic.catalogue import NAMES
 
 if TYPE_CHECKING:
     from ..symbolic.rule import Rule
@@ -22,7 +22,7 @@ Rules = Annotated[
     list[str],
     typer.Argument(
         metavar="RULE",
-        help=f"A formula in the report p and outcome r, FILE.py:NAME, or one of: {', '.join(CATALOGUE)}.",
+        help=f"A formula in the report p and outcome r, FILE.py:NAME, or one of: {', '.join(NAMES)}.",
     ),
 ]
 Loss = Annotated[bool, typer.Option("--loss", help="Lower is better. Inferred if neither this nor --score is given.")]
@@ -34,6 +34,10 @@ Params = Annotated[
 Report = Annotated[str | None, typer.Option(metavar="NAME", help="The symbol or argument that is the report.")]
 Outcome = Annotated[str | None, typer.Option(metavar="NAME", help="The one that is the outcome, 0 or 1.")]
 Scale = Annotated[str | None, typer.Option(metavar="100|logit", help="The report's units. The default is 1.")]
+Outcomes = Annotated[
+    str | None,
+    typer.Option(metavar="K|any", help="The number of outcomes. A formula that indexes p has any, by default."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Jobs = Annotated[int, typer.Option(min=1, help="Worker processes. The results do not depend on it.")]
 

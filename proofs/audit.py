@@ -106,7 +106,7 @@ class Audit:
     def _facts(self) -> Facts:
         """The core's view of a single rule."""
         if self.rule.is_family:
-            ranged = next(each.name for each in self.rule.parameters if each.value is None)
+            ranged = next(each.name for each in self.rule.parameters if each.is_range)
             raise InputError(f"{self.rule.label} is a whole family, and this needs one value of {ranged}")
         return self._family.facts(self.rule.parameters)
 
@@ -330,4 +330,8 @@ class Audit:
 @lru_cache(maxsize=64)
 def _audit(rule: Rule, title: str, tolerance: Fraction | None, own_outcome: bool) -> Audit:
     """The title keeps apart equal rules that were typed differently, since each is reported as it was typed."""
+    if rule.is_categorical:
+        from .categories.audit import CategoricalAudit
+
+        return CategoricalAudit(rule, tolerance, own_outcome)
     return Audit(rule, tolerance, own_outcome)

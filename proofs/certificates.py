@@ -5,12 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..common.errors import Undecided
+from ..common.errors import InputError, Undecided
 from ..common.files import read_json
 from ..symbolic.rule import Original, Rule
 from .core import written
-from .core.certificate import DECISIONS, FORMAT, VERSION, Checked, case_label, check_certificate, needed_evidence
-from .core.facts import Facts
+from .core.certificate import DECISIONS, FORMAT, VERSION, Checked, Derive, check_binary, check_certificate, derived
+from .core.facts import Facts, case_label
 from .core.fields import Rejected
 from .family import Family
 from .search.advisor import Search
@@ -25,6 +25,7 @@ TRUSTED = (
     "Schervish's conditions for properness, the mean value theorem and l'Hôpital's rule",
     "the formulas that define the constants, whose meaning `propriety theorems` proves or partly checks",
 )
+TRUSTED_FOR_K_OUTCOMES = "the arguments over the simplex in docs/categories.md, which are derived on paper"
 
 
 def certificate_of(audit: "Audit", family: Family) -> dict[str, Any]:
@@ -49,9 +50,13 @@ def certificate_of(audit: "Audit", family: Family) -> dict[str, Any]:
         claims["standard_form_of"] = {"rule": original.rule.to_json(), "lower": original.lower, "upper": original.upper}
         evidence[DECISIONS] = _standard_form_evidence(audit.rule, original)
     draft = {"format": FORMAT, "version": VERSION, "rule": audit.rule.to_json(), "claims": claims, "splits": splits}
-    # Checking it now leaves out the evidence for searches that led nowhere.
+    return finished(draft, evidence)
+
+
+def finished(draft: dict[str, Any], evidence: dict[str, Any]) -> dict[str, Any]:
+    """Checking it now leaves out the evidence for searches that led nowhere."""
     try:
-        needed = needed_evidence(draft | {"evidence": evidence})
+        needed = derived(draft | {"evidence": evidence}, _checker_of(draft))[1]
     except (Rejected, Undecided) as reason:
         raise Undecided(f"no certificate could be made within the checker's limits: {reason}") from None
     return dict(json.loads(json.dumps(draft | {"evidence": needed})))
@@ -93,4 +98,17 @@ def check(certificate: dict[str, Any] | str | Path) -> Checked:
     ['strictly proper', 'symmetric', 'mixability = 1']
     """
     is_file = isinstance(certificate, str | Path)
-    return check_certificate(read_json(Path(str(certificate)), "certificate", MAX_BYTES) if is_file else certificate)
+    data: Any = read_json(Path(str(certificate)), "certificate", MAX_BYTES) if is_file else certificate
+    return check_certificate(data, _checker_of(data))
+
+
+def _checker_of(data: object) -> Derive:
+    from .categories.core import certificate as categories
+
+    formats = {FORMAT: (VERSION, check_binary), categories.FORMAT: (categories.VERSION, categories.check_categories)}
+    if not isinstance(data, dict) or str(data.get("format")) not in formats:
+        raise InputError("this is not a Propriety certificate")
+    latest, checker = formats[data["format"]]
+    if data.get("version") not in range(1, latest + 1):
+        raise InputError(f"this certificate has version {data.get('version')!r}, and this release reads up to {latest}")
+    return checker

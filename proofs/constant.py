@@ -17,7 +17,7 @@ from ..symbolic.terms import INFINITY, Term
 from .core.bounds import Bounds
 from .core.certificate import check_number
 from .core.enclosure import evaluate, precision, rational
-from .core.facts import Facts
+from .core.facts import Proving
 from .core.kernel import Kernel
 from .core.ratios import LEARNERS
 from .search.forms import closed_form
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     import sympy as sp
 
 DIGITS, WIDEST, LONGEST_FORMULA = 16, Fraction(1, 10**9), 1500
+ANY_WIDTH = 10**1000  # for an enclosure that is worth having even if it is loose
 
 _ALGEBRA, _EXTREMUM = "exact values of the rule", "a point that attains it, and an inequality over [0, 1]"
 _ENVELOPE = "a chord above the convex envelope, and a supporting line below it"
@@ -109,7 +110,7 @@ class Constant:
 
 
 def certify(
-    facts: Facts, bounds: Bounds, title: str, source: str = "", method: str = "", widest: Fraction | int = WIDEST
+    facts: Proving, bounds: Bounds, title: str, source: str = "", method: str = "", widest: Fraction | int = WIDEST
 ) -> Constant:
     """Round proved bounds outward, look for a short closed form, and pass the result through the checker."""
     kernel = facts.kernel

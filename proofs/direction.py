@@ -29,6 +29,11 @@ def infer_kind(rule: Rule) -> str:
         for low, high in _opposites(facts):
             if penalties := _penalties(facts, low, high):
                 break
+    return kind_from(penalties)
+
+
+def kind_from(penalties: set[int]) -> str:
+    """From the signs of what wrong reports earn over right ones."""
     if len(penalties) != 1:
         raise InputError(
             f"cannot tell whether higher or lower is better, from what right and wrong reports earn: {_SAY_WHICH}"

@@ -18,8 +18,8 @@ from .constant import Constant, certify
 from .core import smt
 from .core.algebra import Unproved
 from .core.branches import limit
-from .core.certificate import MAX_CASES, case_label, check_number
-from .core.facts import Case, Facts, cases
+from .core.certificate import MAX_CASES, check_number
+from .core.facts import Case, Facts, case_label, cases
 from .core.kernel import Goal
 from .search.advisor import Search
 from .search.lemmas import GLANCE
@@ -100,7 +100,7 @@ class Family:
         raise Undecided(f"one formula for {name} over the family")
 
     def _some_member_lacks(self, name: str) -> bool:
-        for case in islice(product(*map(_simple_values, self.rule.parameters)), _FEW_MEMBERS):
+        for case in islice(product(*map(simple_values, self.rule.parameters)), _FEW_MEMBERS):
             with suppress(Undecided), (member := self.facts(case)).working():
                 if member.bounds(name) is None:
                     return True
@@ -134,27 +134,22 @@ def turning_values(facts: Facts, failure: Undecided) -> Iterator[tuple[str, fmpq
 
 def members(facts: Facts, failure: Undecided) -> Iterator[Case]:
     """Single rules of a case that are worth trying to refute, simple ones first."""
-    yield from islice(product(*map(_simple_values, facts.case)), _MAX_MEMBERS)
+    yield from islice(product(*map(simple_values, facts.case)), _MAX_MEMBERS)
     if (goal := _goal(failure)) and facts.kernel.ranges:
         import z3
 
         with facts.working():
             solver = smt.solver_for(facts.kernel.smt_query(goal), GLANCE)
         if solver.check() == z3.sat:
-            found = [
-                solver.model().eval(z3.Real(smt.variable_name(each.name), solver.ctx), True) for each in facts.case
-            ]
-            values = [
-                fmpq(*(x if z3.is_rational_value(x) else x.approx(20)).as_fraction().as_integer_ratio()) for x in found
-            ]
+            values = [smt.value_of(solver, each.name) for each in facts.case]
             yield tuple(
-                Parameter.fixed(each.name, value) if value in each else _simple_values(each)[0]
+                Parameter.fixed(each.name, value) if value in each else simple_values(each)[0]
                 for each, value in zip(facts.case, values, strict=True)
             )
 
 
-def _simple_values(each: Parameter) -> list[Parameter]:
-    if each.value is not None:
+def simple_values(each: Parameter) -> list[Parameter]:
+    if not each.is_range:
         return [each]
     low = each.lower if each.lower is not None else min(each.upper or 0, 0) - fmpq(100)
     high = each.upper if each.upper is not None else max(low, 0) + fmpq(100)

@@ -7,8 +7,7 @@ from ..symbolic.rule import Rule
 from ..symbolic.terms import Term
 from .core import written
 from .core.algebra import proves
-from .core.certificate import case_label
-from .core.facts import Facts
+from .core.facts import Facts, case_label
 from .core.shape import point_masses, risk_drops
 from .search.forms import closed_form
 from .verdict import verdict_on

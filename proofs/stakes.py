@@ -8,14 +8,13 @@ from ..common.errors import InputError
 from ..symbolic.legal import Reports
 from ..symbolic.parser import parse
 from ..symbolic.terms import Term, number
-from .constant import Constant, certify, fraction
+from .constant import ANY_WIDTH, Constant, certify, fraction
 from .core import choices, gain, sandbagging
 from .core.bounds import Bounds
 from .core.enclosure import rational
 from .core.facts import Facts
 
 _MOST_CLOSED_FORMS = 25  # In a longer list, irrational beliefs are only enclosed, which is far quicker.
-_ANY_WIDTH = 10**1000  # A loose enclosure of a gain is still worth having.
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ def read_tolerance(tolerance: object) -> Fraction | None:
 def largest_gain(facts: Facts) -> Constant | None:
     with facts.working():
         bounds = gain.largest_gain(facts)
-        return certify(facts, bounds, "the largest gain from a lie", widest=_ANY_WIDTH) if bounds else None
+        return certify(facts, bounds, "the largest gain from a lie", widest=ANY_WIDTH) if bounds else None
 
 
 def value_range(facts: Facts) -> Constant:

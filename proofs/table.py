@@ -58,20 +58,23 @@ def bounds(
     if unknown := [name for name in columns or () if name not in (*COLUMNS, *FACTORS)]:
         raise InputError(f"no column is named {unknown[0]!r}; the names are {', '.join((*COLUMNS, *FACTORS))}")
     wanted = rule_sweep([rules] if isinstance(rules, str) else rules, kind, parameters, **roles)
-    rows: list[Row] = in_parallel([delayed(_row)(rule, columns or COLUMNS) for rule in wanted], jobs, progress)
+    rows: list[Row] = in_parallel([delayed(_row)(rule, columns) for rule in wanted], jobs, progress)
     shown = tuple(columns or [name for name in COLUMNS if any(_offers(row, name) for row in rows)])
     return Table(shown, tuple(replace(row, undecided=tuple(x for x in row.undecided if x in shown)) for row in rows))
 
 
 def _offers(row: Row, name: str) -> bool:
     """A family has formulas for its gaps only, so its other columns are shown only on request."""
-    is_derived = not row.rule.is_family or name in (*GAPS, "2+gamma")
+    is_derived = not row.rule.is_family or name in (*GAPS, "2+gamma") or row.rule.is_categorical
     return row.constants.get(name) is not None or (is_derived and name in row.undecided)
 
 
-def _row(rule: Rule, columns: Sequence[str]) -> Row:
+def _row(rule: Rule, columns: Sequence[str] | None) -> Row:
     audited, constants, undecided = audit_on_every_report(rule), dict[str, Constant | None](), []
-    for name in columns:
+    for name in columns or COLUMNS:
+        if rule.is_categorical and name != "mixability" and not columns:
+            constants[name] = None
+            continue
         try:
             constants[name] = _two_plus_gamma(audited) if name == "2+gamma" else audited.constant(name)
         except Undecided:

@@ -7,8 +7,7 @@ from functools import lru_cache, partial
 from ..common.errors import Undecided
 from ..symbolic.rule import Rule
 from .core.branches import Undefined
-from .core.certificate import case_label
-from .core.facts import Facts
+from .core.facts import Facts, case_label
 from .core.shape import IMPROPER, UNDECIDED, weakest
 from .family import Family, members
 from .witness import Witness, refute

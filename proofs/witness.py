@@ -9,10 +9,11 @@ from flint import arb
 from ..common.errors import Undecided
 from ..symbolic.printer import in_decimals, text
 from ..symbolic.rule import Rule
-from ..symbolic.terms import number
+from ..symbolic.terms import Term, number
 from .constant import fraction
 from .core.enclosure import precision
 from .core.facts import Facts
+from .core.kernel import Kernel
 from .search.numerics import ball
 from .search.witness import find_witness
 
@@ -65,10 +66,15 @@ def refute(facts: Facts, rule: Rule) -> Witness | None:
             risks = facts.refute(*pair)
         except Undecided:
             return None
-        with precision(8 * facts.kernel.bits):
-            lie, honesty = _apart(*[ball(risk if kind == "loss" else -risk) for risk in risks])
+        lie, honesty = apart(facts.kernel, *risks, kind)
     values = {name.name: fraction(value.value) for name, value in facts.values.items()}
     return Witness(fraction(pair[0]), fraction(pair[1]), lie, honesty, kind, values)
+
+
+def apart(kernel: Kernel, lie: Term, honesty: Term, kind: str) -> tuple[str, str]:
+    """Two expected losses that differ, in the rule's own direction, with enough digits to tell them apart."""
+    with precision(8 * kernel.bits):
+        return _apart(*[ball(risk if kind == "loss" else -risk) for risk in (lie, honesty)])
 
 
 def _apart(lie: arb, honesty: arb) -> tuple[str, str]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..proofs.audit import Audit
+from ..proofs.categories.audit import CategoricalAudit
 from ..proofs.certificates import stakes_json
 from ..proofs.constant import Constant
 from ..proofs.gaming import Gaming
@@ -14,6 +15,9 @@ from .audit_text import horizon_bound
 def audit_json(audit: Audit, verdict_only: bool = False) -> dict[str, Any]:
     data: dict[str, Any] = {"kind": audit.rule.kind, **rule_json(audit.rule), "properness": audit.properness}
     data |= {"witness": audit.witness.to_json()} if audit.witness else {}
+    if isinstance(audit, CategoricalAudit):
+        data |= {"tie": audit.tie.to_json()} if audit.tie else {}
+        data |= {"by_outcomes": audit.by_size} if audit.by_size else {}
     data |= {"obligation": audit.obligation} if audit.obligation else {}
     if not verdict_only or audit.tolerance is not None or audit.own_outcome or audit.standings:
         data |= _stakes(audit)
@@ -25,7 +29,7 @@ def audit_json(audit: Audit, verdict_only: bool = False) -> dict[str, Any]:
         for learner, factor in zip(audit.ratios(), audit.factors().values(), strict=True)
         if factor and (inequality := horizon_bound(audit, learner))
     }
-    asked = {"largest_gain": audit.witness, "sandbagging": audit.own_outcome}
+    asked = {"largest_gain": audit.witness and not audit.rule.is_categorical, "sandbagging": audit.own_outcome}
     data["undecided"] = audit.undecided + [name for name in asked if asked[name] and name not in data]
     return data | ({"gaming": _gaming(audit.gaming)} if audit.gaming else {})
 

@@ -8,10 +8,12 @@ from fractions import Fraction
 
 from ..common.errors import Undecided
 from ..proofs.audit import Audit
+from ..proofs.categories.audit import CategoricalAudit
 from ..proofs.constant import Constant, to_digits
 from ..proofs.core.shape import NOT_APPLICABLE
 from ..symbolic.parser import parse
 from ..symbolic.printer import in_decimals, text
+from . import categories
 
 LONGEST_FIX = 160  # A longer repair is given further down.
 CAVEAT = "The verdict is about the standard form only. It does not say that the rule as typed rewards honesty."
@@ -41,6 +43,8 @@ def headline(audit: Audit) -> tuple[str, str]:
     if audit.properness == NOT_APPLICABLE:
         return "Decisions", "they claim no probability, so none is a lie. The table shows when each pays best."
     title, meaning = audit.properness.capitalize(), _MEANINGS[audit.properness]
+    if isinstance(audit, CategoricalAudit):
+        title += categories.scope(audit)
     if rule.is_family and audit.is_proper:
         title += f" for every {', '.join(each.as_typed for each in rule.parameters)}"
         if audit.properness == "proper":
@@ -50,6 +54,9 @@ def headline(audit: Audit) -> tuple[str, str]:
 
 def lead(audit: Audit, verdict_only: bool = False) -> Iterator[str]:
     """The lines that follow the headline. One that starts with spaces is a formula."""
+    if isinstance(audit, CategoricalAudit):
+        yield from categories.lead(audit)
+        return
     if audit.obligation:
         yield f"The proof stopped at a step that it could not establish: {audit.obligation}."
         return

@@ -55,10 +55,11 @@ def audit_values(audits: Sequence[Audit]) -> dict[str, Any]:
 def _rule(audit: Audit, title: str) -> dict[str, Any]:
     rule, (verdict, explanation) = audit.rule, headline(audit)
     charts, plot_note = [], "There are no plots, because the rule could not be split into smooth pieces."
+    plot_note = "" if rule.is_categorical else plot_note
     with suppress(Undecided, InputError):
         member = member_to_plot(audit)
         charts = [(chart, image_source(chart, 4.6, 3.1)) for chart in rule_charts(member)]
-        plot_note = f"The plots show {member.rule.title}." if rule.is_family else ""
+        plot_note = f"The plots show {member.rule.title}." if member.rule != rule and rule.is_family else ""
         plot_note += " In the plots, a report that is not legal counts as the nearest one that is." * bool(rule.reports)
     formula = parse(rule.formula)
     return {
@@ -119,12 +120,15 @@ def _functions(audit: Audit) -> list[tuple[str, Markup | str, str]]:
 def _rows(audits: Sequence[Audit], columns: list[dict[str, Constant | None]]) -> list[dict[str, Any]]:
     """A row for each constant that some rule has, and a cell in it for each rule."""
     rows = []
-    for name in columns[0]:
-        if found := [constant for column in columns if (constant := column[name])]:
+    for name in max(columns, key=len):
+        if found := [constant for column in columns if (constant := column.get(name))]:
             sources = {constant.source for constant in found}
             title, method = ABOUT[name]
+            method = found[0].method or method
             source = sources.pop() if len(sources) == 1 else SOURCES[name]
-            cells = [_cell(column[name], name in each.undecided) for each, column in zip(audits, columns, strict=True)]
+            cells = [
+                _cell(column.get(name), name in each.undecided) for each, column in zip(audits, columns, strict=True)
+            ]
             rows.append({"name": name, "title": title, "source": source, "method": method, "cells": cells})
     return rows
 

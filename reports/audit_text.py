@@ -7,7 +7,8 @@ from decimal import ROUND_CEILING, ROUND_FLOOR
 
 from ..common.errors import Undecided
 from ..proofs.audit import Audit
-from ..proofs.certificates import TRUSTED
+from ..proofs.categories.audit import CategoricalAudit
+from ..proofs.certificates import TRUSTED, TRUSTED_FOR_K_OUTCOMES
 from ..proofs.constant import Constant, to_digits
 from ..proofs.core.certificate import Checked
 from ..proofs.core.ratios import LEARNERS
@@ -18,6 +19,7 @@ from ..symbolic.printer import brief, in_decimals, with_decimals
 from ..symbolic.rule import Rule
 from ..symbolic.terms import Term
 from .audit_lead import as_typed, headline, in_words, lead, short_repair
+from .categories import constant_lines
 
 MOST_PIECES = 6
 MOST_LISTED = 24  # rows of best reports; `--json` and `--html` have them all
@@ -27,7 +29,9 @@ TIGHTNESS = "Each bound is proved. That none can be lowered is derived on paper,
 def audit_text(audit: Audit, verdict_only: bool = False) -> str:
     first = f"{': '.join(headline(audit))} {reading(audit)}"
     sections = [[first, *lead(audit, verdict_only)], _standings(audit), _rule(audit)]
-    if not verdict_only and not audit.obligation:
+    if not verdict_only and isinstance(audit, CategoricalAudit):
+        sections.append(list(notes(audit)))
+    elif not verdict_only and not audit.obligation:
         sections += [list(gaming_lines(audit)), _constants(audit), list(notes(audit))]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in sections if lines)
 
@@ -42,7 +46,8 @@ def reading(audit: Audit) -> str:
     typed = audit.rule.original.rule if audit.rule.original else audit.rule
     better = "lower" if typed.kind == "loss" else "higher"
     how = ", judging by what right and wrong reports earn" if audit.is_kind_inferred else ""
-    read = f"Read as a {typed.kind} ({better} is better){how}. The outcome r is 0 or 1."
+    read = f"Read as a {typed.kind} ({better} is better){how}."
+    read += " The outcome y runs from 1 to K." if typed.is_categorical else " The outcome r is 0 or 1."
     if original := audit.rule.original:
         read += f" p is a decision from {original.lower} to {original.upper}, and the standard form is a loss."
     return read
@@ -55,7 +60,11 @@ def translation(rule: Rule) -> str:
     report = source.own(source.report)
     units = {"1": report, "logit": f"the sigmoid of {report}"}.get(source.scale, f"{report} over {source.scale}")
     words = f"The formula read is {source.formula}, and the verdict is about that, over the reals."
-    if (source.report, source.outcome, source.scale) != ("p", "r", "1"):
+    if rule.is_categorical:
+        held = f"the softmax of {source.report}" if source.scale == "logit" else source.report
+        label = "y − 1" if source.has_labels else "the one-hot r"
+        words += f" There, p is {held}, and {source.outcome} is {label}."
+    elif (source.report, source.outcome, source.scale) != ("p", "r", "1"):
         outcome = "" if source.outcome == "r" else f", and r is {source.own(source.outcome)}"
         words += f" Elsewhere, p is {units}{outcome}."
     if rule.reports and rule.reports.are_named:
@@ -117,7 +126,7 @@ def gaming_lines(audit: Audit) -> Iterator[str]:
 
 def function_pieces(audit: Audit) -> Iterator[tuple[str, list[tuple[str, Term]]]]:
     """A proper rule's weight and Bayes risk, each with its title, if its pieces are few and could be derived."""
-    if not audit.is_proper or audit.rule.reports or piece_count(audit.rule) > MOST_PIECES:
+    if not audit.is_proper or audit.rule.reports or audit.rule.is_categorical or piece_count(audit.rule) > MOST_PIECES:
         return
     for title, function in ("weight w(p)", "weight"), ("Bayes risk L(p)", "bayes_risk"):
         with suppress(Undecided):
@@ -153,6 +162,9 @@ def horizon_bound(audit: Audit, learner: str) -> str:
 
 
 def notes(audit: Audit) -> Iterator[str]:
+    if isinstance(audit, CategoricalAudit):
+        yield from constant_lines(audit)
+        return
     if audit.rule.is_family:
         yield "Give each parameter one value for the rest of the audit."
         return
@@ -167,7 +179,11 @@ def notes(audit: Audit) -> Iterator[str]:
 
 
 def checked_text(checked: Checked) -> str:
-    trusted = [*TRUSTED, *[f"z3, for {len(checked.queries)} of the inequalities"] * bool(checked.queries)]
+    trusted = [
+        *TRUSTED,
+        *[TRUSTED_FOR_K_OUTCOMES] * checked.rule.is_categorical,
+        *[f"z3, for {len(checked.queries)} of the inequalities"] * bool(checked.queries),
+    ]
     rule = checked.rule
     lines = [f"The certificate holds for the {rule.kind} {' '.join(rule.formula.split())}"]
     lines += [f"with {', '.join(map(str, rule.parameters))}"] * bool(rule.parameters)

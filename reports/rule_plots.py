@@ -19,10 +19,12 @@ from ..common.arrays import Floats
 from ..common.errors import InputError, Undecided
 from ..numeric.losses.lambdified import on_array
 from ..proofs.audit import Audit, audit, audit_on_every_report
+from ..proofs.categories.audit import CategoricalAudit
 from ..symbolic.parameters import Parameter
 from ..symbolic.piecewise import Pieces
 from .audit_text import printable
 from .charts import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, Chart, figure_of, legend
+from .triangle import triangle
 
 POINTS = 400
 EXAMPLE_BELIEF = 0.7
@@ -42,7 +44,9 @@ def plot_rules(*rules: Any) -> Figure:
         [(f"{chart.title}: {title}", chart) for chart in rule_charts(each)]
         for each, title in zip(members, rule_titles(members, 24), strict=True)
     ]
-    rows = [columns[0][:2], columns[0][2:]] if len(columns) == 1 else list(zip(*columns, strict=True))
+    if len(set(map(len, columns))) > 1:
+        raise InputError("rules over two outcomes and over K have different plots, so draw them apart")
+    rows = [columns[0][:2], columns[0][2:]] if len(columns) == 1 < len(columns[0]) else list(zip(*columns, strict=True))
     return figure_of(rows, 4.4, 3.3)
 
 
@@ -60,7 +64,7 @@ def rule_titles(audits: Sequence[Audit], longest: int) -> list[str]:
 def member_to_plot(found: Audit) -> Audit:
     """The audit itself or, for a family, that of the member with the witness or of a plain one."""
     found = audit_on_every_report(found)
-    if not found.rule.is_family:
+    if not found.rule.is_family or found.rule.is_categorical:
         return found
     chosen = found.witness.parameters if found.witness else {}
     values = {each.name: str(chosen.get(each.name, _plain_value(each))) for each in found.rule.parameters}
@@ -69,6 +73,8 @@ def member_to_plot(found: Audit) -> Audit:
 
 def rule_charts(found: Audit) -> list[Chart]:
     """Raises `Undecided` if the rule could not be split into smooth pieces."""
+    if isinstance(found, CategoricalAudit):
+        return [triangle(found)]
     curves = _Curves(found)
     kind = found.rule.kind
     gap = " The arrow is the gap: the share of the range by which a report of ½ beats its middle." * (

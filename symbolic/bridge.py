@@ -46,8 +46,13 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "expm1": expm1,
     "betalower": lambda a, b, x: sp.betainc(a, b, 0, x),
     "Piecewise": _piecewise,
+    "at": lambda vector, *indices: sp.IndexedBase(vector.name, real=True)[indices],
+    "Sum": lambda body, *limits: sp.Sum(body, limits),
+    "argmax": sp.Function("argmax"),
+    "argmin": sp.Function("argmin"),
 }
 _OPERATIONS = {"Add": "add", "Mul": "mul", "Pow": "pow", "And": "and", "Or": "or", "Not": "not", "log": "log"}
+_OPERATIONS |= {"argmax": "argmax", "argmin": "argmin", "max": "Max", "min": "Min"}
 _ATOMS = {sp.pi: PI, sp.E: node("exp", ONE), sp.oo: INFINITY, -sp.oo: node("mul", MINUS_ONE, INFINITY)}
 
 
@@ -60,6 +65,8 @@ def to_sympy(term: Term) -> sp.Expr:
         return sp.Symbol(term.name, real=True)
     if term.op in ("round", "trunc"):  # sympy has no such functions of a number
         return to_sympy(DEFINITIONS[term.op](*term.args))
+    if term.op in ("Max", "Min") and len(term.args) == 1 and term.args[0].op == "sym":  # of a whole vector
+        return sp.Function(term.op.lower())(to_sympy(term.args[0]))
     return _BUILDERS[term.op](*map(to_sympy, term.args))
 
 
@@ -75,6 +82,13 @@ def from_sympy(expression: sp.Basic) -> Term:
         if not part.args:
             return _atom(part)
         name = type(part).__name__
+        if name == "Indexed":
+            return node("at", _atom(sp.Symbol(part.base.name)), *[visit(index, depth + 1) for index in part.indices])
+        if name == "Sum":
+            body = visit(part.function, depth + 1)
+            for limits in part.limits:
+                body = node("Sum", body, *[visit(each, depth + 1) for each in limits])
+            return body
         args = [arg for pair in part.args for arg in pair.args] if name == "Piecewise" else part.args
         op = part.rel_op if part.is_Relational else name if name in (*ARITY, "Piecewise") else _OPERATIONS.get(name)
         if op is None:

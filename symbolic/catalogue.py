@@ -1,5 +1,6 @@
 """Well-known rules by name. An entry is a formula and nothing more: every fact about it is proved on request."""
 
+import re
 from typing import NamedTuple
 
 
@@ -39,4 +40,24 @@ CATALOGUE = {
         f"({_V} - {_K}*(log(2*(1 - {_MISS})) + {_MISS} - 1/2), {_MISS} <= 1 - {_A}), ({_MISS}, True))",
     ),
 }
+# Over K outcomes, a name that is not here is its binary rule for each outcome against the rest, added up.
+FOR_K_OUTCOMES = {
+    "brier": Entry("loss", "Sum((p[i] - r[i])^2)"),
+    "spherical": Entry("score", "p[y]/sqrt(Sum(p[i]^2))"),
+    "log": Entry("loss", "-log(p[y])"),
+    "rps": Entry("loss", "Sum((P[i] - R[i])^2, (i, 1, K - 1))"),
+    "absolute": Entry("loss", "1 - p[y]"),
+    "hedge": Entry("score", "exp(-eta*(1 - p[y]))", ("eta=1/2",)),
+    "power": Entry("score", "k*p[y]^(k - 1) - (k - 1)*Sum(p[i]^k)", ("k>1",)),
+    "pseudo-spherical": Entry("score", "p[y]^(k - 1)/Sum(p[i]^k)^((k - 1)/k)", ("k>1",)),
+}
+NAMES = tuple(CATALOGUE | FOR_K_OUTCOMES)
 ALIASES = {"standard": "absolute", "quadratic": "brier", "logarithmic": "log", "pseudospherical": "pseudo-spherical"}
+
+
+def entry_for(name: str, has_k_outcomes: bool) -> Entry:
+    if name in FOR_K_OUTCOMES and (has_k_outcomes or name not in CATALOGUE):
+        return FOR_K_OUTCOMES[name]
+    entry = CATALOGUE[name]
+    each = re.sub(r"\b([pr])\b", r"\1[i]", entry.formula)
+    return entry._replace(formula=f"Sum({each})") if has_k_outcomes else entry

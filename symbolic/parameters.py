@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Any, TypeAlias
 
 from flint import fmpq
 
@@ -14,6 +15,8 @@ from .terms import Term, node, number, symbol
 
 _NAME = r"[^\W\d_]\w*"
 _PLAIN_DISTANCE, _PLAIN_SHARE = fmpq(37, 29), fmpq(12, 29)  # few families change at a multiple of 1/29
+Table: TypeAlias = tuple["fmpq | Table", ...]
+_MOST_DIMENSIONS = 3
 _FORMS = "k=3, k=2..10, k>1 or 0<k<=1"
 
 
@@ -30,6 +33,7 @@ class Parameter:
     upper: fmpq | None
     has_lower: bool = False
     has_upper: bool = False
+    table: "Table | None" = None  # in place of an interval, for a name that a rule over K outcomes indexes
     is_decimal: bool = field(default=False, compare=False, repr=False)  # as it was typed
 
     def __post_init__(self) -> None:
@@ -48,6 +52,8 @@ class Parameter:
 
     @classmethod
     def _read(cls, text: str) -> "Parameter":
+        if match := re.fullmatch(rf"\s*({_NAME})\s*=([^=<>]*[,\[][^=<>]*)", text):
+            return cls(match[1], None, None, table=_table(match[2]))
         if match := re.fullmatch(rf"\s*({_NAME})\s*=([^=<>]+)", text):
             first, dots, last = match[2].partition("..")
             lower, upper = _end(first, "-oo" if dots else None), _end(last, "oo") if dots else _end(first, None)
@@ -67,6 +73,10 @@ class Parameter:
         """The only value, if there is just one."""
         return self.lower if self.has_lower and self.has_upper and self.lower == self.upper else None
 
+    @property
+    def is_range(self) -> bool:
+        return self.value is None and self.table is None
+
     def inside(self) -> fmpq:
         """A value in the range that is unlikely to be special."""
         if self.lower is None or self.upper is None:
@@ -79,6 +89,8 @@ class Parameter:
 
     def split(self, cuts: Iterable[fmpq]) -> list["Parameter"]:
         """Single values and open intervals that together make up this range."""
+        if self.table:
+            return [self]
         points = sorted({x for x in (self.lower, *cuts, self.upper) if x is not None and x in self})
         ends = [self.lower, *[x for x in points if x not in (self.lower, self.upper)], self.upper]
         spans = [Parameter(self.name, a, b) for a, b in pairwise(ends) if self.value is None]
@@ -90,6 +102,8 @@ class Parameter:
         return with_decimals(str(self)) if self.is_decimal else str(self)
 
     def __str__(self) -> str:
+        if self.table:
+            return f"{self.name}={_written(self.table)}"
         if self.value is not None:
             return f"{self.name}={self.value}"
         if self.upper is None:
@@ -105,8 +119,9 @@ def parameter_texts(spec: ParameterSpec) -> list[str]:
     """Texts such as "k>1", from those or from a mapping such as {"k": 3, "a": ">0", "b": "1..2"}."""
     if not isinstance(spec, Mapping):
         return [spec] if isinstance(spec, str) else list(map(str, spec or ()))
-    lists = {name: value if isinstance(value, list | tuple | range) else [value] for name, value in spec.items()}
-    return [_as_text(name, ",".join(map(str, values)).strip()) for name, values in lists.items()]
+    return [
+        _as_text(name, _written(value)[1:-1] if _is_list(value) else str(value).strip()) for name, value in spec.items()
+    ]
 
 
 def read_parameters(spec: ParameterSpec) -> tuple[Parameter, ...]:
@@ -117,11 +132,35 @@ def read_parameters(spec: ParameterSpec) -> tuple[Parameter, ...]:
         new = each if isinstance(each, Parameter) else Parameter.read(str(each))
         if old := found.get(new.name):
             low, high = (old, new) if old.upper is None else (new, old)
-            if low.upper is not None or high.lower is not None:
+            if old.table or new.table or low.upper is not None or high.lower is not None:
                 raise InputError(f"the parameter {new.name} is given twice: {old} and {new}")
             new = Parameter(new.name, low.lower, high.upper, low.has_lower, high.has_upper)
         found[new.name] = new
     return tuple(found[name] for name in sorted(found))
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
+
+
+def _written(table: Any) -> str:
+    return f"[{', '.join(map(_written, table))}]" if _is_list(table) else str(table)
+
+
+def _table(text: str) -> Table:
+    """Numbers in nested brackets, of which the outermost may be left out."""
+    stack: list[list[fmpq | Table]] = [[]]
+    for token in re.findall(r"[\[\]]|[^\[\],]*[^\[\],\s][^\[\],]*", text):
+        if token == "[" and len(stack) <= _MOST_DIMENSIONS:
+            stack.append([])
+        elif token == "]" and len(stack) > 1 and stack[-1]:
+            row = tuple(stack.pop())
+            stack[-1].append(row)
+        else:
+            stack[-1].append(_end(token, None))
+    if len(stack) > 1 or not stack[0]:
+        raise InputError(f"cannot read the table {text.strip()!r}: write it like [1/2, 1/2] or [[2, 1], [1, 3]]")
+    return stack[0][0] if len(stack[0]) == 1 and isinstance(stack[0][0], tuple) else tuple(stack[0])
 
 
 def _as_text(name: str, value: str) -> str:

@@ -21,7 +21,16 @@ CONSTANTS = {"pi": PI, "E": node("exp", ONE), "oo": INFINITY, "inf": INFINITY, "
 RELATIONS = {"Lt": "<", "Le": "<=", "Gt": ">", "Ge": ">=", "Eq": "==", "Ne": "!="}
 CONDITIONS = {*RELATIONS.values(), "and", "or", "not"}
 _CALLS = ARITY | dict.fromkeys([*RELATIONS, "Rational", "Pow"], (2, 2))
-_CALLS |= {"And": (1, 100), "Or": (1, 100), "Not": (1, 1), "S": (1, 1), "Piecewise": (2, MAX_LENGTH)}
+_CALLS |= {
+    "And": (1, 100),
+    "Or": (1, 100),
+    "Not": (1, 1),
+    "S": (1, 1),
+    "Sum": (1, 2),
+    "argmax": (1, 1),
+    "argmin": (1, 1),
+    "Piecewise": (2, MAX_LENGTH),
+}
 _SPELLINGS = {name.lower(): name for name in _CALLS} | {
     "ln": "log",
     "maximum": "Max",
@@ -188,6 +197,12 @@ class _Reader:
             if token.lower() not in _SPELLINGS:
                 self.fail(f"unknown function {token!r}", start, _CASES * (token.lower() in _BRANCHING))
             return self.nested(lambda: self.call(_SPELLINGS[token.lower()], start))
+        if self.symbols is None and self.take("["):
+            indices = [as_number(self.nested(self.expression))]
+            while self.take(","):
+                indices.append(as_number(self.nested(self.expression)))
+            self.expect("]")
+            return node("at", symbol(token), *indices)
         if token not in CONSTANTS and self.symbols is not None and token not in self.symbols:
             self.fail(f"unknown symbol {token!r}", start)
         return CONSTANTS.get(token) or symbol(token)
@@ -202,6 +217,8 @@ class _Reader:
 
     def call(self, name: str, start: int) -> Term:
         self.expect("(")
+        if name == "Sum":
+            return self.sum_over()
         args: list[Term] = []
         while self.token != ")" and (not args or (self.take(",") and self.token != ")")):
             args += self.branch() if name == "Piecewise" else [self.expression()]
@@ -221,6 +238,21 @@ class _Reader:
         if name == "Pow":
             return self.arithmetic("pow", args)
         return args[0] if name == "S" else node(RELATIONS.get(name, name), *args)
+
+    def sum_over(self) -> Term:
+        """Sum(f, (i, first, last)), or Sum(f) for i from 1 to K."""
+        body, limits = as_number(self.expression()), [symbol("i"), ONE, symbol("K")]
+        if self.take(","):
+            self.expect("(")
+            limits = [self.expression()]
+            for _ in range(2):
+                self.expect(",")
+                limits.append(as_number(self.expression()))
+            if limits[0].op != "sym":
+                self.fail("a sum is written like Sum(p[i]^2, (i, 1, K))")
+            self.expect(")")
+        self.expect(")")
+        return node("Sum", body, *limits)
 
     def branch(self) -> list[Term]:
         if not self.take("("):

@@ -101,6 +101,11 @@ def _compose(term: Term) -> tuple[str, int]:
     if op == "Piecewise":
         branches = [f"({text(value)}, {text(test)})" for value, test in zip(args[::2], args[1::2], strict=True)]
         return f"Piecewise({', '.join(branches)})", _ATOM
+    if op == "at":
+        return f"{text(args[0])}[{', '.join(map(text, args[1:]))}]", _ATOM
+    if op == "Sum":
+        limits = ", ".join(map(text, args[1:]))
+        return f"Sum({text(args[0])}{'' if limits == 'i, 1, K' else f', ({limits})'})", _ATOM
     if op == "betalower":
         return f"betainc({text(args[0])}, {text(args[1])}, 0, {text(args[2])})", _ATOM
     if not args:

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from ..common.display import displayed
 from ..common.errors import InputError
-from .catalogue import ALIASES, CATALOGUE
+from .catalogue import ALIASES, NAMES, entry_for
+from .categories import MOST_OUTCOMES, RESERVED, free_names, is_categorical
 from .functions import HOLDS
 from .legal import RANGE, Reports, read_reports, stored_reports
 from .parameters import Parameter, ParameterSpec, parameter_texts, read_parameters
@@ -62,17 +63,38 @@ class Rule:
     original: Original | None = None  # what this is the standard form of, if it is one
     source: "Source | None" = None  # how its author wrote it, if not as this formula
     reports: Reports | None = None  # the legal ones, if not every probability is
+    outcomes: int | None = None  # K, for a formula that indexes p. Without it, that stands for every K.
 
     def __post_init__(self) -> None:
         if self.kind not in ("loss", "score", None):
             raise InputError(f"a rule's kind is 'loss' or 'score', not {self.kind!r}")
-        used, given = parse(self.formula).symbols - {"p", "r"}, [parameter.name for parameter in self.parameters]
+        formula, given = parse(self.formula), [parameter.name for parameter in self.parameters]
+        used = free_names(formula) - (RESERVED - {"i"}) if self.is_categorical else formula.symbols - {"p", "r"}
+        self._check_outcomes(used)
         if missing := sorted(used - set(given)):
             raise InputError(_unknown_symbol(missing[0]))
         if len(given) > len(used):
             raise InputError(f"the rule has no parameter {', '.join(sorted(set(given) - used)) or 'twice'}")
         if self.reports and self.reports.form != RANGE and self.is_family:
             raise InputError("with a list of reports or decisions, give each parameter one value")
+
+    def _check_outcomes(self, used: frozenset[str]) -> None:
+        tables = [each.name for each in self.parameters if each.table]
+        if not self.is_categorical and (self.outcomes or tables):
+            raise InputError(
+                "--outcomes, and tables of values, are for a formula that indexes p, such as -log(p[y]) or "
+                "Sum((p[i] - r[i])^2)"
+            )
+        if self.is_categorical and (taken := RESERVED & {*used, *(each.name for each in self.parameters)}):
+            raise InputError(
+                f"{min(taken)} is not a parameter: y is the outcome, i the index of a Sum, and --outcomes sets K"
+            )
+        if self.is_categorical and self.reports:
+            raise InputError("legal reports and decisions are for rules with two outcomes")
+        if tables and not self.outcomes:
+            raise InputError(f"the table {tables[0]} suits one number of outcomes: give it with --outcomes")
+        if self.outcomes is not None and not 2 <= self.outcomes <= MOST_OUTCOMES:
+            raise InputError(f"the number of outcomes must be from 2 to {MOST_OUTCOMES:,}")
 
     @classmethod
     def of(
@@ -87,11 +109,13 @@ class Rule:
         reports: object = None,
         step: object = None,
         decisions: object = None,
+        outcomes: object = None,
     ) -> "Rule":
         """The rule for a catalogue name, a formula, a sympy expression, a function, `FILE.py:NAME` or another rule.
 
         `report` and `outcome` name those symbols or arguments. `scale` is 100 for a percentage, or "logit".
         `reports` is a range such as "1..99", with or without a `step`, or a list. `decisions` is a list too.
+        `outcomes` is their number, or "any". It picks the form of a catalogue rule for K outcomes.
         """
         given, has_roles = read_parameters(parameters), (report, outcome, scale) != (None, None, None)
         if _is_code(rule) or has_roles or _is_python(rule):
@@ -99,25 +123,38 @@ class Rule:
 
             if isinstance(rule, Rule) or (isinstance(rule, str) and not _is_code(rule) and _catalogue_name(rule)):
                 raise InputError("this rule already has its report, its outcome and its scale")
-            roles = Roles(report, outcome, scale, reports, step, decisions)
+            roles = Roles(report, outcome, scale, reports, step, decisions, outcomes is not None)
             found = read_code(rule, given, roles) if _is_code(rule) else read_typed(formula_text(rule), given, roles)
             _require_report_and_outcome(parse(found.formula), found.parameters)
-            return cls(found.formula, kind, found.parameters, source=found.source, reports=found.reports)
+            return cls(
+                found.formula,
+                kind,
+                found.parameters,
+                source=found.source,
+                reports=found.reports,
+                outcomes=_size(outcomes),
+            )
         if legal := read_reports(reports, step, decisions, ONE.value):
-            plain = cls.of(rule, kind, given)
+            plain = cls.of(rule, kind, given, outcomes=outcomes)
             if plain.source or plain.reports or plain.original:
                 raise InputError("give the legal reports where the rule is first made")
             if legal.are_named:
                 raise InputError("in a formula, decisions must be numbers")
             return replace(plain, reports=legal)
+        if isinstance(rule, Rule) and rule.name and outcomes is not None and not rule.is_categorical:
+            return cls.of(rule.name, kind, {x.name: x for x in (*rule.parameters, *given)}.values(), outcomes=outcomes)
         if isinstance(rule, str) and (name := _catalogue_name(rule)):
-            entry = CATALOGUE[name]
+            entry = entry_for(name, outcomes is not None)
             rule = cls(entry.formula, entry.kind, read_parameters(entry.parameters), name)
             if entry.twin and len(given) == 1 and given[0].name != entry.twin and given[0].value is not None:
                 given += (Parameter.fixed(entry.twin, given[0].value),)
         if not isinstance(rule, Rule):
             _require_report_and_outcome(parse(formula := formula_text(rule)), given)
-            return cls(formula, kind, given)
+            return cls(formula, kind, given, outcomes=_size(outcomes))
+        if outcomes is not None:
+            if rule.outcomes not in (None, _size(outcomes)):
+                raise InputError(f"{rule.label} has {rule.outcomes} outcomes, and not {outcomes}")
+            rule = replace(rule, outcomes=_size(outcomes))
         if kind and rule.kind not in (kind, None):
             raise InputError(f"{rule.label} is a {rule.kind}, not a {kind}")
         if not given and kind in (None, rule.kind):
@@ -149,7 +186,12 @@ class Rule:
 
     @property
     def is_family(self) -> bool:
-        return any(parameter.value is None for parameter in self.parameters)
+        return any(parameter.is_range for parameter in self.parameters)
+
+    @property
+    def is_categorical(self) -> bool:
+        """Whether it is over K outcomes."""
+        return is_categorical(parse(self.formula))
 
     @property
     def has_decimals(self) -> bool:
@@ -172,14 +214,16 @@ class Rule:
 
     @property
     def label(self) -> str:
-        return self._labelled(", ".join(map(str, self.parameters)))
+        return self._labelled(list(map(str, self.parameters)))
 
     @property
     def title(self) -> str:
         """The label, with each parameter as it was typed."""
-        return self._labelled(", ".join(each.as_typed for each in self.parameters))
+        return self._labelled([each.as_typed for each in self.parameters])
 
-    def _labelled(self, values: str) -> str:
+    def _labelled(self, settings: list[str]) -> str:
+        size = [f"K={self.outcomes}"] if self.outcomes else ["any K"] * bool(self.name and self.is_categorical)
+        values = ", ".join([*settings, *size])
         if original := self.original:
             return f"standard form of {original.rule.label}"
         return (self.source.name if self.source else self.name or " ".join(self.formula.split())) + (
@@ -189,7 +233,8 @@ class Rule:
     def to_json(self) -> dict[str, Any]:
         parameters = [str(parameter) for parameter in self.parameters]
         legal = {"reports": {"form": self.reports.form, "values": list(self.reports.values)}} if self.reports else {}
-        return {"formula": self.formula, "kind": self.kind, "parameters": parameters, "name": self.name} | legal
+        size = {"outcomes": self.outcomes} if self.outcomes else {}
+        return {"formula": self.formula, "kind": self.kind, "parameters": parameters, "name": self.name} | legal | size
 
     @classmethod
     def from_json(cls, data: Any) -> "Rule":
@@ -197,10 +242,19 @@ class Rule:
             case {"formula": str(formula), "kind": str() | None as kind, "parameters": list(parameters)}:
                 if all(isinstance(parameter, str) for parameter in parameters):
                     # A stored name is only a label, so it is kept only if the formula earns it.
-                    entry = CATALOGUE.get(str(data.get("name")))
+                    entry = (
+                        entry_for(data["name"], is_categorical(parse(formula))) if data.get("name") in NAMES else None
+                    )
                     name = data["name"] if entry and (entry.formula, entry.kind) == (formula, kind) else None
                     legal = stored_reports(data["reports"]) if "reports" in data else None
-                    return cls(formula, kind, read_parameters(parameters), name, reports=legal)
+                    return cls(
+                        formula,
+                        kind,
+                        read_parameters(parameters),
+                        name,
+                        reports=legal,
+                        outcomes=_size(data.get("outcomes")),
+                    )
         raise InputError("a stored rule needs a formula, a kind and a list of parameters")
 
     def _repr_html_(self) -> str:
@@ -228,10 +282,15 @@ def rule_sweep(
     choices = []
     for spec in parameter_texts(parameters):
         name, _, values = spec.partition("=")
-        choices.append([f"{name}={value}" for value in values.split(",")] if "," in values else [spec])
-    if prod(map(len, choices)) * len(rules) > MAX_SWEEP:
+        is_sweep = "," in values and "[" not in values
+        choices.append([f"{name}={value}" for value in values.split(",")] if is_sweep else [spec])
+    given = roles.pop("outcomes", None)
+    sizes = given.split(",") if isinstance(given, str) else given if isinstance(given, Sequence) else [given]
+    if prod(map(len, choices)) * len(rules) * len(sizes) > MAX_SWEEP:
         raise InputError(f"a sweep may have at most {MAX_SWEEP:,} rules")
-    by_setting = [rules_sharing(rules, kind, setting, **roles) for setting in product(*choices)]
+    by_setting = [
+        rules_sharing(rules, kind, setting, outcomes=size, **roles) for *setting, size in product(*choices, sizes)
+    ]
     return list(dict.fromkeys(rule for same in zip(*by_setting, strict=True) for rule in same))
 
 
@@ -247,6 +306,14 @@ def formula_text(formula: object) -> str:
             f"a rule is a name, a formula, a function or a sympy expression, not a {type(formula).__name__}"
         )
     return text(from_sympy(formula))
+
+
+def _size(outcomes: object) -> int | None:
+    if outcomes is None or str(outcomes).strip().lower() == "any":
+        return None
+    if not re.fullmatch(r"\s*[0-9]{1,9}\s*", str(outcomes)):
+        raise InputError(f"the number of outcomes must be a whole number, or any, and not {outcomes}")
+    return int(str(outcomes))
 
 
 def _is_code(rule: object) -> bool:
@@ -276,6 +343,11 @@ def _unknown_symbol(name: str) -> str:
 
 def _require_report_and_outcome(formula: Term, parameters: Sequence[Parameter]) -> None:
     """Refuse a formula that cannot mean what its author thinks it does."""
+    if is_categorical(formula):
+        for names, role in ("pP", "report, p[i] or P[i],"), ("rRy", "outcome, y, r[i] or R[i],"):
+            if not formula.symbols & set(names):
+                raise InputError(f"the {role} is missing from the formula")
+        return
     others = ", ".join(sorted(formula.symbols - {"p", "r"}))
     for name, role in (("r", "outcome"), ("p", "report")):
         if formula.symbols - {"r"} and name not in formula.symbols:
@@ -300,9 +372,9 @@ def _ignores_the_outcome(test: Term) -> bool:
 
 def _catalogue_name(rule: str) -> str | None:
     name = re.sub(r"[ _]", "-", rule.strip().lower())
-    if (name := ALIASES.get(name, name)) in CATALOGUE:
+    if (name := ALIASES.get(name, name)) in NAMES:
         return name
     if re.fullmatch(r"[a-z]{3,20}(-[a-z]{3,20})*[0-9]?", name):
-        guess = "".join(f" Did you mean {near}?" for near in get_close_matches(name, CATALOGUE, 1))
-        raise InputError(f"no rule is named {rule.strip()!r}.{guess} The catalogue has: {', '.join(CATALOGUE)}.")
+        guess = "".join(f" Did you mean {near}?" for near in get_close_matches(name, NAMES, 1))
+        raise InputError(f"no rule is named {rule.strip()!r}.{guess} The catalogue has: {', '.join(NAMES)}.")
     return None

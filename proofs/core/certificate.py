@@ -1,7 +1,7 @@
 """Check a certificate: derive each claim again from the rule as written, using only the evidence supplied."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -18,7 +18,7 @@ from . import choices, effort, gain, smt, written
 from .algebra import TooLarge, Unproved
 from .bounds import Bounds, larger
 from .branches import difference, resolve, signed
-from .facts import SOURCES, Case, Facts, cases
+from .facts import SOURCES, Case, Facts, Proving, case_label, cases
 from .fields import CERTIFICATE, EVIDENCE, Rejected, require_form
 from .kernel import UNIT, Kernel
 from .ratios import LEARNERS
@@ -44,12 +44,16 @@ class Checked:
         return smt.joined(self.queries)
 
 
-def check_certificate(data: Any) -> Checked:
+Needed = dict[str, dict[str, object]]  # the part of a certificate's evidence that its claims rest on, by case
+Derive = Callable[[dict[str, Any]], tuple[Checked, Needed]]
+
+
+def check_certificate(data: dict[str, Any], derive: Derive) -> Checked:
     """What the certificate establishes, which must be everything that it claims.
 
     Raises `Rejected` if anything in it is wrong or has no part in the proof, and `Undecided` if the budget runs out.
     """
-    checked, needed = _check(data)
+    checked, needed = derived(data, derive)
     for case, evidence in data["evidence"].items():
         if case not in needed:
             raise Rejected(f"no claim concerns the case {case!r}")
@@ -58,37 +62,28 @@ def check_certificate(data: Any) -> Checked:
     return checked
 
 
-def needed_evidence(draft: object) -> dict[str, dict[str, object]]:
-    """The part of a certificate's evidence that its claims rest on, by case."""
-    return _check(draft)[1]
-
-
-def _check(data: Any) -> tuple[Checked, dict[str, dict[str, object]]]:
-    if not isinstance(data, dict) or data.get("format") != FORMAT:
-        raise InputError("this is not a Propriety certificate")
-    if data.get("version") not in range(1, VERSION + 1):
-        raise InputError(f"this certificate has version {data.get('version')!r}, and this release reads 1 to {VERSION}")
+def derived(data: dict[str, Any], derive: Derive) -> tuple[Checked, Needed]:
     try:
-        require_form(data, CERTIFICATE, "the certificate")
-        checker = _Checker(data)
-        established = list(checker.claims())
+        return derive(data)
     except TooLarge as reason:
         raise Undecided(str(reason)) from None
     except (Unproved, InputError) as reason:
         raise Rejected(f"not established: {reason}") from None
     except (LookupError, ValueError, ZeroDivisionError) as fault:  # such as a piece that the rule does not have
         raise Rejected(f"the evidence does not fit the rule ({fault})") from None
+
+
+def check_binary(data: dict[str, Any]) -> tuple[Checked, Needed]:
+    require_form(data, CERTIFICATE, "the certificate")
+    checker = _Checker(data)
+    established = list(checker.claims())
     kernels = {label: facts.kernel for label, facts in checker.made.items()}
     queries = [query for kernel in kernels.values() for query in kernel.queries.values()]
     checked = Checked(checker.rule, data["claims"]["properness"], established, queries)
     return checked, {label: kernel.evidence for label, kernel in kernels.items()}
 
 
-def case_label(case: Case) -> str:
-    return ", ".join(map(str, case)) or "rule"
-
-
-def check_number(facts: Facts, bounds: Bounds | None, claim: Any) -> None:
+def check_number(facts: Proving, bounds: Bounds | None, claim: Any) -> None:
     """The claim's ends must enclose the proved bounds, and its closed form must equal them."""
     kernel = facts.kernel
     if bounds is None:
@@ -107,7 +102,7 @@ def check_number(facts: Facts, bounds: Bounds | None, claim: Any) -> None:
     kernel.require(difference(upper, bounds.upper))
 
 
-class _Stored:
+class Stored:
     """An advisor that has only a certificate's evidence to offer."""
 
     def __init__(self, evidence: dict[str, object]) -> None:
@@ -129,7 +124,9 @@ class _Checker:
     """Each method checks one kind of claim, and yields what it established in words."""
 
     def __init__(self, data: dict[str, Any]) -> None:
-        self.rule, self.claimed, self.evidence = _rule(data["rule"]), data["claims"], data["evidence"]
+        self.rule, self.claimed, self.evidence = read_rule(data["rule"]), data["claims"], data["evidence"]
+        if self.rule.is_categorical:
+            raise Rejected("the rule is over K outcomes, and this is a certificate for two")
         self.made: dict[str, Facts] = {}
         self.splits = {claim: self._split(claim, by_name) for claim, by_name in data["splits"].items()}
 
@@ -148,7 +145,7 @@ class _Checker:
 
     def _split(self, claim: str, by_name: dict[str, list[str]]) -> dict[str, list[fmpq]]:
         ranges = {each.name: each for each in self.rule.parameters}
-        values = {name: list(map(_rational, cuts)) for name, cuts in by_name.items()}
+        values = {name: list(map(read_rational, cuts)) for name, cuts in by_name.items()}
         is_inside = all(name in ranges and value in ranges[name] for name in values for value in values[name])
         if claim not in _SPLIT_CLAIMS or not is_inside or not values.keys() <= ranges.keys():
             raise Rejected(f"the split for {claim!r} is not one of this family")
@@ -156,7 +153,7 @@ class _Checker:
 
     def _facts(self, label: str, rule: Rule, case: Case) -> Facts:
         if label not in self.made:
-            self.made[label] = Facts(rule, case, _Stored(self.evidence.get(label, {})), effort.CHECKER_MARGIN)
+            self.made[label] = Facts(rule, case, Stored(self.evidence.get(label, {})), effort.CHECKER_MARGIN)
         return self.made[label]
 
     def _cases(self, claim: str) -> Iterator[Facts]:
@@ -169,10 +166,10 @@ class _Checker:
     def _standard_form(self) -> Iterator[str]:
         if (claim := self.claimed.get("standard_form_of")) is None:
             return
-        original = _rule(claim["rule"])
-        if original.is_family or original.reports or self.rule.parameters:
+        original = read_rule(claim["rule"])
+        if original.is_categorical or original.is_family or original.reports or self.rule.parameters:
             raise Rejected("a standard form is of a single rule")
-        laid_out = written.laid_out(original, written.layout(claim["lower"], claim["upper"], _Stored({})))
+        laid_out = written.laid_out(original, written.layout(claim["lower"], claim["upper"], Stored({})))
         with (facts := self._facts(DECISIONS, laid_out, laid_out.parameters)).working():
             written.require_repair(facts, self.rule.formula, str(self.rule.kind), facts.standard_form())
         yield (
@@ -192,13 +189,13 @@ class _Checker:
             yield f"properness is {verdict}" if verdict == NOT_APPLICABLE else verdict
 
     def _lie(self, witness: dict[str, Any]) -> str:
-        values = {name: _rational(value) for name, value in witness.get("parameters", {}).items()}
+        values = {name: read_rational(value) for name, value in witness.get("parameters", {}).items()}
         names = [each.name for each in self.rule.parameters]
         if sorted(values) != names or not all(values[each.name] in each for each in self.rule.parameters):
             raise Rejected("the witness is not a member of the family")
         case = tuple(Parameter.fixed(name, values[name]) for name in names)
         with (member := self._facts(case_label(case), self.rule, case)).working():
-            member.refute(_rational(witness["belief"]), _rational(witness["report"]))
+            member.refute(read_rational(witness["belief"]), read_rational(witness["report"]))
         where = f" when {case_label(case)}" if self.rule.is_family else ""
         return f"improper{where}: believing {witness['belief']}, reporting {witness['report']} pays"
 
@@ -215,7 +212,7 @@ class _Checker:
                     raise Rejected(f"{name!r} is not one of the {group}")
                 for facts in self._cases(name):
                     self._number(facts, name, claim)
-                yield _stated(name, claim)
+                yield stated(name, claim)
 
     def _number(self, facts: Facts, name: str, claim: dict[str, Any]) -> None:
         try:
@@ -231,10 +228,10 @@ class _Checker:
         if len(responses := self.claimed.get("responses", {})) > MAX_RESPONSES:
             raise Undecided(f"the certificate lists more than {MAX_RESPONSES} best reports")
         for belief, claim in responses.items():
-            if claim.get("source") or claim["lower"] is None or not 0 <= _rational(belief) <= 1:
+            if claim.get("source") or claim["lower"] is None or not 0 <= read_rational(belief) <= 1:
                 raise Rejected(f"the claim about the belief {belief} is malformed")
             for facts in self._cases("responses"):
-                check_number(facts, facts.response_to(_rational(belief)), claim)
+                check_number(facts, facts.response_to(read_rational(belief)), claim)
             yield f"every best report on the belief {belief} is between {claim['lower']} and {claim['upper']}"
 
     def _gaming(self) -> Iterator[str]:
@@ -293,21 +290,21 @@ def _unsourced(facts: Facts, name: str, bounds: Bounds | None, claim: dict[str, 
     if claim.get("source"):
         raise Rejected(f"the {name} has no source")
     check_number(facts, bounds, claim)
-    return _stated(name, claim)
+    return stated(name, claim)
 
 
-def _stated(name: str, claim: dict[str, Any]) -> str:
+def stated(name: str, claim: dict[str, Any]) -> str:
     return f"{name} = {claim['exact']}" if claim["exact"] else f"{claim['lower']} <= {name} <= {claim['upper']}"
 
 
-def _rule(stored: dict[str, Any]) -> Rule:
+def read_rule(stored: dict[str, Any]) -> Rule:
     rule = Rule.from_json(stored)
     if rule.name != stored.get("name"):
         raise Rejected(f"the formula is not that of {stored['name']}")
     return rule
 
 
-def _rational(written: str) -> fmpq:
+def read_rational(written: str) -> fmpq:
     if (term := parse(written, [])).op != "num":
         raise Rejected(f"{written!r} is not a rational number")
     return term.value

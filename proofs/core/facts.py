@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import pairwise, product
-from typing import Any
+from typing import Any, Protocol
 
 from flint import fmpq
 
@@ -60,6 +60,20 @@ SOURCES = {
 def cases(rule: Rule, splits: Mapping[str, Sequence[fmpq]]) -> Iterator[Case]:
     """Cases that together cover every member of a family."""
     return product(*[each.split(splits.get(each.name, ())) for each in rule.parameters])
+
+
+def case_label(case: Case) -> str:
+    return ", ".join(map(str, case)) or "rule"
+
+
+class Proving(Protocol):
+    """One case of a rule, with the values that it fixes and a kernel for the rest."""
+
+    case: Case
+    values: dict[Term, Term]
+
+    @property
+    def kernel(self) -> Kernel: ...
 
 
 class Facts:

@@ -51,32 +51,33 @@ EVIDENCE = {
     "sandbagging": {"lower": FORMULA, "upper": FORMULA},
 }
 
-_RULE = {
+RULE = {
     "formula": FORMULA,
     "kind": {"loss", "score"},
     "parameters": Each(list, str),
     "name?": (str, None),
+    "outcomes?": INDEX,
     "reports?": ({"form": {"range"}, "values": _PAIR}, {"form": {"list", "decisions"}, "values": _FORMULAS}),
 }
-_NUMBER = {"exact": (FORMULA, None), "lower": (FORMULA, None), "upper": (FORMULA, None), "source?": str}
+NUMBER = {"exact": (FORMULA, None), "lower": (FORMULA, None), "upper": (FORMULA, None), "source?": str}
 CERTIFICATE = {
     "format": str,
     "version": INDEX,
-    "rule": _RULE,
+    "rule": RULE,
     "claims": {
         "properness": {"strictly proper", "proper", "improper", "undecided", "not applicable"},
         "witness?": {"belief": FORMULA, "report": FORMULA, "parameters?": Each(dict, FORMULA)},
         "symmetry?": str,
-        "constants?": Each(dict, _NUMBER),
-        "ratios?": Each(dict, _NUMBER),
-        "responses?": Each(dict, _NUMBER),
+        "constants?": Each(dict, NUMBER),
+        "ratios?": Each(dict, NUMBER),
+        "responses?": Each(dict, NUMBER),
         "gaming?": str,
         "best_response?": _RESPONSE,
-        "largest_gain?": _NUMBER,
-        "range?": _NUMBER,
-        "sandbagging?": ({"accuracy": _NUMBER, "bonus": _NUMBER}, None),
-        "best_reports?": Each(list, {"report": FORMULA, "from": _NUMBER, "to": _NUMBER}),
-        "standard_form_of?": {"rule": _RULE, "lower": FORMULA, "upper": FORMULA},
+        "largest_gain?": NUMBER,
+        "range?": NUMBER,
+        "sandbagging?": ({"accuracy": NUMBER, "bonus": NUMBER}, None),
+        "best_reports?": Each(list, {"report": FORMULA, "from": NUMBER, "to": NUMBER}),
+        "standard_form_of?": {"rule": RULE, "lower": FORMULA, "upper": FORMULA},
     },
     "splits": Each(dict, Each(dict, _FORMULAS)),
     "evidence": Each(dict, Each(dict, object)),  # each is held to its own form when it is used

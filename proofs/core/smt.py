@@ -11,7 +11,7 @@ from flint import fmpq
 
 from ...common.errors import Undecided
 from ...symbolic.functions import DEFINITIONS, TRUE
-from ...symbolic.terms import Term
+from ...symbolic.terms import Term, node
 from .enclosure import BOTTOM, TOP, Interval, rational
 
 UNSAT, SAT, UNKNOWN = "unsat", "sat", "unknown"
@@ -30,7 +30,8 @@ LEAST_MILLISECONDS, STEPS_A_MILLISECOND = 2000, 500
 MAX_POWER, MAX_ROOT = 128, 12  # past these, z3's polynomials are hopeless, and the power is left as an unknown
 MAX_NUMERAL_BITS = 4000  # a longer bound on an unknown is left out, which is always safe
 
-_CONDITIONS = {"==": "=", "!=": "distinct"} | {op: op for op in ("<", "<=", ">", ">=", "and", "or", "not")}
+_LINEAR = "(set-logic QF_LRA)"  # A linear query with many cases is far quicker for z3's general solver.
+CONDITIONS = {"==": "=", "!=": "distinct"} | {op: op for op in ("<", "<=", ">", ">=", "and", "or", "not")}
 _TRANSCENDENTAL = {"pi", "pow", "exp", "log", "sin", "cos", "asin", "atan", "erf", "gamma", "betalower"}
 
 
@@ -40,7 +41,8 @@ def query(premises: Iterable[Term], claim: Term, enclose: Callable[[Term], Inter
     for premise in premises:
         script.require(script.write(premise))
     script.require(f"(not {script.write(claim)})")
-    return "\n".join([*script.lines, "(check-sat)\n"])
+    logic = "(set-logic QF_NRA)" if not script.has_cases or script.is_curved else _LINEAR
+    return "\n".join([logic, *script.lines[1:], "(check-sat)\n"])
 
 
 class _Script:
@@ -49,6 +51,7 @@ class _Script:
         self.lines = ["(set-logic QF_NRA)"]
         self.names: dict[Term, str] = {}
         self.unknowns: list[Term] = []
+        self.has_cases = self.is_curved = False
 
     def require(self, formula: str) -> None:
         self.lines.append(f"(assert {formula})")
@@ -63,21 +66,30 @@ class _Script:
             return self._declare(term, variable_name(term.name))
         if op in DEFINITIONS:
             return self.write(DEFINITIONS[op](*args))
-        if op in _CONDITIONS and not args:
+        if op in CONDITIONS and not args:
             return "true" if term is TRUE else "false"
-        if op in _CONDITIONS:
-            return f"({_CONDITIONS[op]} {' '.join(map(self.write, args))})"
+        if op in CONDITIONS:
+            return f"({CONDITIONS[op]} {' '.join(map(self.write, args))})"
+        self.is_curved |= op == "pow" or (op == "mul" and sum(arg.op != "num" for arg in args) > 1)
         if op in ("add", "mul"):
             return self._define(term, f"({'+' if op == 'add' else '*'} {' '.join(map(self.write, args))})")
-        if op == "Max" and len(args) == 2:
-            return self._define(term, "(ite (>= {0} {1}) {0} {1})".format(*map(self.write, args)))
-        if op == "Piecewise" and args[3:] == (TRUE,):
-            return self._define(term, "(ite {1} {0} {2})".format(*map(self.write, args[:3])))
+        if op == "Max" or (op == "Piecewise" and args[-1] is TRUE):
+            return self._cases(term)
         if is_small_power(term):
             return self._algebraic(term, args[0], args[1].value)
         if op in _TRANSCENDENTAL:
             return self._unknown(term)
         raise Undecided(f"{op} cannot be put to z3")
+
+    def _cases(self, term: Term) -> str:
+        """The first case, against all the rest."""
+        self.has_cases, width = True, 1 if term.op == "Max" else 2
+        if len(term.args) == width:
+            return self.write(term.args[0])
+        parts = map(self.write, (*term.args[:width], node(term.op, *term.args[width:])))
+        return self._define(
+            term, ("(ite (>= {0} {1}) {0} {1})" if term.op == "Max" else "(ite {1} {0} {2})").format(*parts)
+        )
 
     def _declare(self, term: Term, name: str) -> str:
         self.names[term] = name
@@ -130,7 +142,7 @@ def joined(scripts: Iterable[str]) -> str:
 
 
 def variable_name(symbol: str) -> str:
-    return f"the_{symbol}" if symbol.isascii() else f"u{symbol.encode().hex()}"
+    return f"the_{symbol}" if symbol.isascii() and symbol.isidentifier() else f"u{symbol.encode().hex()}"
 
 
 def answer(script: str, attempts: Iterable[Attempt] = ATTEMPTS) -> str:
@@ -144,14 +156,23 @@ def answer(script: str, attempts: Iterable[Attempt] = ATTEMPTS) -> str:
 def solver_for(script: str, attempt: Attempt) -> Any:
     import z3
 
-    tactic = z3.Tactic("qfnra-nlsat", z3.Context())  # a new context, so that no answer depends on earlier ones
-    if attempt.seed:
+    is_linear = script.startswith(_LINEAR)
+    tactic = z3.Tactic("qflra" if is_linear else "qfnra-nlsat", z3.Context())  # anew, so no answer depends on others
+    if attempt.seed and not is_linear:
         tactic = z3.With(tactic, shuffle_vars=True, seed=attempt.seed)
     solver = tactic.solver()
     solver.set(rlimit=attempt.steps, ctrl_c=False)  # or z3 would turn Ctrl-C into "unknown"
     solver.set(timeout=LEAST_MILLISECONDS + attempt.steps // STEPS_A_MILLISECOND)
     solver.from_string(script)
     return solver
+
+
+def value_of(solver: Any, symbol: str) -> fmpq:
+    """In the solver's model, to 20 places if it is irrational. It is only a guess at an example."""
+    import z3
+
+    found = solver.model().eval(z3.Real(variable_name(symbol), solver.ctx), True)
+    return fmpq(*(found if z3.is_rational_value(found) else found.approx(20)).as_fraction().as_integer_ratio())
 
 
 def _numeral(value: fmpq) -> str:

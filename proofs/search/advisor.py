@@ -17,7 +17,7 @@ from .envelopes import propose_envelope, propose_link, propose_peak, propose_the
 from .hull import Hull
 from .lemmas import propose_lemma
 from .response import propose_near_response, propose_response
-from .scan import Scan, propose_best_report, propose_supremum
+from .scan import Scan, propose_best_report, propose_plain_sites, propose_supremum
 from .stakes import propose_gain, propose_sandbagging
 
 _ROUNDS = 8  # each samples more closely where the last one's proposal turned out false
@@ -50,7 +50,9 @@ class Search:
             return [self.hull(kernel, view) for view in ratios.views[: 1 if ratios.is_symmetric else 2]]
 
         searches: dict[str, Callable[..., Iterator[Any]]] = {
-            "supremum": lambda shape, quotient: propose_supremum(self.scan(kernel, shape), quotient),
+            "supremum": lambda shape, quotient: (
+                propose_plain_sites(shape) if kernel.ranges else propose_supremum(self.scan(kernel, shape), quotient)
+            ),
             "envelope": lambda shape, x: propose_envelope(self.hull(kernel, shape), x),
             "theta": lambda ratios: self._settled(propose_theta(hulls(ratios)), ratios),
             "link": lambda ratios: propose_link(hulls(ratios)),

@@ -7,7 +7,8 @@ from itertools import pairwise
 from flint import fmpq
 
 from ...common.errors import InputError
-from ..functions import HOLDS, minus
+from ..categories import INDEX, at, folded, total
+from ..functions import HOLDS, TRUE, minus
 from ..legal import DECISIONS, LIST, LOGIT, Reports, Scale, between, listed
 from ..parser import parse
 from ..terms import ONE, ZERO, P, R, Term, build, derivative, node, substitute, subterms
@@ -59,6 +60,18 @@ class Guards:
         first, last = (None if abs(x) == _FAR else x for x in (low, high))
         found = None if [low, high] == ends else between(first, last, scale)
         return given or found, self.refuses(low) or self.refuses(high)
+
+
+def is_harmless(guard: Term) -> bool:
+    """With K outcomes: whether it only refuses what is not a probability, or not an outcome."""
+    guard = substitute(guard, {total(at("p", INDEX)): ONE}, lambda op, *args: folded(op, args))
+    if "p" not in guard.symbols:
+        return guard is not TRUE
+    chances = {part: P for part in subterms(guard) if part.op == "at" and part.args[0].name == "p"}
+    plain = substitute(guard, chances)
+    if plain.symbols != {"p"} or len(chances) > 1:
+        return False
+    return Guards([plain]).legal(None, fmpq(1)) == (None, False)
 
 
 def _line(term: Term) -> tuple[fmpq, fmpq]:

@@ -173,6 +173,11 @@ def _places_before(op: str) -> Callable[[object, object], object]:
     return place
 
 
+def _is_close(a: object, b: object, rtol: object = ONE / 10**5, atol: object = ONE / 10**8) -> Term:
+    room = node("add", numeric(atol), node("mul", numeric(rtol), node("Abs", numeric(b))))
+    return node("<=", node("Abs", minus(numeric(a), numeric(b))), room)
+
+
 def _is_finite(input: object) -> Term:
     if input not in (P, R, *values.EXAMPLE.values()):
         raise Unreadable("only the report and the outcome themselves are known to be finite")
@@ -331,6 +336,7 @@ LIBRARY = {
     **_in("statistics", {"mean fmean": _mean}),
     **_in("bisect", {"bisect bisect_right": _places_before("<"), "bisect_left": _places_before("<=")}),
     **_in("numpy", {"searchsorted": _places_before("<="), "digitize": lambda x, bins: _places_before("<")(bins, x)}),
+    **_in("numpy torch", {"isclose": _is_close}),
     "math.fsum": _sum,
     "optax.sigmoid_binary_cross_entropy": lambda logits, labels: _cross_entropy_of_logits(
         logits, labels, reduction="none"

@@ -5,26 +5,20 @@ Inside a loop over the batch, the one example has symbols of its own, so that it
 
 import ast
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ..functions import TRUE
-from ..terms import ONE, ZERO, Term, number, substitute
+from ..categories import K
+from ..functions import TRUE, minus
+from ..terms import ONE, ZERO, Term, node, number, substitute
 from . import statements, values
 from .scopes import REBOUND, Local, Scope, bound_names
-from .values import EACH, EXAMPLE, SIZE, EmptyList, Listed, Total, Unreadable, example_of
+from .values import EACH, EXAMPLE, SIZE, EmptyList, Examples, Listed, Total, Unreadable, example_of
+from .vectors import CLASS, ITEM, is_vector, summed
 
 if TYPE_CHECKING:
     from .python import Reader
 
 _LONGEST_RANGE = 1000
-
-
-@dataclass(frozen=True)
-class Examples:
-    """What `zip`, `enumerate` or `range` gives on a batch: `item` for each example."""
-
-    item: object
 
 
 class Turn(ast.stmt):
@@ -47,7 +41,8 @@ def comprehension(reader: "Reader", tree: ast.ListComp | ast.GeneratorExp, scope
 
     if isinstance(table := reader.iterable(loop.iter, scope), tuple | dict):
         return tuple(map(on, table))
-    return Listed(_for_each_example(reader, lambda: on(_item(table))))
+    each = _for_each_example(reader, lambda: on(_item(table)))
+    return Listed(_over_classes(each) if reader.classes else each)
 
 
 def over_batch(reader: "Reader", loop: ast.For, batch: object, scope: Local) -> None:
@@ -68,7 +63,12 @@ def over_batch(reader: "Reader", loop: ast.For, batch: object, scope: Local) -> 
     if not isinstance(parts, tuple):
         raise Unreadable("the loop always raises an exception")
     for name, old, part in zip(names, before, parts, strict=True):
-        scope.variables[name] = part if isinstance(part, Listed) else _added(old, values.numeric(part))
+        if isinstance(part, Listed):
+            scope.variables[name] = Listed(_over_classes(part.term)) if reader.classes else part
+        elif reader.classes:
+            scope.variables[name] = values.add(old, summed(_over_classes(part)))
+        else:
+            scope.variables[name] = _added(old, values.numeric(part))
 
 
 def appended(items: object, item: object) -> Listed:
@@ -85,10 +85,19 @@ def _added(start: object, each: Term) -> object:
 def _for_each_example(reader: "Reader", read: Callable[[], object]) -> object:
     if reader.is_looping:
         raise Unreadable("only one loop over the batch's examples is known")
+    if reader.classes and reader.classes.is_batched:
+        raise Unreadable("a loop is known only over the classes of one forecast")
     reader.is_looping = reader.takes_batch = reader.has_looped = True
     result = read()
     reader.is_looping = False
-    return _as_batch(result)
+    return result if reader.classes else _as_batch(result)
+
+
+def _over_classes(each: object) -> Term:
+    """The array whose entries a loop over the classes has worked out."""
+    if is_vector(each) or ITEM.name not in (term := values.numeric(each)).symbols:
+        raise Unreadable("each turn of a loop over the classes must give one number, for its own class")
+    return substitute(term, {ITEM: CLASS})
 
 
 def _as_batch(value: object) -> object:
@@ -102,6 +111,8 @@ def _as_batch(value: object) -> object:
 
 
 def _item(batch: object) -> object:
+    if is_vector(array := values.unlisted(batch)):
+        return substitute(values.numeric(array), {CLASS: ITEM})
     return batch.item if isinstance(batch, Examples) else example_of(batch)
 
 
@@ -130,12 +141,18 @@ def _zipped(*parts: object, strict: object = None) -> object:
 
 
 def _numbered(items: object) -> object:
-    return _zipped(_counted(number(len(items))), items) if isinstance(items, tuple) else Examples((EACH, _item(items)))
+    if isinstance(items, tuple):
+        return _zipped(_counted(number(len(items))), items)
+    item = _item(items)
+    is_class = any(ITEM.name in term.symbols for term in values.terms_in(item))
+    return Examples((minus(ITEM, ONE) if is_class else EACH, item))
 
 
 def _counted(*ends: object) -> object:
     if ends == (SIZE,):
         return Examples(EACH)
+    if ends in ((K,), (minus(K, ONE),)):
+        return Examples(minus(ITEM, ONE) if ends == (K,) else node("but last", minus(ITEM, ONE)))
     whole = [int(x.value) for x in ends if isinstance(x, Term) and x.is_integer and abs(x.value) <= _LONGEST_RANGE]
     if len(whole) < len(ends) or whole[2:] == [0]:
         raise Unreadable("a range must be of the batch's length, or of small whole numbers")

@@ -10,11 +10,12 @@ from typing import cast
 from ...common.errors import InputError
 from ..functions import FALSE, TRUE
 from ..terms import P, R, Term
-from . import classes, loops, statements, values
+from . import loops, objects, statements, values
 from .library import ARRAY_MAKERS, HARMLESS_DECORATORS, LIBRARY, Known
 from .operators import attribute, look_up, operate, relate, table_key
 from .scopes import METHOD, REBOUND, Class, Function, Instance, Local, Scope, bound_names, defaults_of, from_python
 from .values import RAISES, EmptyList, Total, Unreadable, choose, is_condition, joined, negation, truth, unlisted
+from .vectors import Classes
 
 MOST_STEPS = 20_000  # Each `if` in a row can double the work.
 _STOPS_GRADIENT = (Known("jax.lax.stop_gradient"), Known("torch.detach"))
@@ -24,9 +25,11 @@ class Reader:
     """One reading of some code. `guards` are the conditions under which it raises, and `decimals` its numbers as typed.
 
     With `has_lists`, the arguments are taken to be lists, so that `if not labels` asks whether the batch is empty.
+    With `classes`, there are K outcomes.
     """
 
-    def __init__(self, where: str, has_arrays: bool, has_lists: bool = False) -> None:
+    def __init__(self, where: str, has_arrays: bool, has_lists: bool = False, classes: Classes | None = None) -> None:
+        self.classes = classes
         self.has_arrays, self.has_lists, self._where, self._steps = has_arrays, has_lists, where, 0
         self.guards: list[Term] = []
         self.decimals: dict[Term, str] = {}
@@ -85,18 +88,21 @@ class Reader:
 
     def call(self, function: object, arguments: list[object], keywords: Mapping[str, object]) -> object:
         if isinstance(function, Instance):
-            return self.call(classes.entry(function), arguments, keywords)
+            return self.call(objects.entry(function), arguments, keywords)
         if isinstance(function, Class):
-            return classes.instance(self, function, arguments, keywords)
+            return objects.instance(self, function, arguments, keywords)
         if isinstance(function, Function):
             return self._call(function, arguments, keywords)
         if function in _STOPS_GRADIENT and len(arguments) == 1:
             self.stops_gradient = True
             return arguments[0]
+        known = self.classes and self.classes.function(function, arguments)
         try:
-            result = self._known(function)(*map(unlisted, arguments), **keywords)
+            result = (known or self._known(function))(*map(unlisted, arguments), **keywords)
         except TypeError:
             raise Unreadable("this function is not known with these arguments") from None
+        if self.classes:
+            return self.classes.closed(result)
         name = function.path.rpartition(".")[2] if isinstance(function, Known) else ""
         self.has_constant_array |= name in ARRAY_MAKERS and isinstance(result, Term) and not result.symbols
         self.has_array_like_outcomes |= name.endswith("_like") and not values.depends_on_report(arguments)
@@ -147,7 +153,7 @@ class Reader:
         if function.defaults is not None and name in function.defaults:
             return function.defaults[name]
         if function.defaults is None and (tree := defaults_of(function).get(name)):
-            return self.value(tree, classes.body_of(function.home) if function.home else function.scope)
+            return self.value(tree, objects.body_of(function.home) if function.home else function.scope)
         return Unreadable(f"the argument {name} has no value. Give it one with --param {name}=VALUE")
 
     def nested(self, definition: ast.FunctionDef | ast.Lambda, scope: Scope) -> Function:
@@ -221,6 +227,8 @@ class Reader:
         return found
 
     def _entry(self, table: object, key: ast.expr, scope: Scope) -> object:
+        if self.classes and (found := self.classes.subscript(self, table, key, scope)) is not NotImplemented:
+            return found
         place = self.value(key, scope)
         return table if self.mask and place is self.mask and isinstance(table, Term) else look_up(table, place)
 
@@ -228,9 +236,11 @@ class Reader:
         if name.startswith("__") and not name.endswith("__"):
             raise Unreadable("Python gives a name that starts with __ another meaning in each class")
         if isinstance(tree, ast.Call) and isinstance(tree.func, ast.Name) and tree.func.id == "super":
-            found = classes.inherited(self, tree, name, scope)
+            found = objects.inherited(self, tree, name, scope)
         elif isinstance(owner := self.value(tree, scope), Class):
-            found = classes.member(self, classes.lineage(self, owner)[0], name, None)
+            found = objects.member(self, objects.lineage(self, owner)[0], name, None)
+        elif self.classes and (found := self.classes.attribute(owner, name)) is not NotImplemented:
+            return found
         elif name == "detach" and isinstance(owner, Term | Total):
             found = partial(self.call, _STOPS_GRADIENT[1], [owner], {})
         else:

@@ -16,15 +16,16 @@ from typing import NamedTuple
 from flint import fmpq
 
 from ...common.errors import InputError, Undecided
+from ..categories import is_categorical
 from ..functions import negative
 from ..legal import LOGIT, RANGE, Reports, Scale, read_reports
-from ..parameters import Parameter
+from ..parameters import Parameter, Table
 from ..parser import CONSTANTS, MAX_LENGTH, TYPOGRAPHY, parse
 from ..printer import in_decimals, text
-from ..terms import P, R, Term, number, substitute, symbol
-from . import classes, statements
+from ..terms import P, R, Term, number, substitute, subterms, symbol
+from . import objects, statements
 from .floats import in_floats
-from .guards import Guards
+from .guards import Guards, is_harmless
 from .library import LIBRARY, Known
 from .operators import attribute
 from .python import Reader
@@ -52,6 +53,7 @@ class Roles(NamedTuple):
     reports: object = None
     step: object = None
     decisions: object = None
+    has_classes: bool = False  # if K outcomes were asked for
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ class Source:
     scale: str  # a number, or "logit"
     refuses_an_end: bool = False
     stops_gradient: bool = False
+    has_labels: bool = False  # With K outcomes: whether the outcome is a class, counted from 0, and not one-hot.
 
     def own(self, name: str) -> str:
         """One of her names, kept apart from the p and r of the audit."""
@@ -89,9 +92,15 @@ def read_code(rule: object, parameters: Sequence[Parameter], roles: Roles) -> Tr
     name = str(rule).strip() if isinstance(rule, str) else getattr(rule, "__name__", type(rule).__name__)
     with _explained(name):
         code = _in_file(name) if isinstance(rule, str) else _Code(name, True, lambda _: from_python(rule), "")
-        reader, own, roles = first_reading(partial(_read, code, parameters, roles))
-        translation = _translation(name, reader, own, roles, parameters, True)
-    if callable(rule) and not parameters:
+        read = partial(_read, name, code, parameters, roles)
+        try:
+            translation = first_reading(read, roles.has_classes, roles.scale == LOGIT)
+        except (InputError, Unreadable):
+            with suppress(InputError, Unreadable):  # Code that picks out a class, or sums along a row, has K outcomes.
+                if not roles.has_classes:
+                    return first_reading(partial(read, is_guess=True), True, roles.scale == LOGIT)
+            raise
+    if callable(rule) and not parameters and not roles.has_classes:
         _compare_with(rule, translation)
     return translation
 
@@ -103,15 +112,51 @@ class _Code(NamedTuple):
     method: str
 
 
-def _read(code: _Code, parameters: Sequence[Parameter], roles: Roles, way: Way) -> tuple[Reader, Term, Roles]:
-    reader, given = Reader(code.where, code.has_arrays, way.has_lists), {x.name: _value_of(x) for x in parameters}
+def _read(
+    name: str, code: _Code, parameters: Sequence[Parameter], roles: Roles, way: Way, is_guess: bool = False
+) -> Translation:
+    if is_guess and not (way.has_labels or way.is_batched):
+        raise Unreadable("its sums may be over a batch of binary forecasts")
+    reader, given = way.reader(code.where, code.has_arrays), {x.name: _value_of(x) for x in parameters}
     function = _function(reader, code.find(reader), code.method, given)
     arguments, required = _arguments(function)
     if unknown := [each for each in given if each not in arguments]:
         raise Unreadable(f"it has no argument {unknown[0]}")
     report, outcome = _parts([each for each in required if each not in given], arguments, roles)
     own = way.formula(reader, lambda p, r: reader.call(function, [], given | {report: p, outcome: r}), roles.decisions)
-    return reader, own, roles._replace(report=report, outcome=outcome)
+    roles = roles._replace(report=report, outcome=outcome)
+    if reader.classes:
+        return _over_classes(name, reader, own, roles, parameters, way)
+    return _translation(name, reader, own, roles, parameters, True)
+
+
+def _over_classes(
+    label: str, reader: Reader, own: Term, roles: Roles, given: Sequence[Parameter], way: Way
+) -> Translation:
+    if not is_categorical(own):
+        raise Unreadable("it does not depend on the probabilities of the classes")
+    takes_exp = any(part.op == "exp" and part.args[0].op != "log" and "p" in part.symbols for part in subterms(own))
+    if roles.scale is None and not way.has_logits and (takes_exp or LOGIT in str(roles.report).lower()):
+        raise Unreadable(f"{roles.report} may be logits. Audit it with --scale logit, or 1 if it holds probabilities")
+    if str(roles.scale or 1) not in ("1", LOGIT) or (roles.reports, roles.step, roles.decisions) != (None, None, None):
+        raise Unreadable("with K outcomes the report is probabilities or logits, and every one is legal")
+    if not all(map(is_harmless, reader.guards)):
+        raise Unreadable("it raises an exception on some inputs, and with K outcomes every report must be legal")
+    formula = text(substitute(own, _as_typed(reader)))
+    names, scale = (str(roles.report), str(roles.outcome)), LOGIT if way.has_logits else "1"
+    source = Source(_labelled(label, given), formula, *names, scale, False, reader.stops_gradient, way.has_labels)
+    return Translation(formula, tuple(each for each in given if each.name in own.symbols), source, None)
+
+
+def _as_typed(reader: Reader) -> dict[Term, Term]:
+    """A decimal is written as a symbol that is spelled like it, so that it is printed as it was typed."""
+    typed = {value: symbol(digits) for value, digits in reader.decimals.items()}
+    return typed | {negative(value): negative(each) for value, each in typed.items()}
+
+
+def _labelled(label: str, given: Sequence[Parameter]) -> str:
+    fixed = ", ".join(each.as_typed for each in given if each.value is not None)
+    return f"{label} ({fixed})" if fixed else label
 
 
 def read_typed(typed: str, parameters: Sequence[Parameter], roles: Roles) -> Translation:
@@ -217,12 +262,12 @@ def _function(reader: Reader, found: object, method: str, given: dict[str, objec
     """The values that a class's `__init__` takes are removed from `given`."""
     if isinstance(found, Class):
         found = reader.call(
-            found, [], {name: given.pop(name) for name in classes.settings_of(reader, found) if name in given}
+            found, [], {name: given.pop(name) for name in objects.settings_of(reader, found) if name in given}
         )
     if method:
         found = attribute(found, method)
     if isinstance(found, Instance):
-        return classes.entry(found)
+        return objects.entry(found)
     if not isinstance(found, Function):
         raise Unreadable("it is not a function written in Python, or a class with `forward` or `__call__`")
     return found
@@ -257,9 +302,15 @@ def _parts(required: list[str], arguments: list[str], roles: Roles) -> tuple[str
 def _value_of(parameter: Parameter) -> object:
     if parameter.value is not None:
         return number(parameter.value)
+    if parameter.table:
+        return _in_terms(parameter.table)
     if parameter.name in CONSTANTS:
         raise InputError(f"{parameter.name} is a constant in formulas, so it can be given a value but not a range")
     return symbol(parameter.name)
+
+
+def _in_terms(table: Table) -> tuple[object, ...]:
+    return tuple(_in_terms(each) if isinstance(each, tuple) else number(each) for each in table)
 
 
 def _scale(roles: Roles, likely: str | None) -> Scale:
@@ -291,16 +342,11 @@ def _translation(
         not reports or reports.form == RANGE or not all(x.lstrip("-").isdigit() for x in reports.names)
     ):
         raise Unreadable(f"it takes only whole numbers for {names[0]}. List them with --reports and --step 1")
-    # A decimal is written as a symbol that is spelled like it, so that it is printed as it was typed.
-    typed = {value: symbol(digits) for value, digits in reader.decimals.items()}
-    typed |= {negative(value): negative(each) for value, each in typed.items()}
+    typed = _as_typed(reader)
     formula = text(substitute(in_probabilities(own, scale), typed))
     shown = text(substitute(own, typed | {P: symbol(names[0]), R: symbol(names[1])}))
     left = tuple(each for each in given if each.name in own.symbols)
-    fixed = ", ".join(each.as_typed for each in given if each.value is not None)
-    source = Source(
-        f"{label} ({fixed})" if fixed else label, shown, *names, str(scale), refuses_an_end, reader.stops_gradient
-    )
+    source = Source(_labelled(label, given), shown, *names, str(scale), refuses_an_end, reader.stops_gradient)
     return Translation(formula, left, source, reports)
 
 

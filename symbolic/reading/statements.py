@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from ...common.errors import InputError
 from ..functions import FALSE, TRUE
-from ..terms import P, Term
-from . import classes, loops
+from ..terms import P, Term, node
+from . import loops, objects
 from .library import Known
 from .operators import is_about_shapes, operate
 from .scopes import Function, Local, Scope, imports
@@ -24,6 +24,7 @@ from .values import (
     truth,
     unlisted,
 )
+from .vectors import CLASS, is_vector, place_of
 
 if TYPE_CHECKING:
     from .python import Reader
@@ -195,7 +196,7 @@ def _perform(reader: "Reader", statement: ast.stmt, scope: Local) -> None:
 def _call_for_effect(reader: "Reader", call: ast.Call, scope: Local) -> None:
     match call.func, call.args:
         case ast.Attribute(ast.Call(ast.Name("super")) as parent, "__init__"), _:
-            classes.start_base(reader, parent, call, scope)
+            objects.start_base(reader, parent, call, scope)
         case ast.Attribute(ast.Name(name), method), _ if name in _LOGS and method in _MESSAGES:
             pass
         case ast.Name("print"), _ if scope.find("print") == Known("builtins.print"):
@@ -213,6 +214,8 @@ def _call_for_effect(reader: "Reader", call: ast.Call, scope: Local) -> None:
 def _change(reader: "Reader", name: str, mask: ast.expr, new: Callable[[object], object], scope: Local) -> None:
     """Change a variable in place, where the mask holds. In the new value, x[mask] is x."""
     old, where = scope.find(name), reader.value(mask, scope)
+    if is_vector(old) and not is_condition(where) and not (is_vector(where) or isinstance(where, tuple)):
+        where = node("==", CLASS, place_of(where))  # one class of one forecast
     if not (isinstance(where, Term) and is_condition(where)) or (where is not TRUE and not isinstance(old, Term)):
         raise Unreadable("part of an array can be assigned to only through a comparison")
     if where is not TRUE and reader.has_array_like_outcomes:
@@ -233,7 +236,7 @@ def assign(reader: "Reader", target: ast.expr, value: object, scope: Local) -> N
         case ast.Tuple(parts) if isinstance(value, tuple) and len(value) == len(parts):
             for part, each in zip(parts, value, strict=True):
                 assign(reader, part, each, scope)
-        case ast.Attribute(ast.Name(owner), name) if isinstance(instance := scope.find(owner), classes.Building):
+        case ast.Attribute(ast.Name(owner), name) if isinstance(instance := scope.find(owner), objects.Building):
             if reader.path:
                 raise Unreadable("this depends on a value that is not fixed. Give each parameter one value")
             instance.attributes[name] = value

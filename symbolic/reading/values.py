@@ -34,6 +34,13 @@ class Listed:
     term: object
 
 
+@dataclass(frozen=True)
+class Examples:
+    """What `zip`, `enumerate` or `range` gives on a batch: `item` for each example."""
+
+    item: object
+
+
 class EmptyList:
     """A variable that was given `[]`, for a loop over the batch to fill."""
 
@@ -217,4 +224,4 @@ def _total(value: object) -> Total:
 
 
 def _varies(term: Term) -> bool:
-    return bool(term.symbols & {"p", "r", *(each.name for each in EXAMPLE.values())})
+    return bool(term.symbols & {"p", "r", "the outcome", *(each.name for each in EXAMPLE.values())})

@@ -1,0 +1,1 @@
+"""Rules over K outcomes, as a layer on the one-variable core: `core/` checks, and `search/` proposes."""

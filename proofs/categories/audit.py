@@ -1,0 +1,290 @@
+"""The audit of a rule over K outcomes: for one K, or for every K at once."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cache, cached_property
+from itertools import islice, product
+from typing import Any
+
+from flint import fmpq
+
+from ...common.errors import InputError, Undecided
+from ...symbolic.parameters import Parameter
+from ...symbolic.rule import Rule
+from ..audit import Audit
+from ..constant import ABOUT, ANY_WIDTH, Constant, certify, fraction
+from ..core.bounds import Bounds
+from ..core.branches import difference, signed
+from ..core.certificate import check_number
+from ..core.facts import Case, Facts, case_label
+from ..core.kernel import UNIT
+from ..core.shape import IMPROPER, PROPER, STRICTLY_PROPER, UNDECIDED
+from ..direction import kind_from
+from ..family import simple_values
+from ..search.advisor import Search
+from ..search.numerics import ball
+from ..witness import apart
+from .core.certificate import FORMAT, SOURCE, VERSION, cases_of
+from .core.parts import Proved
+from .core.proof import Plan, mixability, prove
+from .core.simplex import Simplex, Workshop, shown, vertex
+from .search.plans import Planner, mixability_evidence
+from .search.witness import SMALL, Finder, Pair
+
+_SIZES = 2, 3, 4, 5, 6, 10, 30  # at which a lie is sought, if none is given
+_MOST_MEMBERS = 4
+
+
+@dataclass(frozen=True)
+class VectorWitness:
+    """A belief and another report, each with a probability for every outcome, and what each is expected to earn."""
+
+    belief: tuple[Fraction, ...]
+    report: tuple[Fraction, ...]
+    lie: str
+    honesty: str
+    kind: str
+    parameters: dict[str, Fraction] = field(default_factory=dict, hash=False)
+
+    def __str__(self) -> str:
+        verb = "loses" if self.kind == "loss" else "scores"
+        member = "".join(f" and {name} = {value}" for name, value in self.parameters.items())
+        lie = f"believing {shown(self.belief)}, reporting {shown(self.report)} {verb} {self.lie}"
+        return f"with {len(self.belief)} outcomes{member}, {lie} where honesty {verb} {self.honesty}"
+
+    def told(self, rule: Rule) -> str:
+        return str(self)
+
+    def to_json(self) -> dict[str, Any]:
+        parameters = {"parameters": {name: str(value) for name, value in self.parameters.items()}}
+        pair = {"belief": list(map(str, self.belief)), "report": list(map(str, self.report))}
+        return pair | (parameters if self.parameters else {})
+
+
+class CategoricalAudit(Audit):
+    """Made by `audit`. Its one constant is "mixability". `tie` shows that a proper rule is not strictly so."""
+
+    def __init__(self, rule: Rule, tolerance: Fraction | None = None, own_outcome: bool = False) -> None:
+        if tolerance is not None or own_outcome:
+            raise InputError("--tolerance and --own-outcome are for rules with two outcomes")
+        self.tolerance, self.own_outcome, self._constants, self._stakes = None, False, {}, {}
+        self._workshop = Workshop(lambda label: Search())
+        self.is_kind_inferred = rule.kind is None
+        self.rule = replace(rule, kind=rule.kind or self._inferred_kind(rule))
+        self.simplex = cache(lambda case: Simplex(self.rule, case, self._workshop))
+        self._finder = cache(lambda case: Finder(self.simplex(case)))
+        self._planners = {case: Planner(self.simplex(case)) for case in cases_of(self.rule)}
+        self._plans: dict[Case, tuple[Plan, list[Proved]]] = {}
+        self._mixability: dict[str, Any] = {}
+        self.witness: Any = None
+        self.tie: VectorWitness | None = None
+        self.obligation: str | None = None
+        with self.simplex(next(iter(self._planners))).working():
+            self.properness = self._verdict()
+
+    @cached_property
+    def by_size(self) -> dict[int, str]:
+        """Unless it is proved for every K at once: the verdicts at the first few, up to that of the witness."""
+        if self.is_proper or self.rule.outcomes:
+            return {}
+        last = min(len(self.witness.belief), SMALL + 1) if self.witness else SMALL - 1
+        return {size: CategoricalAudit(replace(self.rule, outcomes=size)).properness for size in range(2, last)}
+
+    def expected_loss(
+        self, member: Mapping[str, Fraction], belief: Sequence[Fraction], report: Sequence[Fraction]
+    ) -> float:
+        """In floats, for plots. It is NaN where it could not be evaluated."""
+        simplex, *pair = self._at(member, belief, report)
+        with suppress(Undecided, InputError), simplex.working():
+            return float(ball(simplex.risk(*pair)))
+        return math.nan
+
+    def pays(self, member: Mapping[str, Fraction], belief: Sequence[Fraction], report: Sequence[Fraction]) -> bool:
+        simplex, *pair = self._at(member, belief, report)
+        with suppress(Undecided, InputError), simplex.working():
+            return bool(simplex.advantage(*pair) == 1)
+        return False
+
+    def _at(self, member: Mapping[str, Fraction], *points: Sequence[Fraction]) -> list[Any]:
+        values = {name: fmpq(*x.as_integer_ratio()) for name, x in {**member, "K": Fraction(len(points[0]))}.items()}
+        case = [each for each in self.rule.parameters if not each.is_range]
+        simplex = self.simplex((*case, *(Parameter.fixed(*each) for each in values.items())))
+        return [simplex, *(tuple(fmpq(*x.as_integer_ratio()) for x in point) for point in points)]
+
+    @cached_property
+    def mixability_ends(self) -> Constant | None:
+        """For a single proper rule at one K: an enclosure, however wide."""
+        if not self.is_proper or len(self._planners) > 1 or self.rule.is_family:
+            return None
+        ((case, bounds),) = self.mixability_bounds.items()
+        with (simplex := self.simplex(case)).working():
+            return certify(simplex, bounds, "mixability", widest=ANY_WIDTH)
+
+    @property
+    def parts(self) -> list[Proved]:
+        """Of a single proper rule at one K."""
+        return self._plans[next(iter(self._planners))][1]
+
+    @property
+    def plans(self) -> dict[Case, Plan]:
+        return {case: plan for case, (plan, _) in self._plans.items()}
+
+    @cached_property
+    def mixability_bounds(self) -> dict[Case, Bounds]:
+        """In each case of a proper rule, the closest that were proved. Raises `Undecided` if there are none."""
+        found = {}
+        for case, (_, parts) in self._plans.items():
+            with (simplex := self.simplex(case)).working():
+                for evidence in mixability_evidence(simplex, parts):
+                    with suppress(Undecided):
+                        bounds = mixability(simplex, parts, evidence)
+                        if case not in found or bounds.lower is bounds.upper:
+                            found[case], self._mixability[case_label(case)] = bounds, evidence
+                        if bounds.lower is bounds.upper:
+                            break
+            if case not in found:
+                raise Undecided("the mixability of the rule's edges")
+        return found
+
+    def constant(self, name: str) -> Constant | None:
+        if name in ABOUT and name != "mixability":
+            raise InputError(f"{name} is defined for two outcomes only. With more, the one constant is mixability")
+        return super().constant(name)
+
+    def constants(self) -> dict[str, Constant | None]:
+        return {"mixability": self._certified("mixability")}
+
+    def ratios(self) -> dict[str, Constant | None]:
+        return {}
+
+    def factors(self) -> dict[str, Constant | None]:
+        return {}
+
+    symmetry = gaming = standings = largest_gain = None
+
+    def certificate(self) -> dict[str, Any]:
+        from ..certificates import finished
+
+        claims: dict[str, Any] = {"properness": self.properness}
+        pairs = {"witness": self.witness, "tie": self.tie if self.properness == PROPER else None}
+        claims |= {name: pair.to_json() for name, pair in pairs.items() if pair}
+        claims |= {name: each.to_json() for name, each in self.constants().items() if each}
+        draft = {"format": FORMAT, "version": VERSION, "rule": self.rule.to_json(), "claims": claims}
+        draft["plans"] = {case_label(case): plan for case, plan in self.plans.items() if self.is_proper}
+        draft["mixability"] = self._mixability if "mixability" in claims else {}
+        return finished(draft, {label: kernel.evidence for label, kernel in self._workshop.kernels.items()})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CategoricalAudit, (self.rule,)
+
+    @property
+    def _facts(self) -> Facts:
+        raise InputError(f"this is for rules with two outcomes, and {self.rule.label} has K")
+
+    def _verdict(self) -> str:
+        """Quick proofs come first, then lies that are easy to find, then slow proofs, and last a closer search."""
+        if self._prove(quickly=True):
+            return self._strictness()
+        members = list(self._members())
+        for case in members[:2]:
+            self._finder(case).require_values()
+        if self._refute(members, lambda finder: finder.on_grid(1) or finder.on_segments()):
+            return IMPROPER
+        if self._prove(quickly=False):
+            return self._strictness()
+        if self._refute(
+            members[: 2 * _MOST_MEMBERS if self.rule.is_family else 2],
+            lambda finder: finder.by_z3(1) or finder.nearby(),
+        ):
+            return IMPROPER
+        case, planner = next(each for each in self._planners.items() if each[0] not in self._plans)
+        step = (
+            planner.failure if self.rule.outcomes else "that it is proper for every K at once. Give one with --outcomes"
+        )
+        self.obligation = f"with {case_label(case)}, {step}" if self.rule.is_family else str(step)
+        return UNDECIDED
+
+    def _prove(self, quickly: bool) -> bool:
+        for case, planner in self._planners.items():
+            if case not in self._plans:
+                if (plan := next(planner.quick() if quickly else planner.thorough(), None)) is None:
+                    return False
+                self._plans[case] = plan, prove(planner.simplex, plan)
+        return True
+
+    def _strictness(self) -> str:
+        """A rule is only called proper, as against strictly so, once a tie is found."""
+        loose = [case for case, (_, parts) in self._plans.items() if not any(part.is_strict for part in parts)]
+        for case in islice(self._members(), 2 * _MOST_MEMBERS if loose else 0):
+            if pair := self._finder(case).on_grid(0) or self._finder(case).by_z3(0):
+                self.tie = self._witness(case, pair)
+                return PROPER
+        for case in loose:
+            for plan in self._planners[case].thorough():
+                parts = prove(self.simplex(case), plan)
+                if any(part.is_strict for part in parts):
+                    self._plans[case] = plan, parts
+                    break
+            else:
+                self.obligation = "the rule is proper, but whether any other report ties with honesty is open"
+                return UNDECIDED
+        return STRICTLY_PROPER
+
+    def _members(self, rule: Rule | None = None) -> Iterator[Case]:
+        """Single rules at single sizes, the smallest first."""
+        rule = rule or self.rule
+        for size in [rule.outcomes] if rule.outcomes else _SIZES:
+            for values in islice(
+                product(*map(simple_values, rule.parameters)), _MOST_MEMBERS if size <= SMALL or rule.outcomes else 1
+            ):
+                yield (*values, Parameter.fixed("K", fmpq(size)))
+
+    def _refute(self, members: list[Case], search: Any) -> bool:
+        for case in members:
+            with suppress(Undecided):
+                if case not in self._plans and (pair := search(self._finder(case))):
+                    self.witness = self._witness(case, pair)
+                    return True
+        return False
+
+    def _witness(self, case: Case, pair: Pair) -> VectorWitness:
+        (belief, report), simplex, kind = pair, self.simplex(case), str(self.rule.kind)
+        risks = simplex.risk(belief, report), simplex.risk(belief, belief)
+        ranged = [each.name for each in self.rule.parameters if each.is_range]
+        values = {each.name: fraction(each.value) for each in case if each.name in ranged}
+        lie, honesty = apart(simplex.kernel, *risks, kind) if simplex.advantage(belief, report) else ("as much", "too")
+        return VectorWitness(tuple(map(fraction, belief)), tuple(map(fraction, report)), lie, honesty, kind, values)
+
+    def _inferred_kind(self, rule: Rule) -> str:
+        """By what a confident report earns when it is right, and when it is wrong."""
+        simplex = Simplex(replace(rule, kind="loss"), next(self._members(rule)), self._workshop)
+        size, penalties = simplex.size or 0, set[int]()
+        with suppress(Undecided), simplex.working():
+            for doubt in fmpq(1, 100), fmpq(1, 4):
+                low, high = (tuple(x * (1 - doubt) + doubt / size for x in vertex(size, y)) for y in (1, size))
+                for outcome, right, wrong in (1, low, high), (size, high, low):
+                    gap = difference(simplex.loss_at(outcome, wrong), simplex.loss_at(outcome, right))
+                    penalties |= {signed(simplex.kernel, gap, UNIT)} - {0}
+                if penalties:
+                    break
+        return kind_from(penalties)
+
+    def _derive(self, name: str) -> Constant | None:
+        if self.obligation:
+            raise Undecided(self.obligation)
+        if not self.is_proper:
+            return None
+        title, method = ABOUT[name][0], "an edge that attains it, and an inequality over the simplex"
+        (case, bounds), *others = sorted(
+            self.mixability_bounds.items(), key=lambda each: -len(self.simplex(each[0]).ranges)
+        )
+        with (simplex := self.simplex(case)).working():
+            found = certify(simplex, bounds, title, SOURCE, method)
+            if found.formula is None and simplex.ranges:
+                raise Undecided("one formula for every case")
+            for case, bounds in others:
+                check_number(self.simplex(case), bounds, found.to_json())
+        return found

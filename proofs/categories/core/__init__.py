@@ -1,0 +1,1 @@
+"""The checks for K outcomes. Everything here is trusted."""

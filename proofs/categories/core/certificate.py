@@ -1,0 +1,102 @@
+"""Check the certificate of a rule over K outcomes: derive each claim again, using only the evidence supplied."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from flint import fmpq
+
+from ....common.errors import Undecided
+from ....symbolic.parameters import Parameter
+from ....symbolic.rule import Rule
+from ...core import effort
+from ...core.certificate import MAX_CASES, Checked, Stored, check_number, read_rational, read_rule, stated
+from ...core.facts import Case, case_label, cases
+from ...core.fields import FORMULA, INDEX, NUMBER, RULE, Each, Rejected, require_form
+from ...core.shape import IMPROPER, PROPER, STRICTLY_PROPER, UNDECIDED
+from .proof import mixability, prove
+from .simplex import EVERY_SIZE, Point, Simplex, Workshop, shown
+
+FORMAT, VERSION = "propriety-categories-certificate", 1
+SOURCE = "van Erven, Reid and Williamson, 2012"  # of the mixability constant
+_PLACES, _POINT = Each(list, INDEX), Each(list, FORMULA)
+_PAIR = {"belief": _POINT, "report": _POINT, "parameters?": Each(dict, FORMULA)}
+_PART = (
+    {"by": {"sum"}, "summands": _PLACES, "vector": {"p", "P"}, "shift": FORMULA},
+    {"by": {"merged"}, "summands": _PLACES, "shift": FORMULA},
+    {"by": {"slopes", "hessian", "z3", "z3, strictly"}, "summands": _PLACES},
+)
+_FORM = {
+    "format": str,
+    "version": INDEX,
+    "rule": RULE,
+    "claims": {
+        "properness": {STRICTLY_PROPER, PROPER, IMPROPER, UNDECIDED},
+        "witness?": _PAIR,
+        "tie?": _PAIR,
+        "mixability?": NUMBER,
+    },
+    "plans": Each(dict, Each(list, _PART)),
+    "mixability": Each(dict, {"edge": ([INDEX, INDEX], None), "lower": str}),
+    "evidence": Each(dict, Each(dict, object)),
+}
+
+
+def cases_of(rule: Rule) -> Iterator[Case]:
+    """Cases that together cover every member of a family, at every K that the rule is claimed for."""
+    sizes = [Parameter.fixed("K", fmpq(rule.outcomes))] if rule.outcomes else EVERY_SIZE.split(())
+    return ((*case, size) for case in cases(rule, {}) for size in sizes)
+
+
+def check_categories(data: dict[str, Any]) -> tuple[Checked, dict[str, dict[str, object]]]:
+    """What it establishes, and the evidence that this needed."""
+    require_form(data, _FORM, "the certificate")
+    rule, claims = read_rule(data["rule"]), data["claims"]
+    if not rule.is_categorical:
+        raise Rejected("the rule is not over K outcomes")
+    workshop = Workshop(lambda label: Stored(data["evidence"].get(label, {})), effort.CHECKER_MARGIN)
+    verdict, is_proper = claims["properness"], claims["properness"] in (PROPER, STRICTLY_PROPER)
+    if ("witness" in claims, "tie" in claims) != (verdict == IMPROPER, verdict == PROPER):
+        raise Rejected("a witness goes with the verdict 'improper', a tie with 'proper', and neither with any other")
+    covered = list(islice(cases_of(rule), MAX_CASES + 1)) if is_proper else []
+    if len(covered) > MAX_CASES:
+        raise Undecided(f"the family is split into more than {MAX_CASES} cases")
+    labels = set(map(case_label, covered))
+    if data["plans"].keys() != labels or data["mixability"].keys() != (labels if "mixability" in claims else set()):
+        raise Rejected("the evidence is not for the cases that the claims cover")
+    if "mixability" in claims and not is_proper:
+        raise Rejected("only a proper rule has a mixability constant")
+    for case in covered:
+        with (simplex := Simplex(rule, case, workshop)).working():
+            parts = prove(simplex, data["plans"][case_label(case)])
+            if verdict == STRICTLY_PROPER and not any(part.is_strict for part in parts):
+                raise Rejected("the rule is not proved strictly proper")
+            if claim := claims.get("mixability"):
+                bounds = mixability(simplex, parts, data["mixability"][case_label(case)])
+                check_number(simplex, bounds, claim)
+    scope = f"for {rule.outcomes} outcomes" if rule.outcomes else "for every number of outcomes"
+    established = [f"{verdict}, {scope}"] if is_proper else []
+    established += [_pair(rule, workshop, claims[name], name) for name in ("witness", "tie") if name in claims]
+    if claim := claims.get("mixability"):
+        if claim.get("source", SOURCE) != SOURCE:
+            raise Rejected(f"mixability comes from {SOURCE}")
+        established.append(stated("mixability", claim))
+    queries = [*workshop.queries, *(each for kernel in workshop.kernels.values() for each in kernel.queries.values())]
+    needed = {label: kernel.evidence for label, kernel in workshop.kernels.items() if kernel.evidence}
+    return Checked(rule, verdict, established, queries), needed
+
+
+def _pair(rule: Rule, workshop: Workshop, claim: dict[str, Any], name: str) -> str:
+    belief: Point = tuple(map(read_rational, claim["belief"]))
+    report: Point = tuple(map(read_rational, claim["report"]))
+    values = {key: read_rational(value) for key, value in claim.get("parameters", {}).items()}
+    ranges = {each.name: each for each in rule.parameters if each.is_range}
+    is_member = values.keys() == ranges.keys() and all(values[key] in ranges[key] for key in ranges)
+    if not is_member or len(belief) != (rule.outcomes or max(len(belief), 2)):
+        raise Rejected(f"the {name} is not for a member of the family")
+    member = [Parameter.fixed(x.name, values[x.name]) if x.is_range else x for x in rule.parameters]
+    with (simplex := Simplex(rule, (*member, Parameter.fixed("K", fmpq(len(belief)))), workshop)).working():
+        if belief == report or simplex.advantage(belief, report) != (name == "witness"):
+            raise Rejected(f"the {name} does not {'pay' if name == 'witness' else 'tie'}")
+    verdict, result = ("improper", "pays") if name == "witness" else ("not strictly", "does as well")
+    return f"{verdict} when {case_label(simplex.case)}: believing {shown(belief)}, reporting {shown(report)} {result}"

@@ -1,0 +1,101 @@
+"""Put the definition of properness to z3, for a loss at one K that is polynomial in pieces, such as an action table.
+
+The query ranges over the closed simplex, so faces and ties are covered. For a table of constants it is linear.
+"""
+
+from functools import reduce
+
+from ....common.errors import Undecided
+from ....symbolic.categories import coordinates_in, folded
+from ....symbolic.functions import TRUE, minus
+from ....symbolic.parameters import in_range
+from ....symbolic.terms import ONE, ZERO, Term, node, substitute, symbol
+from ...core import smt
+from ...core.algebra import Unproved
+from ...core.branches import resolve, side_of_infinity
+from ...core.kernel import UNIT
+from .parts import Proved
+from .simplex import Simplex, coordinates_of
+
+MOST_OUTCOMES = 8
+_TOTAL = {
+    "sym",
+    "add",
+    "mul",
+    "Max",
+    "Min",
+    "Abs",
+    "sign",
+    "Heaviside",
+    "and",
+    "or",
+    "not",
+    "<",
+    "<=",
+    ">",
+    ">=",
+    "==",
+    "!=",
+}
+
+
+def prove_directly(simplex: Simplex, group: list[Term], is_strict: bool) -> Proved:
+    script = query(simplex, group, is_strict)
+    if script not in simplex.workshop.queries:
+        if (answer := smt.answer(script)) != smt.UNSAT:
+            raise (Unproved if answer == smt.SAT else Undecided)("that no report beats honesty, which was put to z3")
+        simplex.workshop.queries.append(script)
+    return Proved(is_strict)
+
+
+def query(simplex: Simplex, group: list[Term], is_strict: bool) -> str:
+    """Unsatisfiable only if the group is proper, or strictly so."""
+    if simplex.size is None or simplex.size > MOST_OUTCOMES:
+        raise Unproved(f"that a part with cases is proper, which is tried only for one K, of up to {MOST_OUTCOMES}")
+    outcomes, kernel = range(1, simplex.size + 1), simplex.kernel
+    belief, report = ([symbol(f"[{name}{y}]") for y in outcomes] for name in "bq")
+    rows = [[(resolve(kernel, a, UNIT), b) for a, b in simplex.summands(folded("add", group), y)] for y in outcomes]
+    # One positive factor, such as log K, can be taken out. That keeps a table of its multiples linear.
+    scale = next((a for row in rows for a, _ in row if a.op != "num" and kernel.known_sign(a) == 1), ONE)
+    if any(side_of_infinity(coefficient) for row in rows for coefficient, _ in row):
+        raise Unproved("the loss is finite")
+    losses = [_finite(simplex, folded("add", [folded("mul", [a / scale, b]) for a, b in row])) for row in rows]
+
+    def risk(point: list[Term]) -> Term:
+        values = coordinates_of(point)
+        return node(
+            "add", *[_times(chance, substitute(loss, values)) for chance, loss in zip(belief, losses, strict=True)]
+        )
+
+    premises = [in_range(each) for each in simplex.ranges]
+    for point in belief, report:
+        premises += [node("==", node("add", *point), ONE), *(node(">=", x, ZERO) for x in point)]
+    if is_strict:
+        premises.append(node("or", *(node("!=", *pair) for pair in zip(belief, report, strict=True))))
+    return smt.query(premises, node(">" if is_strict else ">=", minus(risk(report), risk(belief)), ZERO), kernel.hull)
+
+
+def _finite(simplex: Simplex, term: Term) -> Term:
+    """The same term with its constants resolved, if it has a finite value everywhere."""
+    if not coordinates_in(term) and term.op not in smt.CONDITIONS:
+        if side_of_infinity(constant := resolve(simplex.kernel, term, UNIT)):
+            raise Unproved("the loss is finite")
+        return constant
+    is_power = term.op == "pow" and term.args[1].is_integer and 0 < term.args[1].value <= smt.MAX_POWER
+    if not (term.op in _TOTAL or is_power or (term.op == "Piecewise" and term.args[-1] is TRUE)):
+        raise Unproved("the loss is polynomial in pieces")
+    return node(term.op, *[_finite(simplex, arg) for arg in term.args]) if term.args else term
+
+
+def _times(chance: Term, loss: Term) -> Term:
+    """Taken inside sums and cases, where a constant loss leaves it linear."""
+    varying = [arg for arg in loss.args if coordinates_in(arg)]
+    if loss.op == "add":
+        return node("add", *[_times(chance, arg) for arg in loss.args])
+    if loss.op == "Piecewise":
+        return node("Piecewise", *[arg if i % 2 else _times(chance, arg) for i, arg in enumerate(loss.args)])
+    if loss.op == "mul" and (cases := next((x for x in varying if x.op in ("Piecewise", "add")), None)):
+        others = list(loss.args)
+        others.remove(cases)
+        return _times(reduce(_times, others, chance), cases)
+    return node("mul", chance, loss)

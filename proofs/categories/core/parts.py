@@ -1,0 +1,89 @@
+"""Split a rule into summands, and see which are binary rules in disguise, or functions of p[y] and a power sum."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ....symbolic.categories import INDEX, VECTORS, K, Y, at, folded, free_names, summands
+from ....symbolic.functions import TRUE, minus
+from ....symbolic.terms import ONE, ZERO, Term, node, substitute, subterms, symbol
+
+# A summand's one probability and its one indicator, and a power sum. No parameter can have these names.
+CHANCE, HIT, POWER_SUM = symbol("[x]"), symbol("[r]"), symbol("[s]")
+
+
+class Proved(NamedTuple):
+    """What is known of a part of a rule that is proper, and bounded below."""
+
+    is_strict: bool
+    edge: Term | None = None  # the binary loss between the first outcome and the last, if it is known without expanding
+    curvature: Callable[[], Term] | None = None  # proves a bound on 1/κ, where κ is its mixability
+    each: Term | None = None  # the binary loss, if the part is the sum of that one over every p[i]
+
+
+def split(loss: Term) -> list[Term]:
+    pairs = summands(substitute(loss, {}, _shortened), lambda part: part.symbols & (VECTORS | {"y"}))
+    return [folded("mul", pair) for pair in pairs]
+
+
+def _shortened(op: str, *args: Term) -> Term:
+    """Σ pᵢ is 1, and Σ rᵢ·g(i) is g(y)."""
+    if op == "Sum" and args[2:] == (ONE, K):
+        body, index = args[:2]
+        if body in (at("p", index), at("r", index)):
+            return ONE
+        if body.op == "mul" and at("r", index) in body.args and not _has_sum(body):
+            return substitute(node("mul", *[x for x in body.args if x is not at("r", index)] or [ONE]), {index: Y})
+    return node(op, *args)
+
+
+def as_binary(summand: Term, vector: str) -> Term | None:
+    """An f for which the summand is Σᵢ f(CHANCE, HIT, i), where those are p[i] and r[i], or else P[i] and R[i]."""
+    (coefficient, part), *others = summands(summand, lambda each: each.symbols & (VECTORS | {"y"}))
+    indices = {each.args[1] for each in subterms(part) if each.op == "at" and each.args[0].name in VECTORS}
+    if others or len(indices) > 1:
+        return None
+    if part.op == "Sum":
+        body, index, first, last = part.args
+        if (first.symbols | last.symbols) - {"K"}:
+            return None
+        is_whole = first is ONE and (last is K or (vector == "P" and last is minus(K, ONE)))
+        applies = TRUE if is_whole else node("and", node("<=", first, INDEX), node("<=", INDEX, last))
+    else:
+        body, index = part, next(iter(indices), Y)
+        if index is Y and vector == "p":
+            applies = node("==", HIT, ONE)
+        elif not index.symbols - {"K"}:
+            applies = node("==", INDEX, index)
+        else:
+            return None
+    roles = {at(vector, index): CHANCE, at("r" if vector == "p" else "R", index): HIT}
+    if vector == "p" and index is not Y:
+        roles |= {node("==", *pair): node("==", HIT, ONE) for pair in ((index, Y), (Y, index))}
+    found = substitute(body, roles | ({index: INDEX} if index.op == "sym" and index is not K else {}))
+    if _has_sum(body) or found.symbols & (VECTORS | {"y"}):
+        return None
+    return folded("mul", [coefficient, found if applies is TRUE else node("Piecewise", found, applies, ZERO, TRUE)])
+
+
+def as_function_of_power_sum(summand: Term) -> tuple[Term, Term] | None:
+    """The k and the F for which the summand is F(CHANCE, POWER_SUM), where those are p[y] and Σ pᵢᵏ."""
+    exponents = {part: _exponent(part) for part in subterms(summand) if part.op == "Sum"}
+    k = next(iter(exponents.values()), None)
+    if k is None or len(set(exponents.values())) > 1 or k.symbols & (VECTORS | {"y", "i"}):
+        return None
+    found = substitute(summand, {at("p", Y): CHANCE} | dict.fromkeys(exponents, POWER_SUM))
+    return None if free_names(found) & (VECTORS | {"y"}) or k.symbols - free_names(summand) else (k, found)
+
+
+def _exponent(total: Term) -> Term | None:
+    body, index, *ends = total.args
+    if ends != [ONE, K]:
+        return None
+    if body is node("mul", at("p", index), at("p", index)):
+        return ONE + 1
+    is_power = body.op == "pow" and body.args[0] is at("p", index) and index.name not in body.args[1].symbols
+    return body.args[1] if is_power else None
+
+
+def _has_sum(term: Term) -> bool:
+    return any(part.op == "Sum" for part in subterms(term))

@@ -1,0 +1,77 @@
+"""Properness and mixability of a rule over K outcomes, from a plan that says how to prove each part."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import reduce
+from typing import Any
+
+from ....symbolic.categories import Y, at, folded
+from ....symbolic.functions import negative
+from ....symbolic.terms import INFINITY, ZERO, Term, node
+from ...core.algebra import Unproved
+from ...core.bounds import Bounds
+from ...core.branches import difference, signed
+from ...core.kernel import UNIT
+from .direct import prove_directly
+from .hessian import prove_hessian, require_semidefinite_inside
+from .parts import Proved, split
+from .simplex import Simplex, vertex
+from .slopes import prove_slopes
+from .sums import prove_merged, prove_sum
+
+Plan = Sequence[Any]  # for each part: its summands, by their places in `split`, and how it is proved
+
+
+def prove_part(simplex: Simplex, evidence: Any) -> Proved:
+    group = [split(simplex.loss)[place] for place in evidence["summands"]]
+    match evidence["by"]:
+        case "sum":
+            return prove_sum(simplex, group, evidence)
+        case "merged":
+            return prove_merged(simplex, group, evidence)
+        case "slopes":
+            return prove_slopes(simplex, group)
+        case "hessian":
+            return prove_hessian(simplex, group)
+    return prove_directly(simplex, group, evidence["by"] == "z3, strictly")
+
+
+def prove(simplex: Simplex, plan: Plan) -> list[Proved]:
+    """Proper parts that are bounded below add up to a proper rule, and one strict part makes it strict."""
+    if sorted(place for part in plan for place in part["summands"]) != list(range(len(split(simplex.loss)))):
+        raise Unproved("the parts make up the rule")
+    return [prove_part(simplex, part) for part in plan]
+
+
+def mixability(simplex: Simplex, parts: Sequence[Proved], evidence: Any) -> Bounds:
+    """No rule is more mixable than its edges, and 1/κ is at most the sum of its parts'."""
+    edges = [part.edge for part in parts if part.edge]
+    if evidence["edge"] is None and len(edges) == len(parts):
+        edge = folded("add", edges)
+    elif evidence["edge"] is not None and simplex.size and len(set(evidence["edge"])) == 2:
+        edge = simplex.on_segment(*(vertex(simplex.size, y) for y in evidence["edge"]))
+    else:
+        raise Unproved("the edge joins two outcomes")
+    upper, kernel = simplex.mixability_of(edge).upper, simplex.kernel
+    lower = ZERO if evidence["lower"] == "parts" else kernel.constant(evidence["lower"])
+    if evidence["lower"] == "parts":
+        curvatures = map(_curvature, parts) if upper is not ZERO else [INFINITY]
+        lower = reduce(Bounds.plus, map(Bounds.exactly, curvatures)).reciprocal(kernel).lower
+    elif kernel.sign(lower) > 0:
+        _require_mixable(simplex, lower)
+    if not signed(kernel, difference(upper, lower), UNIT):
+        return Bounds.exactly(upper)
+    return Bounds.between(kernel, lower, upper)
+
+
+def _curvature(part: Proved) -> Term:
+    with suppress(Unproved):
+        return part.curvature() if part.curvature else INFINITY
+    return INFINITY
+
+
+def _require_mixable(simplex: Simplex, kappa: Term) -> None:
+    """A smooth proper loss with no jump is κ-mixable if log loss less κ times it is proper inside."""
+    prove_hessian(simplex, [simplex.loss])  # which shows that it is one
+    log_loss = negative(node("log", at("p", Y)))
+    require_semidefinite_inside(simplex, node("add", log_loss, node("mul", -kappa, simplex.loss)))

@@ -1,0 +1,178 @@
+"""A rule over K outcomes, for one case of its parameters: its losses on the closed simplex, and its lies and ties."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache, cached_property
+from itertools import accumulate
+
+from flint import fmpq
+
+from ....common.errors import InputError, Undecided
+from ....symbolic.categories import Expansion, coordinate, coordinates_in, folded, summands
+from ....symbolic.functions import TRUE, negative
+from ....symbolic.parameters import Parameter
+from ....symbolic.parser import parse
+from ....symbolic.printer import text
+from ....symbolic.rule import Rule
+from ....symbolic.terms import INFINITY, ONE, ZERO, P, R, Term, add, node, number, substitute, symbol
+from ...core import effort
+from ...core.algebra import Unproved
+from ...core.bounds import Bounds
+from ...core.branches import Undefined, apply, difference, resolve, signed
+from ...core.enclosure import precision
+from ...core.facts import Case, Facts, case_label
+from ...core.kernel import UNIT, Advisor, Kernel
+from ...core.shape import row_at
+
+Point = tuple[fmpq, ...]  # a probability for each outcome
+EVERY_SIZE = Parameter("K", fmpq(2), None, has_lower=True)
+
+
+class Workshop:
+    """Makes the kernels and the binary rules that a proof needs. Each has its own evidence, under a label."""
+
+    def __init__(self, advisor_for: Callable[[str], Advisor], budgets: int = 1) -> None:
+        self._advisor_for, self.budgets = advisor_for, budgets
+        self.kernels: dict[str, Kernel] = {}
+        self.queries: list[str] = []  # that z3 has decided, apart from the kernels' own
+        self._binary: dict[str, Facts] = {}
+
+    def kernel(self, ranges: Sequence[Parameter]) -> Kernel:
+        """With a fresh budget."""
+        if (label := case_label(tuple(ranges))) not in self.kernels:
+            self.kernels[label] = Kernel(self._advisor_for(label), ranges)
+        self.kernels[label].steps = effort.BUDGET * self.budgets
+        return self.kernels[label]
+
+    @contextmanager
+    def binary(self, loss: Term, ranges: Sequence[Parameter]) -> Iterator[Facts]:
+        """A loss in the one-variable core's p and r. If it is not a valid rule, that only ends the attempt."""
+        case = tuple(sorted((each for each in ranges if each.name in loss.symbols), key=lambda each: each.name))
+        try:
+            if (label := f"{text(loss)} for {case_label(case)}") not in self._binary:
+                self._binary[label] = Facts(
+                    Rule(text(loss), "loss", case), case, self._advisor_for(label), self.budgets
+                )
+                self.kernels[label] = self._binary[label].kernel
+            with self._binary[label].working():
+                yield self._binary[label]
+        except InputError as reason:
+            raise Unproved(f"a part is a valid binary rule ({reason})") from None
+
+
+class Simplex:
+    """`case` may include K, as one number or as a range. Ask for facts only inside `with simplex.working():`."""
+
+    def __init__(self, rule: Rule, case: Case, workshop: Workshop) -> None:
+        self.case, self.workshop = case, workshop
+        self.ranges = [each for each in case if each.is_range]
+        numbers = {each.name: number(each.value) for each in case if each.value is not None}
+        self.values = {symbol(name): x for name, x in numbers.items()}
+        self._values = numbers | {each.name: each.table for each in case if each.table}
+        self.size = int(numbers["K"].value) if "K" in numbers else None
+        formula = substitute(parse(rule.formula), {symbol(name): x for name, x in numbers.items() if name != "K"})
+        self.loss = negative(formula) if rule.kind == "score" else formula
+        self.summands, self.loss_at = cache(self._summands), cache(self._loss_at)
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        try:
+            with precision(effort.bits_for(self.loss)):
+                yield
+        except RecursionError:
+            raise Undecided("a formula is nested too deep to follow") from None
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.workshop.kernel(self.ranges)
+
+    @cached_property
+    def expansion(self) -> Expansion:
+        if self.size is None:
+            raise Unproved("this part of the rule for every K. Give one with --outcomes")
+        return Expansion(self.size, self._values)
+
+    def _summands(self, loss: Term, outcome: int) -> list[tuple[Term, Term]]:
+        return list(summands(self.expansion(loss, {"y": number(outcome)}), coordinates_in))
+
+    def _loss_at(self, outcome: int, point: Point) -> Term:
+        """A summand in one coordinate takes its limit at 0 or 1, if it has no value there as written."""
+        kernel, values, parts = self.kernel, coordinates_of(list(map(number, point))), []
+        try:
+            for coefficient, part in self.summands(self.loss, outcome):
+                factors = [resolve(kernel, coefficient, UNIT), self._value(kernel, part, values)]
+                parts.append(apply(kernel, "mul", factors, UNIT))
+            if (loss := apply(kernel, "add", parts, UNIT)) is -INFINITY:
+                raise Undefined("it is infinitely good")
+        except Undefined as reason:
+            raise Undefined(f"the formula has no value at p = {shown(point)} when y = {outcome}: {reason}") from None
+        return loss
+
+    def _value(self, kernel: Kernel, part: Term, values: Mapping[Term, Term]) -> Term:
+        try:
+            return resolve(kernel, part, UNIT, values)
+        except Undefined:
+            variables = list(map(symbol, coordinates_in(part)))
+            if len(variables) != 1 or values[variables[0]] not in UNIT:
+                raise
+        with self.workshop.binary(substitute(part, {variables[0]: P}), self.ranges) as facts:
+            return row_at(facts.kernel, facts.loss, values[variables[0]], facts.known_cuts).loss0
+
+    def risk(self, belief: Point, report: Point) -> Term:
+        """An outcome that is believed impossible costs nothing."""
+        for point in belief, report:
+            if len(point) != self.size or min(point) < 0 or sum(point) != 1:
+                raise Unproved(f"{shown(point)} is a probability for each of the outcomes")
+        losses = [(self.loss_at(y, report), number(chance)) for y, chance in enumerate(belief, 1) if chance]
+        return INFINITY if any(loss is INFINITY for loss, _ in losses) else add(*[a * b for a, b in losses])
+
+    def advantage(self, belief: Point, report: Point) -> int:
+        """1 if the report beats honesty, 0 if it ties, and otherwise −1."""
+        return signed(self.kernel, difference(self.risk(belief, belief), self.risk(belief, report)), UNIT)
+
+    def mixability_of(self, loss: Term) -> Bounds:
+        """Of a binary loss, which must be proper."""
+        with self.workshop.binary(loss, self.ranges) as facts:
+            if (found := facts.mixability()) is None:
+                raise Unproved("a binary part is proper")
+            return found
+
+    def curvature(self, loss: Term) -> Term:
+        """At least 1/κ."""
+        return self.mixability_of(loss).reciprocal(self.kernel).upper
+
+    def on_segment(self, start: Point, end: Point) -> Term:
+        """The binary loss whose beliefs and reports run from one point, at p = 0, to the other."""
+        line = [add(number(a), number(b - a) * P) for a, b in zip(start, end, strict=True)]
+        values, branches = coordinates_of(line), []
+        for point in start, end:
+            parts = Counter(
+                (number(chance), coefficient, substitute(part, values, lambda op, *args: folded(op, args)))
+                for y, chance in enumerate(point, 1)
+                if chance
+                for coefficient, part in self.summands(self.loss, y)
+            )
+            branches.append(folded("add", [folded("mul", [number(count), *each]) for each, count in parts.items()]))
+        return node("Piecewise", branches[0], node("==", R, ZERO), branches[1], TRUE)
+
+
+def coordinates_of(point: Sequence[Term]) -> dict[Term, Term]:
+    """The value of each p[i] and P[i]."""
+    vectors = {"p": point, "P": list(accumulate(point))}
+    return {coordinate(name, i): x for name, vector in vectors.items() for i, x in enumerate(vector, 1)}
+
+
+def vertex(size: int, outcome: int) -> Point:
+    if not 1 <= outcome <= size:
+        raise Unproved(f"there is an outcome {outcome}")
+    return tuple((ONE if y == outcome else ZERO).value for y in range(1, size + 1))
+
+
+def shown(point: Sequence[object]) -> str:
+    """A long run of one value is cut short."""
+    if len(point) <= 8:
+        return f"({', '.join(map(str, point))})"
+    usual = Counter(map(str, point)).most_common(1)[0][0]
+    others = [f"{x} on outcome {y}" for y, x in enumerate(point, 1) if str(x) != usual]
+    return f"({', '.join([*others, f'{usual} on each other' if others else f'{usual} on each'])})"

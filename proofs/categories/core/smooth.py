@@ -1,0 +1,36 @@
+"""Calculus in several variables, on a kernel that knows only p: the others are its parameters."""
+
+from collections.abc import Iterator
+
+from ....symbolic.functions import DEFINITIONS
+from ....symbolic.printer import brief
+from ....symbolic.terms import P, Term, build, derivative, node, substitute, subterms
+from ...core.algebra import Unproved
+from ...core.branches import resolve
+from ...core.kernel import UNIT, Kernel
+
+_CONTINUOUS = {"add", "mul", "exp", "sin", "cos", "asin", "atan", "erf", "betalower", "Max", "sym"}
+
+
+def partial_derivative(smooth: Term, variable: Term) -> Term:
+    return substitute(derivative(substitute(smooth, {variable: P}, build)), {P: variable}, build)
+
+
+def divisors(kernel: Kernel, term: Term, variables: set[str]) -> Iterator[Term]:
+    """A term that is defined inside a closed set is continuous on all of it, if none of these is 0 on its boundary."""
+    for part in subterms(_in_primitives(term)):
+        if not part.symbols & variables or part.op in _CONTINUOUS:
+            continue
+        if part.op not in ("log", "pow"):
+            raise Unproved(f"{brief(part, 60)} has no jump")
+        base, exponent = part.args[0], part.args[-1]
+        is_harmless = part.op == "pow" and not exponent.symbols & variables
+        if not (is_harmless and kernel.known_sign(resolve(kernel, exponent, UNIT)) == 1):
+            yield base
+
+
+def _in_primitives(term: Term) -> Term:
+    def make(op: str, *args: Term) -> Term:
+        return _in_primitives(DEFINITIONS[op](*args)) if op in DEFINITIONS else node(op, *args)
+
+    return substitute(term, {}, make)

@@ -1,0 +1,1 @@
+"""Proposals for K outcomes. A fault here can only leave a rule undecided."""

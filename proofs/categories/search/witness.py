@@ -1,0 +1,179 @@
+"""Find a belief and a report over K outcomes for which lying pays, or ties with honesty."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from itertools import combinations, product
+from math import lcm
+
+from flint import arb, fmpq
+
+from ....common.errors import InputError, Undecided
+from ....symbolic.printer import text
+from ....symbolic.rule import Rule
+from ...core import smt
+from ...core.enclosure import TOP, precision
+from ...search.numerics import ball, rounded, simplest_between
+from ...verdict import verdict_on
+from ..core import direct
+from ..core.parts import split
+from ..core.simplex import Point, Simplex, vertex
+
+Pair = tuple[Point, Point]  # belief, report
+SMALL = 5  # With more outcomes, a grid covers only the first two and the last.
+_BITS, _TINY = 512, fmpq(1, 10**30)
+
+
+class Finder:
+    """A proposal is only a candidate, which the core then checks exactly."""
+
+    def __init__(self, simplex: Simplex) -> None:
+        self.simplex, self.size = simplex, simplex.size or 0
+        self.active = list(range(1, self.size + 1)) if self.size <= SMALL else [1, 2, self.size]
+        self.loss, self.honesty = cache(self._loss), cache(lambda belief: self._risk(belief, belief))
+        self.uniform = (fmpq(1, self.size),) * self.size
+
+    def require_values(self) -> None:
+        """Refuse a formula that has no value at a vertex, the middle of an edge or the centre."""
+        for point, outcome in product([*self._grid(1), *self._grid(2), self.uniform], self.active):
+            with suppress(Undecided):
+                self.loss(outcome, point)
+
+    def on_grid(self, wanted: int) -> Pair | None:
+        """With `wanted` 1 for a lie, and 0 for a tie. Small denominators come first."""
+        seen: list[Point] = []
+        for denominator in range(1, 7 if self.size <= 3 else 5 if self.size <= SMALL else 4):
+            beliefs = self._grid(denominator)
+            spread = [_between(x, self.uniform, fmpq(1, 2)) for x in beliefs] if self.size > SMALL else []
+            pairs = [*product(beliefs, [*seen, *beliefs, *spread]), *product(seen, beliefs)]
+            seen += beliefs
+            if found := self._best(pairs, wanted):
+                return found
+        return None
+
+    def on_segments(self) -> Pair | None:
+        """Between two points a rule is binary, and the one-variable search sees faults that no grid would."""
+        corners = [vertex(self.size, y) for y in self.active]
+        segments = list(combinations(corners, 2))
+        if 2 < self.size <= 2 * SMALL:
+            rest = [tuple((1 - x) / (self.size - 1) for x in corner) for corner in (corners[0], corners[-1])]
+            segments += zip((corners[0], corners[-1]), rest, strict=True)
+        for start, end in segments:
+            with suppress(Undecided, InputError):
+                if found := verdict_on(Rule(text(self.simplex.on_segment(start, end)), "loss")).witness:
+                    shares = (fmpq(*x.as_integer_ratio()) for x in (found.belief, found.report))
+                    if pair := self._best(
+                        [(_between(start, end, next(shares)), _between(start, end, next(shares)))], 1
+                    ):
+                        return pair
+        return None
+
+    def nearby(self) -> Pair | None:
+        """Small steps from points of the grid, in directions in which the expected loss seems to fall."""
+        if self.size > SMALL:
+            return None
+        grid = [x for denominator in range(2, 9 if self.size <= 3 else 7) for x in self._grid(denominator)]
+        near_faces = [_between(x, self.uniform, fmpq(1, 10**k)) for x in grid[:20] for k in (3, 16, 50)]
+        for belief in [self.uniform, *grid, *near_faces]:
+            with suppress(Undecided):
+                for direction, digits in product(self._falling(belief), (1, 2, 3, 5, 8, 12, 20)):
+                    step = min(x for x in belief if x) / 10**digits
+                    report = tuple(x + step * move for x, move in zip(belief, direction, strict=True))
+                    if found := self._best([(belief, report), (report, belief)], 1):
+                        return found
+        return None
+
+    def by_z3(self, wanted: int) -> Pair | None:
+        import z3
+
+        with suppress(Undecided):
+            script = direct.query(self.simplex, split(self.simplex.loss), is_strict=not wanted)
+            if (solver := smt.solver_for(script, smt.ATTEMPTS[0])).check() == z3.sat:
+                points = [[smt.value_of(solver, f"[{name}{y}]") for y in range(1, self.size + 1)] for name in "bq"]
+                belief, report = (tuple(x / sum(point) for x in point) for point in points)
+                return self._best([(belief, report)], wanted)
+        return None
+
+    def _grid(self, denominator: int) -> list[Point]:
+        """The points whose least common denominator is this."""
+        points = []
+        for counts in product(range(denominator + 1), repeat=len(self.active)):
+            if sum(counts) == denominator and lcm(*[int(fmpq(x, denominator).q) for x in counts]) == denominator:
+                shares = dict(zip(self.active, counts, strict=True))
+                points.append(tuple(fmpq(shares.get(y, 0), denominator) for y in range(1, self.size + 1)))
+        return points[::-1]
+
+    def _best(self, pairs: Iterable[Pair], wanted: int) -> Pair | None:
+        """Of those that the core confirms, the one that pays most. A finite gain is easier to check by hand."""
+        found = []
+        with precision(_BITS):
+            for belief, report in pairs:
+                honest, lie = self.honesty(belief), self._risk(belief, report)
+                gain = honest - lie if honest.is_finite() else arb(_TINY) if honest > lie else arb.nan()
+                if belief != report and (gain > 0 if wanted else gain.is_finite() and 0 in gain):
+                    found.append((-gain.mid(), belief, report))
+        for _, belief, report in sorted(found, key=lambda each: each[0])[:5]:
+            with suppress(Undecided):
+                if self.simplex.advantage(belief, report) == wanted:
+                    return belief, report
+        return None
+
+    def _falling(self, belief: Point) -> Iterator[list[fmpq]]:
+        """Within the belief's own face: down the slope, and where the second derivative is negative."""
+        *others, last = [y for y in range(self.size) if belief[y]]
+        step = _TINY * min(x for x in belief if x)
+
+        def along(moves: list[fmpq]) -> list[fmpq]:
+            full = dict(zip(others, moves, strict=True)) | {last: -sum(moves)}
+            return [full.get(y, fmpq(0)) for y in range(self.size)]
+
+        def slopes(j: int) -> list[arb]:
+            move = along([fmpq(i == j) for i in others])
+            ends = [tuple(x + sign * step * v for x, v in zip(belief, move, strict=True)) for sign in (1, -1)]
+            return [(self.loss(y + 1, ends[0]) - self.loss(y + 1, ends[1])) / (2 * step) for y in (*others, last)]
+
+        with precision(_BITS):
+            columns = list(map(slopes, others))
+            drift: list[arb] = [
+                sum(belief[y] * x for y, x in zip((*others, last), column, strict=True)) for column in columns
+            ]
+            guesses = [[-x for x in drift]] if any(abs(x) > _TINY for x in drift) else []
+            guesses += _negative_directions([[column[-1] - x for x in column[:-1]] for column in columns])
+            guesses = [guess for guess in guesses if all(x.is_finite() for x in guess)]
+            shares = [[rounded(x / max(abs(x.mid()) for x in guess) + 2, 9) - 2 for x in guess] for guess in guesses]
+        for guess, width in product(shares, (fmpq(1, 20), fmpq(1, 10**3), fmpq(1, 10**7))):
+            yield along([simplest_between(x + 2 - width, x + 2 + width) - 2 for x in guess])
+
+    def _risk(self, belief: Point, report: Point) -> arb:
+        losses = [(self.loss(y, report), chance) for y, chance in enumerate(belief, 1) if chance]
+        return TOP if any(loss == TOP for loss, _ in losses) else sum(loss * chance for loss, chance in losses)
+
+    def _loss(self, outcome: int, point: Point) -> arb:
+        try:
+            loss = self.simplex.loss_at(outcome, point)
+        except Undecided:
+            return arb.nan()
+        with precision(_BITS):
+            return ball(loss)
+
+
+def _negative_directions(matrix: list[list[arb]]) -> list[list[arb]]:
+    """By Gram–Schmidt in the matrix's own form."""
+
+    def form(a: list[arb], b: list[arb]) -> arb:
+        return sum(x * entry * z for x, row in zip(a, matrix, strict=True) for entry, z in zip(row, b, strict=True))
+
+    done: list[list[arb]] = []
+    for i in range(len(matrix)):
+        direction = [arb(int(i == j)) for j in range(len(matrix))]
+        for other in done:
+            share = form(direction, other) / (form(other, other) + _TINY)
+            direction = [(x - share * z).mid() for x, z in zip(direction, other, strict=True)]
+        if form(direction, direction) < -_TINY:
+            return [direction]
+        done.append(direction)
+    return []
+
+
+def _between(start: Point, end: Point, share: fmpq) -> Point:
+    return tuple(a + (b - a) * share for a, b in zip(start, end, strict=True))

@@ -1,0 +1,283 @@
+"""Arrays with an entry for each of K classes. Such an array is the term for any one entry, in the symbol `CLASS`.
+
+Python counts classes from 0, and formulas count outcomes from 1.
+"""
+
+import ast
+from collections.abc import Callable
+from functools import partial
+from itertools import product
+from typing import TYPE_CHECKING
+
+from ..categories import INDEX, K, Y, at, folded, total
+from ..functions import HOLDS, TRUE, minus, negative, over
+from ..terms import MINUS_ONE, ONE, ZERO, Term, node, substitute, subterms, symbol
+from .library import Known
+from .values import EACH, SIZE, Examples, Total, Unreadable, numeric, reduced, unlisted
+
+if TYPE_CHECKING:
+    from .python import Reader
+    from .scopes import Scope
+
+CLASS, ITEM, LOGITS = symbol("the class"), symbol("this class"), "the logits"  # ITEM is for the inside of a loop
+OUTCOME = symbol("the outcome")
+LABEL, ONE_HOT = folded("add", [OUTCOME, MINUS_ONE]), at("r", CLASS)
+_TOP_LOGIT = node("Max", symbol(LOGITS))
+_LAST_AXES = (ONE, MINUS_ONE)
+
+
+def is_vector(value: object) -> bool:
+    return isinstance(value, Term) and CLASS.name in value.symbols
+
+
+def summed(term: Term, index: Term = CLASS) -> Term:
+    """Over the classes. An array that was cut with [:-1] leaves out the last."""
+    for part in subterms(term):
+        has_label = any(arg.symbols & {OUTCOME.name, "p", CLASS.name, ITEM.name} == {OUTCOME.name} for arg in part.args)
+        if has_label and any("p" in arg.symbols and index.name in arg.symbols for arg in part.args):
+            raise Unreadable("the outcome is used as if it had an entry for each class")
+    last = minus(K, ONE) if any(part.op == "but last" for part in subterms(term)) else K
+    return node("Sum", _entry(term, INDEX, index), INDEX, ONE, last)
+
+
+def finished(term: Term) -> Term:
+    """The formula, once everything that stood for an array is gone."""
+    if term.symbols & {CLASS.name, ITEM.name}:
+        raise Unreadable("it gives a number for each class, and not one for the forecast")
+    if LOGITS in (term := substitute(tidied(term), {}, _as_softmax)).symbols:
+        raise Unreadable("logits are known only through softmax, log_softmax, cross_entropy and argmax")
+    return substitute(term, {OUTCOME: Y})
+
+
+def tidied(term: Term) -> Term:
+    """With both sides of a comparison counted from 1, and with r[i] and R[i] for the comparisons that they are."""
+
+    def make(op: str, *args: Term) -> Term:
+        if op in HOLDS and all(arg.op == "add" and MINUS_ONE in arg.args for arg in args):
+            return node(op, *[folded("add", [arg, ONE]) for arg in args])
+        if op == "Piecewise" and args[::2] in ((ONE, ZERO), (ONE, _each(ZERO))) and args[3] is TRUE:
+            for index in CLASS, INDEX:
+                if args[1] in (node("==", index, OUTCOME), node("==", OUTCOME, index)):
+                    return at("r", index)
+                if args[1] in (node(">=", index, OUTCOME), node("<=", OUTCOME, index)):
+                    return at("R", index)
+        return folded(op, args) if op == "add" else node(op, *args)
+
+    return substitute(term, {}, make)
+
+
+def _as_softmax(op: str, *args: Term) -> Term:
+    """exp(z[c])/Σ exp(z[i]) is p[c], also if the largest logit was first taken from each."""
+    places = [part.args[1] for part in subterms(args[0]) if part.op == "at" and part.args[0].name == LOGITS]
+    for place, shift in product(places if op == "mul" else (), (ZERO, negative(_TOP_LOGIT))):
+        one, each = (node("exp", folded("add", [at(LOGITS, x), shift])) for x in (place, INDEX))
+        if node(op, *args) is over(one, total(each)):
+            return at("p", place)
+    return node(op, *args)
+
+
+def _entry(term: Term, place: Term, index: Term = CLASS) -> Term:
+    def make(op: str, *args: Term) -> Term:
+        is_marker = op == "each" or (op == "but last" and not args[0].symbols & {CLASS.name, ITEM.name})
+        return args[0] if is_marker else folded(op, args) if op == "add" else node(op, *args)
+
+    return substitute(term, {index: place}, make)
+
+
+def place_of(index: object) -> Term:
+    if (term := numeric(index)).op == "but last":
+        return node("but last", place_of(term.args[0]))
+    is_from_end = term.op == "num" and term.value < 0
+    return folded("add", [term, ONE, *[K] * bool(is_from_end)])
+
+
+def _each(value: Term) -> Term:
+    return node("each", value, CLASS)
+
+
+class Classes:
+    """How code is taken to hold its forecasts: one at a time, or as the rows of a batch."""
+
+    def __init__(self, is_batched: bool) -> None:
+        self.is_batched = is_batched
+        self._functions: dict[str, Callable[..., object]] = {
+            "sum": partial(self._reduce, 1),
+            "mean": partial(self._reduce, 0),
+            "average": partial(self._reduce, 0),
+            "fsum": partial(self._reduce, 1),
+            "cumsum": self._cumsum,
+            "norm": self._norm,
+            "softmax": self._softmax,
+            "log_softmax": lambda input, *axes, **named: node("log", self._softmax(input, *axes, **named)),
+            "one_hot": lambda input, num_classes=K: self._one_hot(input),
+            "eye": lambda size, **_: self._of_size(size, Known("the identity matrix")),
+            "zeros": lambda size, **_: self._of_size(size, _each(ZERO)),
+            "ones": lambda size, **_: self._of_size(size, _each(ONE)),
+            "zeros_like": lambda input, **_: _each(ZERO) if is_vector(input) else ZERO,
+            "ones_like": lambda input, **_: _each(ONE) if is_vector(input) else ONE,
+            "arange": lambda size, **_: EACH if size == SIZE else self._of_size(size, minus(CLASS, ONE)),
+            "gather": lambda input, dim, index: self._picked(input, index, dim),
+            "take_along_axis": lambda arr, indices, axis: self._picked(arr, indices, axis),
+            "cross_entropy": self._cross_entropy,
+            "nll_loss": lambda input, target, *, reduction="mean": _batch(
+                negative(self._picked(input, target, ONE)), reduction
+            ),
+            "dot": lambda a, b: self._reduce(1, node("mul", self._vector(a, ZERO), self._vector(b, ZERO))),
+            "len": lambda items: self._shape(items)[0],
+            "size": lambda input, dim=None: (
+                self._shape(input) if dim is None else self._shape(input)[int(numeric(dim).value)]
+            ),
+            "unsqueeze": self._column,
+            "expand_dims": self._column,
+        }
+        self._functions |= {name: partial(self._extreme, name) for name in ("argmax", "argmin", "amax", "max", "min")}
+        self._functions |= dict.fromkeys(("view", "reshape", "flatten", "ravel"), self._column)
+
+    def function(self, called: object, arguments: list[object]) -> Callable[..., object] | None:
+        """Its meaning for arrays over classes, where that is not its usual one."""
+        path = called.path if isinstance(called, Known) else ""
+        library, name = path.partition(".")[0], path.rpartition(".")[2]
+        is_plain = library == "builtins" and any(isinstance(each, tuple) for each in arguments)
+        is_pairwise = (
+            name in ("max", "min") and len(arguments) > 1 and (library == "builtins" or is_vector(arguments[1]))
+        )
+        if library not in ("builtins", "math", "numpy", "torch", "jax", "scipy") or is_plain or is_pairwise:
+            return None
+        if library == "builtins" and name != "len" and name in self._functions and self.is_batched:
+            raise Unreadable(f"{name} would run over the batch")
+        return self._functions.get(name)
+
+    def attribute(self, owner: object, name: str) -> object:
+        """NotImplemented where it has its usual meaning."""
+        if not isinstance(owner, Term):
+            return NotImplemented
+        if name in ("shape", "ndim", "dim"):
+            shape = self._shape(owner)
+            return shape if name == "shape" else ONE * len(shape) if name == "ndim" else lambda: ONE * len(shape)
+        return partial(self._functions[name], owner) if name in self._functions else NotImplemented
+
+    def subscript(self, reader: "Reader", table: object, key: ast.expr, scope: "Scope") -> object:
+        """NotImplemented where it has its usual meaning."""
+        if table == Known("the identity matrix"):
+            return self._one_hot(reader.value(key, scope))
+        if not (isinstance(table := unlisted(table), Term) and table.symbols):
+            return NotImplemented
+        keys = list(key.elts) if isinstance(key, ast.Tuple) else [key]
+        if (
+            len(keys) == 2
+            and ast.unparse(keys[0]) in (":", "...")
+            and ast.unparse(keys[1]).endswith(("None", "newaxis"))
+        ):
+            return self._column(table)
+        if self.is_batched or ast.unparse(keys[0]) == "...":
+            rows = ast.unparse(first := keys.pop(0))
+            is_picked = rows not in (":", "...") and reader.iterable(first, scope) in (EACH, Examples(EACH))
+            if len(keys) != 1 or not (is_picked or isinstance(keys[0], ast.Slice | ast.Constant | ast.UnaryOp)):
+                raise Unreadable("only one class, for each row of the batch, can be picked")
+        if len(keys) != 1 or not is_vector(table):
+            raise Unreadable("this has no entry for each class")
+        if ast.unparse(keys[0]) == ":-1":
+            return node("but last", table)
+        return self._at(table, reader.value(keys[0], scope))
+
+    def closed(self, result: object) -> object:
+        """A library's mean or sum of a whole array runs over the classes too."""
+        if isinstance(result, Total) and is_vector(result.term):
+            return self._reduce(result.power, result.term)
+        return result
+
+    def _vector(self, input: object, axis: object) -> Term:
+        allowed = _LAST_AXES if self.is_batched else (None, ZERO, MINUS_ONE)
+        if not is_vector(input) or axis not in allowed:
+            raise Unreadable("this must run over the classes")
+        return numeric(input)
+
+    def _reduce(self, power: int, input: object, axis: object = None, dim: object = None, **kept: object) -> object:
+        axis = dim if axis is None else axis
+        if not set(kept) <= {"keepdim", "keepdims"}:
+            raise TypeError
+        if not is_vector(input):
+            if axis is ONE:
+                raise Unreadable("this has no entry for each class")
+            return reduced(input, power) if self.is_batched else input
+        whole = summed(self._vector(input, MINUS_ONE if axis is None else axis))
+        found = whole if power else over(whole, whole.args[-1])
+        return Total(found, power) if self.is_batched and axis is None else found
+
+    def _cumsum(self, input: object, axis: object = None, dim: object = None) -> Term:
+        def running(term: Term) -> Term:
+            varying = [arg for arg in term.args if is_vector(arg)]
+            if term in (at("p", CLASS), ONE_HOT):
+                return at(term.args[0].name.upper(), CLASS)
+            if (term.op == "add" and len(varying) == len(term.args)) or (term.op == "mul" and len(varying) == 1):
+                return node(term.op, *[running(arg) if arg in varying else arg for arg in term.args])
+            raise Unreadable("a running sum is known only of the probabilities and of the one-hot outcome")
+
+        return running(tidied(self._vector(input, dim if axis is None else axis)))
+
+    def _norm(self, input: object, axis: object = None, dim: object = None) -> Term:
+        return node("sqrt", summed(node("pow", self._vector(input, dim if axis is None else axis), ONE + 1)))
+
+    def _softmax(self, input: object, axis: object = None, dim: object = None) -> Term:
+        """Only of the logits themselves, which it takes to the probabilities."""
+        if self._vector(input, dim if axis is None else axis) is not at(LOGITS, CLASS):
+            raise Unreadable("softmax is known only of the report itself")
+        return at("p", CLASS)
+
+    def _extreme(self, name: str, input: object, axis: object = None, *, dim: object = None, **kept: object) -> object:
+        vector = self._vector(input, dim if axis is None else axis)
+        if vector.op == "log" and name.startswith("arg"):
+            vector = vector.args[0]
+        if vector is ONE_HOT and name == "argmax":
+            return LABEL
+        if vector is at(LOGITS, CLASS) and name in ("max", "amax") and dim is None:
+            return _TOP_LOGIT
+        if vector is not at("p", CLASS) and not (vector is at(LOGITS, CLASS) and name.startswith("arg")):
+            raise Unreadable(f"{name} is known only of the probabilities themselves")
+        place, value = minus(node(f"arg{name[-3:]}", symbol("p")), ONE), node(name[-3:].capitalize(), symbol("p"))
+        return place if name.startswith("arg") else (value, place) if dim is not None and name != "amax" else value
+
+    def _one_hot(self, label: object) -> Term:
+        if is_vector(label):
+            raise Unreadable("the label must be one class")
+        return ONE_HOT if label is LABEL else numeric(node("==", CLASS, place_of(label)))
+
+    def _picked(self, array: object, index: object, axis: object) -> Term:
+        return self._at(self._vector(array, axis), index)
+
+    def _at(self, vector: Term, index: object) -> Term:
+        if is_vector(index) or numeric(index).op == "Piecewise" or any(x.op == "but last" for x in subterms(vector)):
+            raise Unreadable("the index must be one class")
+        return _entry(vector, place_of(index))
+
+    def _cross_entropy(
+        self, input: object, target: object, *, reduction: object = "mean", label_smoothing: object = ZERO
+    ) -> object:
+        logs, share = node("log", self._softmax(input, MINUS_ONE)), numeric(label_smoothing)
+        hit = summed(node("mul", numeric(target), logs)) if is_vector(target) else self._at(logs, target)
+        smoothed = node("add", node("mul", minus(ONE, share), hit), node("mul", share, over(summed(logs), K)))
+        return _batch(negative(hit if share is ZERO else smoothed), reduction)
+
+    def _shape(self, array: object) -> tuple[object, ...]:
+        if not (isinstance(term := unlisted(array), Term) and term.symbols):
+            raise Unreadable("only the size of the batch, and the number of classes, are known")
+        shape = (SIZE,) * self.is_batched + (K,) * is_vector(term)
+        if not shape or any(part.op == "but last" for part in subterms(term)):
+            raise Unreadable("its length is not known")
+        return shape
+
+    def _column(self, input: object, *shape: object, **axis: object) -> object:
+        if is_vector(input):
+            raise Unreadable("an array over the classes cannot be reshaped")
+        return input
+
+    def _of_size(self, size: object, array: object) -> object:
+        if size not in (K, (K,), (SIZE, K)):
+            raise Unreadable("its size must be taken from the forecast, so that it is the number of classes")
+        return array
+
+
+def _batch(loss: Term, reduction: object) -> object:
+    if reduction not in ("none", "mean", "sum"):
+        raise Unreadable("the reduction must be 'none', 'mean' or 'sum'")
+    return loss if reduction == "none" else Total(loss, int(reduction == "sum"))
