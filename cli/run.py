@@ -51,6 +51,8 @@ def run(
     from ..reports.comparison import compare
     from ..reports.run_data import pending, run_json
     from ..reports.run_text import run_text
+    from ..symbolic.categories import depends_on_order
+    from ..symbolic.parser import parse
     from ..symbolic.rule import Rule
 
     _check_files(file, state, out, html, seed)
@@ -62,13 +64,18 @@ def run(
     ):
         earlier = State.load(state) if state and state.exists() else None
         options = chosen(Options, flags) | {"kind": kind_of(loss, score), "seed": seed, "history": html is not None}
-        if roles := typed(report=rule_report, outcome=rule_outcome, scale=rule_scale):
-            options["rule"] = Rule.of(options.get("rule", "brier"), None, flags["parameters"], **roles)
-            options.pop("parameters", None)
         options["keep"] = flags["keep"] or "last"
         options["arithmetic"] = "exact" if exact else _arithmetic(earlier, has_precision="precision" in options)
         table, notices = _read(file, chosen(Choices, flags) | {"exact": options["arithmetic"] != "float"}, earlier)
+        if roles := typed(report=rule_report, outcome=rule_outcome, scale=rule_scale):
+            size = len(table.categories) if table.categories else None
+            options["rule"] = Rule.of(options.get("rule", "brier"), None, flags["parameters"], outcomes=size, **roles)
+            options.pop("parameters", None)
         result = _learn(table, options, earlier, is_daily=state is not None)
+        if not table.has_order and depends_on_order(parse(result.rule.formula)):
+            raise InputError(
+                "the rule depends on the order of the categories, and the file has none: give --categories"
+            )
         comparison, waiting = compare(result, table.given, table.outcomes, table.experts), pending(result, table)
         if state:
             for note in _state_notes(result, earlier, state, is_rate_given=bool({"eta", "horizon"} & set(options))):
@@ -123,6 +130,8 @@ def _read(file: str, choices: dict[str, Any], earlier: "State | None") -> tuple[
             "known_events": earlier.events,
             "known_others": earlier.left_out,
         }
+        if earlier.settings.categories and choices.get("category"):
+            choices.setdefault("categories", earlier.settings.categories)
     with progress_bar("Reading"):
         table = read_forecasts(sys.stdin.buffer if file == "-" else file, **choices)
     notices = reading_notices(table)
@@ -138,6 +147,7 @@ def _learn(table: "Forecasts", options: dict[str, Any], earlier: "State | None",
             table.given,
             table.outcomes,
             experts=table.experts,
+            categories=table.categories,
             dates=table.dates,
             resolved=table.resolved,
             void=table.void if table.void.any() else None,
@@ -155,7 +165,7 @@ def _write_rounds(result: "Run", table: "Forecasts", out: Path, temporary: Path,
 
     rounds = rounds_table(result, table, with_keys=is_daily)
     if is_daily and result._record:
-        rounds = continued(out, rounds, result._record.events)
+        rounds = continued(out, rounds, result._record.events, result.categories)
     else:
         refuse_if_daily_log(out)
     rounds.write_csv(temporary)

@@ -14,7 +14,7 @@ from .arrays import Indices
 class Sparse:
     """Row t has `values[k]` in `columns[k]` for k from `starts[t]` up to `starts[t + 1]`.
 
-    The layout is SciPy's CSR, whose arrays cannot hold Fractions.
+    The layout is SciPy's CSR, whose arrays cannot hold Fractions. With K outcomes, each value is a row of K numbers.
     """
 
     starts: Indices
@@ -31,20 +31,29 @@ class Sparse:
 
     @classmethod
     def of_dense(cls, cells: NDArray[Any], is_given: NDArray[np.bool_]) -> "Sparse":
-        rows, width = cells.shape
+        rows, width, *depth = cells.shape
         places = np.flatnonzero(is_given)
         starts = np.searchsorted(places, np.arange(rows + 1) * width)
-        return cls(starts, np.tile(np.arange(width, dtype=np.uint32), rows)[places], cells.reshape(-1)[places], width)
+        return cls(
+            starts, np.tile(np.arange(width, dtype=np.uint32), rows)[places], cells.reshape(-1, *depth)[places], width
+        )
 
     @classmethod
-    def of_rows(cls, rows: Sequence[Mapping[int, object]], width: int, dtype: type) -> "Sparse":
+    def of_rows(
+        cls, rows: Sequence[Mapping[int, object]], width: int, dtype: type, depth: Sequence[int] = ()
+    ) -> "Sparse":
         cells = [cell for row in rows for cell in sorted(row.items())]
         columns = np.array([i for i, _ in cells], np.uint32)
-        values: NDArray[Any] = np.array([x for _, x in cells], dtype)
+        values: NDArray[Any] = np.array([x for _, x in cells], dtype).reshape(len(cells), *depth)
         return cls(_starts(np.array([len(row) for row in rows], np.intp)), columns, values, width)
 
     def __len__(self) -> int:
         return len(self.starts) - 1
+
+    @property
+    def depth(self) -> tuple[int, ...]:
+        """The shape of one value."""
+        return self.values.shape[1:]
 
     def row(self, t: int) -> dict[int, Any]:
         cells = slice(self.starts[t], self.starts[t + 1])
@@ -68,7 +77,7 @@ class Sparse:
 
     def dense(self) -> NDArray[Any]:
         """With NaN where nothing was given."""
-        cells = np.full((len(self), self.width), np.nan, self.values.dtype)
+        cells = np.full((len(self), self.width, *self.depth), np.nan, self.values.dtype)
         cells[self.row_numbers(), self.columns] = self.values
         return cells
 

@@ -1,5 +1,6 @@
 """A caller's table of forecasts, whatever holds it, delivered a block of rows at a time."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -11,13 +12,15 @@ from numpy.typing import NDArray
 from ..common.arrays import Floats, Indices
 from ..common.errors import InputError
 from ..common.sparse import Sparse
-from .values import by_name, read_forecast, read_names, read_number, read_row, shown, unmasked
+from .categories import misses_one, read_categories, read_round
+from .values import by_name, read_forecast, read_names, read_number, shown, unmasked
 
+_SUM_ROUNDING = 2e-15  # Sums that are this close to 1 could come no closer.
 _BITS_OF_ONE = np.float64(1).view(np.uint64)
 
 
 class Panel:
-    """Rounds × experts. `columns` are its own names for the experts, and `index` pandas' labels for the rows."""
+    """Rounds × experts, or × K as well. `columns` are its own names for the experts, and `index` pandas' row labels."""
 
     def __init__(self, forecasts: Any) -> None:
         self.columns: tuple[str, ...] | None = None
@@ -26,9 +29,9 @@ class Panel:
         if isinstance(forecasts, list | tuple):
             if any(hasattr(kind, "items") for kind in set(map(type, forecasts))) and any(map(by_name, forecasts)):
                 self.columns, forecasts = _in_one_order(forecasts)
-            shape = len(forecasts), *np.array(forecasts[:1], dtype=object).shape[1:2]
+            shape = len(forecasts), *np.array(forecasts[:1], dtype=object).shape[1:2], *_depth(forecasts)
         elif isinstance(forecasts, Sparse):
-            shape = len(forecasts), forecasts.width
+            shape = len(forecasts), forecasts.width, *forecasts.depth
         elif hasattr(forecasts, "columns") and hasattr(forecasts, "shape"):
             import narwhals
 
@@ -38,11 +41,13 @@ class Panel:
         else:
             forecasts = unmasked(forecasts)
             shape = forecasts.shape
-        if len(shape) != 2 and shape != (0,):
+        if len(shape) not in (2, 3) and shape != (0,):
             raise InputError("the forecasts must be a table, with a row for each round and a column for each expert")
         self.source, self.rows = forecasts, int(shape[0])
-        self.width: int | None = shape[1] if len(shape) == 2 else None
-        self.size = len(forecasts.values) if isinstance(forecasts, Sparse) else self.rows * (self.width or 0)
+        self.width: int | None = shape[1] if len(shape) > 1 else None
+        self.depth: tuple[int, ...] = tuple(shape[2:])
+        self.categories: tuple[str, ...] | None = None  # set by `name_categories`
+        self.size = forecasts.values.size if isinstance(forecasts, Sparse) else math.prod(shape)
 
     def matched(self, values: Any, name: str) -> Any:
         """A pandas column in the order of this table's rows, if both have labels."""
@@ -66,6 +71,17 @@ class Panel:
         self.names = self.columns if self.columns and set(names) == set(self.columns) else names
         return self.names
 
+    def name_categories(self, categories: object, known: Sequence[str] | None = None) -> tuple[str, ...] | None:
+        """By `categories`, or else by those that are `known`, or else by number. None if the forecasts are binary."""
+        given = known or next(iter(self.depth), None) if categories is None else categories
+        self.categories = None if given is None else read_categories(given)
+        if self.categories and self.depth not in ((), (len(self.categories),)):
+            raise InputError(f"each forecast has {self.depth[0]} probabilities, for {len(self.categories)} categories")
+        if self.categories and isinstance(self.source, Sparse) and not self.depth:
+            raise InputError("these forecasts are binary, and each needs a probability for every category")
+        self.depth = (len(self.categories),) if self.categories else ()
+        return self.categories
+
     def rows_holding(self, forecasts: int) -> int:
         """How many rows make a block of about that many."""
         return max(1, min(self.rows, forecasts * self.rows // max(self.size, self.rows, 1)))
@@ -79,11 +95,13 @@ class Panel:
         if isinstance(self.source, Sparse):
             found = self.source.take(slice(start, stop))
             if exact != (found.values.dtype == object):
-                values = np.array(list(map(read_number, found.values))) if exact else found.values.astype(float)
+                values = _exactly(found.values) if exact else found.values.astype(float)
                 found = replace(found, values=values)
         else:
             quick, kind = None if exact else self._floats(start, stop), object if exact else float
-            found = Sparse.of_rows(self._read(start, stop), len(self.names), kind) if quick is None else quick
+            found = (
+                Sparse.of_rows(self._read(start, stop), len(self.names), kind, self.depth) if quick is None else quick
+            )
         if self.names == experts:
             return found
         return Sparse.of_cells(
@@ -94,11 +112,13 @@ class Panel:
         """None if they must be read cell by cell, which will succeed or name the culprit."""
         try:
             cells = self.cells(start, stop)
-            if cells.dtype.kind not in "biufO" or cells.shape != (stop - start, len(self.names)):
+            if cells.dtype.kind not in "biufO" or cells.shape != (stop - start, len(self.names), *self.depth):
                 return None
             cells = np.require(cells, np.float64, ["C", "A"])
         except (TypeError, ValueError, OverflowError):
             return None
+        if self.depth:
+            return _vectors(cells)
         if _are_probabilities(cells):
             return Sparse(*_full_layout(*cells.shape), cells.reshape(-1), cells.shape[1])
         found = Sparse.of_dense(cells, cells == cells)
@@ -110,7 +130,39 @@ class Panel:
     def _read(self, start: int, stop: int) -> list[dict[int, Any]]:
         part = self.source[start:stop]
         rows = part.rows() if hasattr(part, "rows") else part
-        return [read_row(row, self.names, start + i + 1) for i, row in enumerate(rows)]
+        return [read_round(row, self.names, start + i + 1, self.categories) for i, row in enumerate(rows)]
+
+
+def _depth(rows: Sequence[Any]) -> tuple[int, ...]:
+    """By the first forecast that is given."""
+    for row in rows:
+        for cell in row if hasattr(row, "__len__") and not isinstance(row, str) else [0]:
+            if hasattr(cell, "__len__") and not isinstance(cell, str) and getattr(cell, "shape", None) != ():
+                return (len(cell),)
+            if cell is not None and str(cell).lower() not in ("nan", "<na>"):
+                return ()
+    return ()
+
+
+def _exactly(values: Floats) -> NDArray[np.object_]:
+    exact: Any = np.frompyfunc(read_number, 1, 1)(values)
+    found: NDArray[np.object_] = exact if exact.ndim == 1 else exact / exact.sum(axis=1, keepdims=True)
+    return found
+
+
+def _vectors(cells: Floats) -> Sparse | None:
+    """Scaled to sum to 1. None if any is unusable."""
+    rows, width, size = cells.shape
+    found = Sparse(*_full_layout(rows, width), cells.reshape(-1, size), width)
+    if not _are_probabilities(cells):
+        found = Sparse.of_dense(cells, (cells == cells).any(axis=2))
+        if not ((found.values >= 0) & (found.values <= 1)).all():
+            return None
+    totals = found.values @ np.ones(size)
+    ends = np.array([totals.min(initial=1), totals.max(initial=1)])
+    if misses_one(ends, size).any():
+        return None
+    return found if np.ptp(ends) <= _SUM_ROUNDING else replace(found, values=found.values / totals[:, None])
 
 
 def _are_probabilities(values: Floats) -> bool:

@@ -1,7 +1,7 @@
 """Read numbers, names, rows and outcomes as callers hold them, and say exactly where one is unusable."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
@@ -17,10 +17,10 @@ from ..common.errors import InputError
 MOST_DIGITS = 4000  # in a number given as text, counting its exponent
 MOST_EXPERTS = 10**6
 LEAST_PRIOR = Fraction(1, 10**100)
-# Beside 0 and 1, an outcome may be: not known yet; lost from a state of version 1; or a tie or annulled.
+# Beside 0, 1 and so on, an outcome may be: not known yet; lost from a state of version 1; or a tie or annulled.
 PENDING, FORGOTTEN, VOID = -1, -2, -3
 
-Row = Mapping[int, Fraction]  # the forecasts of those present, by their numbers, in order
+Row = Mapping[int, Fraction]  # the forecasts of those present, by their numbers, in order. With K outcomes, tuples.
 Outcomes = NDArray[np.int8]
 
 
@@ -79,13 +79,13 @@ def _numbered(count: int) -> Names:
     return Names(map(str, range(1, count + 1)))
 
 
-def read_row(row: Any, names: Sequence[str], number: int) -> dict[int, Fraction]:
-    """A round's forecasts, exactly. `number` counts from 1."""
+def read_row(row: Any, names: Sequence[str], number: int, read: Callable[..., Any] | None = None) -> dict[int, Any]:
+    """A round's forecasts, exactly. `number` counts from 1. `read` stands in for `read_forecast`."""
     if isinstance(row, str) or not hasattr(row, "__len__"):
         raise InputError(f"row {number}: {shown(row)} is not a row of forecasts, one for each expert")
     if len(row) != len(names):
         raise InputError(f"row {number} has {len(row)} forecasts, for {len(names)} experts")
-    forecasts = (read_forecast(cell, name, number) for name, cell in zip(names, row, strict=True))
+    forecasts = ((read or read_forecast)(cell, name, number) for name, cell in zip(names, row, strict=True))
     return {i: forecast for i, forecast in enumerate(forecasts) if forecast is not None}
 
 
@@ -138,11 +138,7 @@ def read_outcome(value: object, number: int) -> int:
 
 def read_outcomes(outcomes: Any, rows: int) -> Outcomes:
     """0, 1 or PENDING for each row."""
-    values = np.array(outcomes, dtype=object) if _is_ragged(outcomes) else unmasked(outcomes)
-    if values.shape not in ((rows,), (rows, 1)):
-        found = f"{len(values)} outcomes" if values.ndim == 1 else "outcomes that are not one column"
-        raise InputError(f"there are {rows} rows of forecasts and {found}")
-    values = values.reshape(rows)
+    values = outcome_column(outcomes, rows)
     if values.dtype.kind not in "biuf":
         return np.array([read_outcome(value, i + 1) for i, value in enumerate(values)], dtype=np.int8)
     ones = values == 1
@@ -152,6 +148,14 @@ def read_outcomes(outcomes: Any, rows: int) -> Outcomes:
             read_outcome(values[i], int(i) + 1)
         codes[~known] = PENDING
     return codes
+
+
+def outcome_column(outcomes: Any, rows: int) -> NDArray[Any]:
+    values = np.array(outcomes, dtype=object) if _is_ragged(outcomes) else unmasked(outcomes)
+    if values.shape not in ((rows,), (rows, 1)):
+        found = f"{len(values)} outcomes" if values.ndim == 1 else "outcomes that are not one column"
+        raise InputError(f"there are {rows} rows of forecasts and {found}")
+    return values.reshape(rows)
 
 
 def _is_ragged(values: Any) -> bool:

@@ -32,6 +32,7 @@ def book_from_version_1(learner: dict[str, Any], experts: dict[str, Any], settin
         "common_ones": ones,
         "common_loss": 0 if settings.algorithm.is_judged_by_rule else loss,
         "drift": 0,
+        "slack": 0,
         "broken_round": float(learner["broken_round"]),
     }
     return Book(columns, totals)

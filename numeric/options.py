@@ -33,6 +33,9 @@ class Options:
     experts: int | Sequence[str] | None = option(
         None, "The experts' names, or their number. A run's default is a data frame's own names, or 1, 2, ..."
     )
+    categories: int | Sequence[object] | None = option(
+        None, "With K outcomes, their labels or their number. A run's default is 0 to K − 1, for K probabilities."
+    )
     second_guessers: object = option(
         None,
         "For defensive: experts who answer the learner's forecast p with a formula or, in Python, a function.",

@@ -65,17 +65,22 @@ class Guarantee:
     regret_bound: float
     ratio: float  # the multiple of the expert's loss in the bound; 1 for `defensive`
     cost_of_delay: float = 0.0  # measured, not promised
+    slack: float | None = None  # measured too, and part of both bounds, where κ is not proved safe for K outcomes
 
     def __str__(self) -> str:
         measured = f"regret {self.regret:.6g}" if self.ratio == 1 else f"loss {self.loss:.6g}"
         limit = self.regret_bound if self.ratio == 1 else self.bound
         verdict = "is within" if self.holds else "EXCEEDS"
-        claim = f"Against {self.expert}, the learner's {measured} {verdict} the bound {limit:.6g} ({self.inequality})"
+        terms, caveat = self.inequality, ""
+        if self.slack is not None:
+            terms += f" + a slack of {self.slack:.3g}"
+            caveat = " The slack is measured, not promised: this κ is not proved to be within the mixability constant."
+        claim = f"Against {self.expert}, the learner's {measured} {verdict} the bound {limit:.6g} ({terms})"
         if not self.cost_of_delay:
-            return f"{claim}."
+            return f"{claim}.{caveat}"
         return (
             f"{claim} plus a cost of delay of {self.cost_of_delay:.6g}. That cost is measured, not promised: "
-            "some forecasts were issued before earlier outcomes were known."
+            f"some forecasts were issued before earlier outcomes were known.{caveat}"
         )
 
 
@@ -88,11 +93,13 @@ class RegretCertificate:
     that growth ≤ 0.
     `broken_round`, counted from 1, is the first round in which no forecast was found that stops the growth under both
     outcomes, which means that a second-guessing expert is discontinuous.
+    `slack`, with K outcomes, adds up the most by which each round's forecast could have raised growth/κ.
     """
 
     growth: float
     regret_bound: float
     broken_round: int | None
+    slack: float | None = None
 
     def __str__(self) -> str:
         certified = f"The run itself certifies regret ≤ {self.regret_bound:.6g}."
@@ -133,6 +140,7 @@ class Run:
     theta: Fraction | None
     kappa: Fraction | None
     experts: tuple[str, ...]
+    categories: tuple[str, ...] | None  # With K outcomes, each prediction has a probability for each of these.
     rounds: int  # learned from: rows without an outcome do not count
     learner_loss: Number
     average_loss: Number | None  # of the plain mean of those present; None after a state that did not record it

@@ -11,8 +11,9 @@ import numpy as np
 
 from ..common.arrays import Floats
 from ..common.errors import InputError
+from ..inputs.categories import read_categories
 from ..inputs.values import read_names, read_prior, shown, whole
-from ..proofs.audit import audit_on_every_report
+from ..proofs.audit import Audit, audit, audit_on_every_report
 from ..symbolic.rule import Rule
 from .guessers import Guesser, read_guessers
 from .learners import LEARNERS as LEARNERS
@@ -43,10 +44,16 @@ class Settings:
     precision: int | None
     selfish: bool
     reports_given: bool
+    categories: tuple[str, ...] | None = None  # if the outcomes are not binary
 
     @property
     def names(self) -> tuple[str, ...]:
         return (*self.experts, *self.second_guessers) if self.second_guessers else self.experts
+
+    @property
+    def depth(self) -> tuple[int, ...]:
+        """The shape of one forecast."""
+        return (len(self.categories),) if self.categories else ()
 
     @property
     def options(self) -> dict[str, Any]:
@@ -54,7 +61,7 @@ class Settings:
 
     @property
     def algorithm(self) -> "Algorithm[Any, Any]":
-        return algorithm_named(self.learner, bool(self.second_guessers))
+        return algorithm_named(self.learner, bool(self.second_guessers), bool(self.categories))
 
     @cached_property
     def float_prior(self) -> Floats:
@@ -79,7 +86,8 @@ def resolve(options: Options) -> Settings:
     options = replace(options, learner=options.learner or "defensive", arithmetic=options.arithmetic or "float")
     learner, arithmetic = str(options.learner), str(options.arithmetic)
     guessers, columns = read_guessers(options.second_guessers), read_names(options.experts)
-    algorithm = algorithm_named(learner, bool(guessers))
+    categories = None if options.categories is None else read_categories(options.categories)
+    algorithm = algorithm_named(learner, bool(guessers), bool(categories))
     if arithmetic not in DEFAULT_DIGITS:
         raise InputError(f"arithmetic is 'float', 'mpmath' or 'exact', not {arithmetic!r}")
     if options.precision is not None and arithmetic == "float":
@@ -93,14 +101,26 @@ def resolve(options: Options) -> Settings:
             owners = ", ".join(name for name in LEARNERS if rate in algorithm_named(name).options)
             raise InputError(f"{rate} applies only to the learner {owners}, not {learner}")
 
-    facts = audit_on_every_report("brier" if options.rule is None else options.rule, options.kind, options.parameters)
+    facts = _audited("brier" if options.rule is None else options.rule, options, categories)
     if facts.rule.is_family:
         raise InputError(f"{facts.rule.label} is a family of rules: give each parameter one value")
     if options.selfish and options.reports_given:
         raise InputError("the forecasts are either selfish experts' beliefs or reports already given, not both")
     rates, prior = algorithm.rates(options, facts, len(names)), read_prior(options.prior, names)
     flags = bool(options.selfish), bool(options.reports_given)
-    return Settings(learner, facts.rule, *rates, columns, guessers, prior, arithmetic, digits, *flags)
+    return Settings(learner, facts.rule, *rates, columns, guessers, prior, arithmetic, digits, *flags, categories)
+
+
+def _audited(rule: object, options: Options, categories: Sequence[str] | None) -> Audit:
+    if categories:
+        return audit(rule, options.kind, options.parameters, outcomes=len(categories))
+    facts = audit_on_every_report(rule, options.kind, options.parameters)
+    if facts.rule.is_categorical:
+        raise InputError(
+            f"{facts.rule.label} is over K outcomes, and these forecasts are binary. Give each expert's K "
+            "probabilities, and name the categories"
+        )
+    return facts
 
 
 def resumed(options: Options, earlier: Settings) -> Settings:
@@ -110,7 +130,9 @@ def resumed(options: Options, earlier: Settings) -> Settings:
     if given.get("learner", earlier.learner) != earlier.learner:
         raise _contradiction("learner", earlier.learner, given["learner"])
     # Before the rest, or the old rule's rates would be blamed for not suiting the new one.
-    rule = audit_on_every_report(given.get("rule", earlier.rule), options.kind, options.parameters).rule
+    if "categories" in given and read_categories(given["categories"]) != earlier.categories:
+        raise _contradiction("categories", earlier.categories, read_categories(given["categories"]))
+    rule = _audited(given.get("rule", earlier.rule), options, earlier.categories).rule
     if rule.to_json() != earlier.rule.to_json():
         raise _contradiction("rule", earlier.rule, rule)
     kept = joined.options

@@ -88,10 +88,10 @@ class State:
         """Read a saved state. A file cannot hold Python functions, so give any such `second_guessers` again."""
         document = read_document(path, "state", VERSION)
         is_first = document["version"] == 1
-        read = memory_from_version_1 if is_first else memory_from_json
         with naming_damage(path):
             settings = settings_from_json(document["settings"], second_guessers)
-            memory = read(document["memory"], len(settings.experts), settings.arithmetic != "float")
+            stored = document["memory"], len(settings.experts), settings.arithmetic != "float"
+            memory = memory_from_version_1(*stored) if is_first else memory_from_json(*stored, settings.depth)
             left_out = tuple(map(str, document.get("left_out", ())))
             if settings.arithmetic != "float":
                 steps = tuple(_step_from_json(each, settings, i) for i, each in enumerate(document["rounds"]))
@@ -119,7 +119,7 @@ def settings_from_json(data: dict[str, Any], second_guessers: Mapping[str, objec
 
 def _step_from_json(data: dict[str, Any], settings: Settings, before: int) -> Step:
     ticket = None if data.get("scores") is None else whole("scores", data["scores"], 0, before - 1)
-    return Step(*round_from_json(data, settings.experts, before + 1), ticket)
+    return Step(*round_from_json(data, settings.experts, before + 1, settings.depth), ticket)
 
 
 def _floats_to_json(numbers: Sequence[float]) -> list[float | str]:
@@ -138,6 +138,7 @@ def _checked(stored: Book, settings: Settings) -> Book:
     require(
         {
             "count": (counts >= 0) & (counts < 2**53) & (counts == np.floor(counts)) & (totals["drift"] >= 0),
+            "slack": totals["slack"] >= 0,
             "number of rounds": max(seen.sum(axis=0).max(), totals["ones"]) <= totals["rounds"],
             # Only a learner that keeps regrets can bring a weight of 0 back.
             "weight": (weight >= 0 if "regret" in columns else weight > 0) & (weight < 1 / TINY) & (debt.min() == 0),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..common.arrays import Flags, Floats, Indices
+from ..common.arrays import Flags, Floats, Indices, is_missing
 from ..common.sparse import Sparse
 from ..inputs.values import Outcomes
 
@@ -19,6 +19,10 @@ _NEEDLESS = re.compile(r"(?:^|(?<=[( ]))(-?\d+)\.0(?=$|[,)])|^(\d{4}-\d\d-\d\d)[
 def plain_key(key: str) -> str:
     """1.0 is 1, and midnight is its day: pandas gives either, depending on how a table was saved."""
     return key if key.endswith("]") or ("." not in key and ":" not in key) else _NEEDLESS.sub(r"\1\2", key)
+
+
+def no_tickets(count: int, depth: tuple[int, ...], exact: bool) -> Floats:
+    return np.full(count if exact else (count, *depth), np.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +41,8 @@ class Events:
 
     @classmethod
     def new(cls, keys: Sequence[str | None], forecasts: Sparse, outcomes: Any) -> "Events":
-        dates, resolved, tickets = np.full((3, len(keys)), np.nan)
+        dates, resolved = np.full((2, len(keys)), np.nan)
+        tickets = no_tickets(len(keys), forecasts.depth, exact=forecasts.values.dtype == object)
         codes = np.array(outcomes, np.int8)
         return cls(np.array(keys, object), forecasts, codes, dates, resolved, tickets, np.zeros(len(keys), bool))
 
@@ -58,7 +63,7 @@ class Events:
 
     @property
     def needs_forecast(self) -> Flags:
-        return np.isnan(self.tickets) & ~self.is_learned
+        return is_missing(self.tickets) & ~self.is_learned
 
     @property
     def is_waiting(self) -> Flags:
@@ -87,5 +92,5 @@ class Memory:
 
     @classmethod
     @cache
-    def empty(cls, exact: bool) -> "Memory":
-        return cls(Events.new([], Sparse.of_rows([], 0, object if exact else float), []))
+    def empty(cls, exact: bool, depth: tuple[int, ...] = ()) -> "Memory":
+        return cls(Events.new([], Sparse.of_rows([], 0, object if exact else float, depth), []))

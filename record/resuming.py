@@ -8,7 +8,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from ..common.arrays import Flags, Indices, first
+from ..common.arrays import Flags, Indices, blanked, first, for_each, is_missing
 from ..common.errors import InputError
 from ..common.sparse import Sparse
 from ..inputs.times import written
@@ -23,13 +23,18 @@ SAME = 1e-13  # relatively. A spreadsheet keeps 15 digits of a float.
 Namer = Callable[[Events, int], str]
 
 
+class Names(NamedTuple):
+    experts: Sequence[str]
+    outcomes: Sequence[str]
+
+
 class Merged(NamedTuple):
     memory: Memory  # with the table's events in it. Those that are to be issued have no ticket.
     places: Indices  # of the table's rows among them
     was_counted: Flags  # for each row: whether its outcome had been counted before
 
 
-def merge(memory: Memory, incoming: Memory, experts: Sequence[str], keep: str) -> Merged:
+def merge(memory: Memory, incoming: Memory, names: Names, keep: str) -> Merged:
     _check_kinds(memory, incoming)
     remembered, given, name = memory.events, incoming.events, partial(_name, incoming.is_by_place)
     if incoming.is_by_place:
@@ -38,7 +43,7 @@ def merge(memory: Memory, incoming: Memory, experts: Sequence[str], keep: str) -
     places = _places(remembered, given)
     is_new, was_counted = places < 0, np.zeros(len(given), bool)
     was_counted[~is_new] = remembered.outcomes[places[~is_new]] != PENDING
-    _refuse_corrections(remembered.take(places[was_counted]), given.take(was_counted), incoming, experts, name)
+    _refuse_corrections(remembered.take(places[was_counted]), given.take(was_counted), incoming, names, name)
 
     was_open = ~is_new & ~was_counted
     earlier, later = remembered.take(places[was_open]), given.take(was_open)
@@ -86,7 +91,7 @@ def _check_length(old: Events, new: Events) -> None:
         raise not_continued(len(counted))
 
 
-def _refuse_corrections(earlier: Events, later: Events, incoming: Memory, experts: Sequence[str], name: Namer) -> None:
+def _refuse_corrections(earlier: Events, later: Events, incoming: Memory, names: Names, name: Namer) -> None:
     """With keys, a later table may repeat only a part of what was counted."""
 
     def refuse(i: int, change: str) -> NoReturn:
@@ -96,15 +101,16 @@ def _refuse_corrections(earlier: Events, later: Events, incoming: Memory, expert
     is_kept = earlier.outcomes != FORGOTTEN
     is_stated = (later.outcomes != PENDING) | incoming.is_by_place
     if (i := first(is_kept & is_stated & (earlier.outcomes != later.outcomes))) is not None:
-        was, now = ({PENDING: "none", VOID: "void"}.get(x.outcomes[i], x.outcomes[i]) for x in (earlier, later))
+        labels = {PENDING: "none", VOID: "void", **dict(enumerate(names.outcomes))}
+        was, now = (labels[each.outcomes[i]] for each in (earlier, later))
         refuse(i, f"the outcome {was}, and now has {now}")
     is_kept &= earlier.outcomes != VOID
     if (i := first(is_kept & _differs(earlier.forecasts, later.forecasts, incoming.is_by_place))) is not None:
         before, after = earlier.forecasts.row(i), later.forecasts.row(i)
         for expert in after | before:
-            was, now = (f"{float(row[expert]):.13g}" if expert in row else "none" for row in (before, after))
+            was, now = (_shown(row[expert]) if expert in row else "none" for row in (before, after))
             if was != now:
-                refuse(i, f"the forecast {was} from {experts[expert]!r}, and now has {now}")
+                refuse(i, f"the forecast {was} from {names.experts[expert]!r}, and now has {now}")
         refuse(i, "other forecasts")
     is_whole = np.diff(earlier.forecasts.starts) == np.diff(later.forecasts.starts)  # A part may have an earlier date.
     if (i := first((later.dates > earlier.dates) | (is_whole & (later.dates < earlier.dates)))) is not None:
@@ -115,6 +121,14 @@ def _refuse_corrections(earlier: Events, later: Events, incoming: Memory, expert
         refuse(i, f"its outcome known at {was}, and now has {now}")
 
 
+def is_same(was: object, now: object) -> bool:
+    return bool(np.allclose(np.array(now, float), np.array(was, float), rtol=SAME, atol=0))
+
+
+def _shown(forecast: object) -> str:
+    return " ".join(f"{x:.13g}" for x in np.array(forecast, float, ndmin=1))
+
+
 def _differs(earlier: Sparse, later: Sparse, is_whole: bool) -> Flags:
     """For each row, whether `later` has a forecast that `earlier` has not or, if it `is_whole`, lacks one."""
     width = max(earlier.width, later.width)
@@ -123,7 +137,9 @@ def _differs(earlier: Sparse, later: Sparse, is_whole: bool) -> Flags:
     if len(old):
         nearest = np.searchsorted(old, new).clip(max=len(old) - 1)
         was, now = earlier.values[nearest], later.values
-        is_same = (old[nearest] == new) & ((was == now) if now.dtype == object else abs(was - now) <= SAME * now)
+        is_same = (old[nearest] == new) & ~for_each(
+            (was != now) if now.dtype == object else abs(was - now) > SAME * now
+        )
     differs: Flags = is_whole & (np.diff(earlier.starts) != np.diff(later.starts))
     differs[later.row_numbers()[~is_same]] = True
     return differs
@@ -136,7 +152,7 @@ def _updated(earlier: Events, later: Events, learned_until: float) -> Events:
     dates = np.where(np.isnan(later.dates), earlier.dates, later.dates)
     may_know_more = dates > learned_until  # Outcomes from before its date may yet be learned.
     is_issued_again = is_moved | (is_open & (is_changed | may_know_more))
-    return replace(later, dates=dates, tickets=np.where(is_issued_again, np.nan, earlier.tickets))
+    return replace(later, dates=dates, tickets=blanked(earlier.tickets, is_issued_again))
 
 
 def _merged_by_key(earlier: Events, later: Events, keep: str, name: Namer) -> Events:
@@ -149,19 +165,19 @@ def _merged_by_key(earlier: Events, later: Events, keep: str, name: Namer) -> Ev
             dates[i] = earlier.dates[i]
         # The record has one date for an event, and not one for each expert.
         is_ordered = not later.dates[i] < earlier.dates[i]
-        if not is_ordered and any(abs(new[j] - old[j]) > SAME * old[j] for j in new.keys() & old.keys()):
+        if not is_ordered and not all(is_same(old[j], new[j]) for j in new.keys() & old.keys()):
             raise InputError(
                 f"{name(later, i)} has a forecast that differs from the state's, and is dated before the event's "
                 "latest. Give the table all of this event's forecasts, or none that are out of date"
             )
-    forecasts = Sparse.of_rows(rows, later.forecasts.width, later.forecasts.values.dtype.type)
+    forecasts = Sparse.of_rows(rows, later.forecasts.width, later.forecasts.values.dtype.type, later.forecasts.depth)
     return replace(later, forecasts=forecasts, dates=dates)
 
 
 def _refuse_other_rows(earlier: Events, later: Events, name: Namer) -> None:
     """A forecast that was issued for a place is scored only if the row in that place is still the same one."""
     is_other = _differs(later.forecasts, earlier.forecasts, is_whole=False) | (np.abs(later.dates - earlier.dates) > 0)
-    if (i := first(is_other & (later.outcomes >= 0) & ~np.isnan(earlier.tickets))) is not None:
+    if (i := first(is_other & (later.outcomes >= 0) & ~is_missing(earlier.tickets))) is not None:
         raise InputError(
             f"{name(later, i)} has its outcome, but not the forecasts and date that it was predicted from, so it may "
             "be another event. Without keys, a table may only grow at the end, in the order of its dates. Restore the "

@@ -1,6 +1,7 @@
 """Versioned JSON files, written whole or not at all."""
 
 import json
+import math
 import os
 import zlib
 from base64 import b64decode, b64encode
@@ -57,13 +58,13 @@ def packed(numbers: NDArray[Any]) -> str:
     return b64encode(zlib.compress(numbers.astype(numbers.dtype.newbyteorder("<")).tobytes(), level=1)).decode()
 
 
-def unpacked(text: str, dtype: DTypeLike, count: int) -> NDArray[Any]:
-    stored = np.dtype(dtype).newbyteorder("<")
+def unpacked(text: str, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
+    stored, count = np.dtype(dtype).newbyteorder("<"), math.prod(shape)
     try:
         data = zlib.decompressobj().decompress(b64decode(text), min(count, MOST_PACKED) * stored.itemsize + 1)
     except zlib.error as error:
         raise ValueError(error) from error
-    return np.frombuffer(data, stored).astype(dtype).reshape(count)
+    return np.frombuffer(data, stored).astype(dtype).reshape(shape)
 
 
 def require(conditions: dict[str, ArrayLike]) -> None:

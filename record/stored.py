@@ -9,7 +9,8 @@ import numpy as np
 
 from ..common.errors import InputError
 from ..common.sparse import Sparse
-from ..inputs.values import FORGOTTEN, PENDING, VOID, Row, read_number, read_outcome, read_row, whole
+from ..inputs.categories import read_categories, read_category, read_round
+from ..inputs.values import FORGOTTEN, PENDING, VOID, Row, read_number, whole
 from .events import Events, Memory
 from .storage import packed, require, unpacked
 
@@ -26,20 +27,20 @@ def memory_to_json(memory: Memory) -> dict[str, Any]:
         **{name: values.tolist() if name == "keys" else packed(values) for name, values in events.arrays()},
         "counts": packed(np.diff(forecasts.starts).astype(np.uint32)),
         "experts": packed(forecasts.columns),
-        "forecasts": list(map(str, forecasts.values)) if is_exact else packed(forecasts.values),
+        "forecasts": list(map(str, forecasts.values.flat)) if is_exact else packed(forecasts.values),
     }
 
 
-def memory_from_json(data: dict[str, Any], width: int, exact: bool) -> Memory:
+def memory_from_json(data: dict[str, Any], width: int, exact: bool, depth: tuple[int, ...]) -> Memory:
     keys = np.array([None if key is None else str(key) for key in data["keys"]], object)
-    blank = Memory.empty(exact=False).events
-    arrays = {name: unpacked(data[name], x.dtype, len(keys)) for name, x in blank.arrays() if name != "keys"}
+    blanks = [(name, x) for name, x in Memory.empty(exact, depth).events.arrays() if name != "keys"]
+    arrays = {name: unpacked(data[name], x.dtype, len(keys), *x.shape[1:]) for name, x in blanks}
     starts = np.append(0, np.cumsum(unpacked(data["counts"], np.uint32, len(keys)), dtype=np.intp))
     columns = unpacked(data["experts"], np.uint32, starts[-1])
     if not exact:
-        values = unpacked(data["forecasts"], np.float64, starts[-1])
+        values = unpacked(data["forecasts"], np.float64, starts[-1], *depth)
     else:
-        values = np.array(list(map(read_number, data["forecasts"])), object).reshape(starts[-1])
+        values = np.array(list(map(read_number, data["forecasts"])), object).reshape(starts[-1], *depth)
     events = Events(keys, Sparse(starts, columns, values, width), **arrays)
     places = events.forecasts.row_numbers() * width + columns
     tickets = np.nan_to_num(events.tickets)
@@ -47,7 +48,7 @@ def memory_from_json(data: dict[str, Any], width: int, exact: bool) -> Memory:
         {
             "forecast": (values >= 0) & (values <= 1),
             "list of experts": (columns < width).all() and (np.diff(places) > 0).all(),
-            "result": (events.outcomes >= VOID) & (events.outcomes <= 1),
+            "result": (events.outcomes >= VOID) & (events.outcomes < max(depth, default=2)),
             "prediction": (tickets >= 0) & ((tickets <= 1) | exact),
             "kind of date": data["clock"] in (None, "dates", "numbers"),
         }
@@ -89,9 +90,16 @@ def not_continued(rounds: int) -> InputError:
 
 
 def round_to_json(row: Row, outcome: int, width: int) -> dict[str, Any]:
-    forecasts = [str(row[i]) if i in row else None for i in range(width)]
+    forecasts = [_written(row[i]) if i in row else None for i in range(width)]
     return {"forecasts": forecasts, "outcome": None if outcome == PENDING else outcome}
 
 
-def round_from_json(data: dict[str, Any], experts: Sequence[str], number: int) -> tuple[Row, int]:
-    return read_row(data["forecasts"], experts, number), read_outcome(data["outcome"], number)
+def _written(forecast: object) -> str | list[str]:
+    return list(map(str, forecast)) if isinstance(forecast, list | tuple) else str(forecast)
+
+
+def round_from_json(
+    data: dict[str, Any], experts: Sequence[str], number: int, depth: tuple[int, ...] = ()
+) -> tuple[Row, int]:
+    places = read_categories(*depth) if depth else None
+    return read_round(data["forecasts"], experts, number, places), read_category(data["outcome"], places, number)

@@ -7,15 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..common.arrays import Floats, Indices
+from ..common.arrays import Floats, Indices, is_missing
 from ..common.errors import InputError
 from ..common.sparse import Sparse
+from ..inputs.categories import read_happened
 from ..inputs.panel import Panel
-from ..inputs.values import read_outcomes
 from ..numeric.arithmetic.exact import nearest_float
 from ..numeric.losses.lambdified import on_arrays
 from ..numeric.losses.scaling import offsets, times_kappa
+from ..numeric.losses.vectors import vector_losses
 from ..numeric.result import Run
+from ..numeric.runs.batch import COMPILE_ABOVE
+from ..numeric.runs.runners import can_compile
+from ..numeric.runs.vectors import losses_under
 from ..proofs.audit import audit
 from ..record.agenda import known_at
 
@@ -40,7 +44,7 @@ class Comparison:
     averages: Floats  # the plain mean of those present
     learner_losses: Floats
     average_losses: Floats
-    even_loss: float  # of always saying 1/2
+    even_loss: float  # of always giving each outcome the same chance
     offsets: Floats
     dates: Floats | None  # when each outcome was known, in microseconds
     relative: dict[str, Estimate]  # each expert's loss less the others' mean, where she was not alone
@@ -66,12 +70,15 @@ class Comparison:
     def losses_of(self, expert: str) -> Floats:
         """NaN where she was absent."""
         losses, place = np.full(self._table.rows, np.nan), self._table.names.index(expert)
-        forecasts, outcomes = losses.copy(), np.zeros(self._table.rows, np.intp)
+        forecasts, outcomes = (
+            np.full((self._table.rows, *self._table.depth), np.nan),
+            np.zeros(self._table.rows, np.intp),
+        )
         for start, block in _blocks(self._table):
             is_hers = block.columns == place
             forecasts[start + block.row_numbers()[is_hers]] = block.values[is_hers]
         outcomes[self._scored] = self.outcomes
-        is_present = forecasts == forecasts
+        is_present = ~is_missing(forecasts)
         losses[is_present] = _losses(self._run, forecasts[is_present], outcomes[is_present])
         return losses[self._scored]
 
@@ -86,7 +93,7 @@ def compare(
         names = experts if experts is not None else table.columns or run.state.settings.experts
         if (table.rows, table.width) != (len(issued), len(names)):
             raise InputError("these are not the forecasts that the run was given")
-        codes = read_outcomes(table.matched(outcomes, "outcomes"), table.rows)
+        codes = read_happened(table.matched(outcomes, "outcomes"), table.rows, run.categories)
     if (record := run._record) is not None:
         events, names = record.events, run.state.settings.experts
         given = events.forecasts
@@ -95,7 +102,8 @@ def compare(
     elif forecasts is None:
         return None
     table.name_columns(names)
-    scored = np.flatnonzero((codes >= 0) & (issued == issued))
+    table.name_categories(run.categories)
+    scored = np.flatnonzero((codes >= 0) & ~is_missing(issued))
     if dates is not None:
         scored = scored[np.argsort(dates[scored], kind="stable")]
         dates = dates[scored] if np.isfinite(dates[scored]).all() else None
@@ -105,15 +113,15 @@ def compare(
     is_scored[scored] = True
     averages, relative = _against_the_others(run, table, np.where(is_scored, codes, -1))
     happened = codes[scored].astype(np.intp)
-    constant = list(map(nearest_float, offsets(audit(run.rule).losses))) if run.kappa else [0, 0]
+    size = max(table.depth, default=2)
     return Comparison(
         outcomes=happened,
         issued=issued[scored],
         averages=averages[scored],
         learner_losses=_losses(run, issued[scored], happened),
         average_losses=_losses(run, averages[scored], happened),
-        even_loss=float(_losses(run, np.full(2, 0.5), np.arange(2))[happened].sum()),
-        offsets=np.array(constant)[happened],
+        even_loss=float(_losses(run, np.full((size, *table.depth), 1 / size), np.arange(size))[happened].sum()),
+        offsets=_offsets(run)[happened],
         dates=dates,
         relative=relative,
         _run=run,
@@ -126,11 +134,14 @@ def compare(
 def _against_the_others(run: Run, table: Panel, outcomes: Indices) -> tuple[Floats, dict[str, Estimate]]:
     """Each event's plain mean, and each expert's standing. One infinite loss does not make everyone else look good."""
     width = len(table.names)
-    averages, (counts, sums, squares) = np.full(table.rows, 0.5), np.zeros((3, width))
+    averages, (counts, sums, squares) = (
+        np.full((table.rows, *table.depth), 1 / max(table.depth, default=2)),
+        np.zeros((3, width)),
+    )
     for start, block in _blocks(table):
         rows, present = block.row_numbers(), np.diff(block.starts)
-        means = np.bincount(rows, block.values, len(block)) / present
-        averages[start : start + len(block)][present > 0] = means[present > 0]
+        if len(given := np.flatnonzero(present)):
+            averages[start + given] = (np.add.reduceat(block.values, block.starts[given]).T / present[given]).T
         happened = outcomes[start + rows]
         losses = _losses(run, block.values, happened.clip(min=0))
         is_finite = np.isfinite(losses)
@@ -155,9 +166,20 @@ def _blocks(table: Panel) -> Iterator[tuple[int, Sparse]]:
         yield start, table.block(start, min(start + size, table.rows), table.names)
 
 
+def _offsets(run: Run) -> Floats:
+    """What a perfect forecast loses under each outcome."""
+    if run.kappa is None:
+        return np.zeros(2)
+    perfect = vector_losses(run.rule, run.kappa).perfect if run.categories else offsets(audit(run.rule).losses)
+    return np.array(list(map(nearest_float, perfect)))
+
+
 def _losses(run: Run, forecasts: Floats, outcomes: Indices) -> Floats:
     if run.kappa is None:
         return np.abs(forecasts - outcomes)
+    if run.categories:
+        is_compiled = forecasts.size > COMPILE_ABOVE and can_compile(run.state.settings, None)
+        return losses_under(vector_losses(run.rule, run.kappa), forecasts, outcomes, is_compiled) / float(run.kappa)
     zero, one = on_arrays(*times_kappa(run.rule, run.kappa).losses)(forecasts)
     return np.where(outcomes == 1, one, zero) / float(run.kappa)
 

@@ -1,7 +1,7 @@
 """A run for other programs: a JSON summary, and a table with one row a round."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from flint import fmpq
 
+from ..common.arrays import Floats
 from ..numeric.result import Enclosure, Number, Run
 from ..tables.forecasts import Forecasts
 from .comparison import Comparison
@@ -35,6 +36,7 @@ def run_json(run: Run, table: Forecasts, comparison: Comparison | None) -> dict[
         "rule": run.rule.to_json(),
         "arithmetic": run.arithmetic,
         **{name: None if value is None else str(value) for name, value in settings.items()},
+        "categories": run.categories,
         "rounds": run.rounds,
         **_each(totals, _finite_or_text),
         "expert_rounds": dict(run.expert_rounds),
@@ -55,23 +57,41 @@ def pending(run: Run, table: Forecasts) -> list[Pending]:
     waiting = np.flatnonzero(np.isnan(table.outcomes)).tolist()
     labels = [cells.gather(waiting).cast(pl.String).to_list() for cells in table.labels.values()]
     return [
-        Pending(row, " ".join(filter(None, words)) or f"row {row}", float(run.predictions[index]))
+        Pending(row, " ".join(filter(None, words)) or f"row {row}", _by_category(run.predictions[index], run))
         for index, row, *words in zip(waiting, table.rows[waiting].tolist(), *labels, strict=True)
-        if not math.isnan(run.predictions[index])
+        if not np.isnan(np.array(run.predictions[index], float)).any()
     ]
+
+
+def _by_category(prediction: Any, run: Run) -> float | dict[str, float]:
+    return dict(zip(run.categories, map(float, prediction), strict=True)) if run.categories else float(prediction)
+
+
+def prediction_columns(predictions: Floats, categories: Sequence[str] | None) -> dict[str, pl.Series]:
+    if not categories:
+        return {"prediction": pl.Series(predictions)}
+    columns = predictions.reshape(-1, len(categories)).T
+    return {f"prediction {label}": pl.Series(each) for label, each in zip(categories, columns, strict=True)}
+
+
+def outcome_column(outcomes: Floats, categories: Sequence[str] | None) -> pl.Series:
+    places = pl.Series(np.asarray(outcomes), nan_to_null=True).cast(pl.Int8)
+    return inert(pl.Series(categories)).gather(places) if categories else places
 
 
 def rounds_table(run: Run, table: Forecasts, with_keys: bool = False) -> pl.DataFrame:
     """The file's row and labels, the prediction and the outcome. Rounds that an earlier run counted are left out."""
-    predictions = pl.Series(np.asarray(run.predictions, dtype=float))
-    results = {"prediction": predictions}
-    if run.arithmetic != "float":
+    results = prediction_columns(np.asarray(run.predictions, dtype=float), run.categories)
+    predictions = next(iter(results.values()))
+    if run.arithmetic != "float" and run.categories:
+        results["in_full"] = pl.Series([" ".join(str(_in_full(x, run)) for x in each) for each in run.predictions])
+    elif run.arithmetic != "float":
         texts = [_in_full(value, run) for value in run.predictions]
         for end in ("lower", "upper") if any(isinstance(text, dict) for text in texts) else ("in_full",):
             results[end] = pl.Series([text[end] if isinstance(text, dict) else text for text in texts])
     if run.draws is not None:
         results["draw"] = pl.Series(run.draws)
-    results["outcome"] = pl.Series(table.outcomes, nan_to_null=True).cast(pl.Int8)
+    results["outcome"] = outcome_column(table.outcomes, run.categories)
     if with_keys:
         results[KEY] = inert(pl.Series(table.events() or range(1, len(predictions) + 1)).cast(pl.String))
 

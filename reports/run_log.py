@@ -1,16 +1,18 @@
 """The `--out` file of a daily run: every forecast that the state has issued. No row of it is ever dropped."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from ..common.arrays import is_missing
 from ..common.errors import InputError
 from ..common.files import standard_stream
 from ..inputs.values import VOID
 from ..record.events import Events
 from ..tables.table import first
-from .run_data import KEY, inert
+from .run_data import KEY, inert, outcome_column, prediction_columns
 
 RESULTS = ("prediction", "in_full", "lower", "upper", "draw", "outcome")
 ROUNDING = 1e-6  # A spreadsheet may have saved the predictions with fewer digits.
@@ -18,13 +20,15 @@ _ORDER = "\0order"  # no column of a user's has this name
 _WAY_OUT = "Nothing has changed. Check --state, or give --out a new name: the state can write all its rows again"
 
 
-def continued(path: Path, today: pl.DataFrame, events: Events) -> pl.DataFrame:
+def continued(path: Path, today: pl.DataFrame, events: Events, categories: Sequence[str] | None) -> pl.DataFrame:
     """The rows in `path`, brought up to date, and then the others. `today` has those of this run's table."""
     today = today.cast(pl.String)
-    record = _issued(events)
-    has_unrecorded = bool((events.is_learned & np.isnan(events.tickets) & (events.outcomes != VOID)).any())
-    before = _with_keys(path, _earlier_rows(path, today), today, has_unrecorded)
-    _check(path, before, record)
+    record = _issued(events, categories)
+    predictions = record.columns[1:-1]
+    has_unrecorded = bool((events.is_learned & is_missing(events.tickets) & (events.outcomes != VOID)).any())
+    before = _with_keys(path, _earlier_rows(path, today, predictions), today, predictions[0], has_unrecorded)
+    for prediction in predictions:
+        _check(path, before, record, prediction)
     missing = record.join(before, KEY, "anti", maintain_order="left").select(KEY)
     rows = pl.concat([before, missing], how="diagonal").with_row_index(_ORDER)
     is_open = rows["outcome"].is_null()  # Only such a row may change.
@@ -41,18 +45,18 @@ def refuse_if_daily_log(path: Path) -> None:
                 raise InputError(f"{path} holds a daily run's forecasts: give its --state, or give --out another name")
 
 
-def _issued(events: Events) -> pl.DataFrame:
-    outcomes = pl.Series(np.where(events.outcomes >= 0, events.outcomes, np.nan), nan_to_null=True).cast(pl.Int8)
+def _issued(events: Events, categories: Sequence[str] | None) -> pl.DataFrame:
+    outcomes = outcome_column(np.where(events.outcomes >= 0, events.outcomes, np.nan), categories)
     keys = inert(pl.Series(events.keys.tolist(), dtype=pl.String))
-    record = pl.DataFrame({KEY: keys, "prediction": events.tickets, "outcome": outcomes})
-    return record.filter(~np.isnan(events.tickets)).drop_nulls(KEY).cast(pl.String)
+    record = pl.DataFrame({KEY: keys, **prediction_columns(events.tickets, categories), "outcome": outcomes})
+    return record.filter(~is_missing(events.tickets)).drop_nulls(KEY).cast(pl.String)
 
 
 def _is_plain_file(path: Path) -> bool:
     return path.is_file() and standard_stream(path) is None
 
 
-def _earlier_rows(path: Path, today: pl.DataFrame) -> pl.DataFrame:
+def _earlier_rows(path: Path, today: pl.DataFrame, predictions: Sequence[str]) -> pl.DataFrame:
     content = path.read_bytes() if _is_plain_file(path) else b""
     if not content.strip():
         return today.clear()
@@ -60,14 +64,16 @@ def _earlier_rows(path: Path, today: pl.DataFrame) -> pl.DataFrame:
         before = pl.read_csv(content, infer_schema=False)
     except pl.exceptions.PolarsError:
         before = pl.DataFrame()
-    if not {"row", "prediction", "outcome"} <= set(before.columns):
+    if not {"row", *predictions, "outcome"} <= set(before.columns):
         raise InputError(f"{path} is not as a run wrote it, in UTF-8 with commas and the header on top. {_WAY_OUT}")
     return pl.concat([today.clear(), before], how="diagonal")
 
 
-def _with_keys(path: Path, before: pl.DataFrame, today: pl.DataFrame, is_from_version_1: bool) -> pl.DataFrame:
+def _with_keys(
+    path: Path, before: pl.DataFrame, today: pl.DataFrame, prediction: str, is_from_version_1: bool
+) -> pl.DataFrame:
     """Version 1 wrote no keys, so its open rows are known by their labels."""
-    has_no_key = before[KEY].is_null() & before["prediction"].is_not_null()
+    has_no_key = before[KEY].is_null() & before[prediction].is_not_null()
     if has_no_key.any() and not is_from_version_1 and before[KEY].is_null().all():
         raise InputError(f"{path} has rows that this state did not write. {_WAY_OUT}")
     labels = [name for name in today.columns if name not in ("row", KEY, *RESULTS)] or ["row"]
@@ -76,9 +82,9 @@ def _with_keys(path: Path, before: pl.DataFrame, today: pl.DataFrame, is_from_ve
     return before.with_columns(keys.zip_with(is_open, before[KEY]))
 
 
-def _check(path: Path, before: pl.DataFrame, record: pl.DataFrame) -> None:
-    rows = before.drop_nulls(KEY).select(KEY, "prediction", "outcome").join(record, KEY, "left", maintain_order="left")
-    written, issued = (rows[name].cast(pl.Float64, strict=False) for name in ("prediction", "prediction_right"))
+def _check(path: Path, before: pl.DataFrame, record: pl.DataFrame, prediction: str) -> None:
+    rows = before.drop_nulls(KEY).select(KEY, prediction, "outcome").join(record, KEY, "left", maintain_order="left")
+    written, issued = (rows[name].cast(pl.Float64, strict=False) for name in (prediction, f"{prediction}_right"))
     is_same = ((written - issued).abs() <= ROUNDING) & (rows["outcome"] == rows["outcome_right"])
     is_right = issued.is_not_null() & (rows["outcome"].is_null() | is_same.fill_null(False))
     if (index := first(~is_right)) is not None:

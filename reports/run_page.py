@@ -18,6 +18,7 @@ from .run_text import (
     figure,
     findings,
     heading,
+    predicted,
     short,
     standing_figures,
     standings,
@@ -89,7 +90,7 @@ def run_values(
         "why_unranked": why_unranked(run),
         "unranked": [row for row in rows if not row["rank"]],
         "unlisted": len(ranked) - len(rows),
-        "pending": [(short(each.event, 80), figure(each.prediction)) for each in pending[-MOST_ROWS:]],
+        "pending": [(short(each.event, 80), predicted(each)) for each in pending[-MOST_ROWS:]],
         "notices": [printable(notice) for notice in notices],
     }
 

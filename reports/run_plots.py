@@ -52,7 +52,7 @@ def run_charts(run: Run, comparison: Comparison | None) -> list[Chart]:
         Chart(
             "Regret" if run.guarantee is None else "Regret and its guarantee",
             regret,
-            lambda axes: _regret(axes, history, times),
+            lambda axes: _regret(axes, history, times, bool(run.guarantee and run.guarantee.slack is not None)),
         ),
         Chart(
             "Weights", "Each expert's share of the learner's trust.", lambda axes: _weights(axes, run, history, times)
@@ -66,6 +66,7 @@ def run_charts(run: Run, comparison: Comparison | None) -> list[Chart]:
         charts.append(Chart(title, caption, lambda axes: _rivals(axes, run, comparison, best)))
     if comparison is not None and len(comparison.outcomes) >= FEWEST_COMPARED:
         caption = "How often the event happened after each forecast, by isotonic regression. The diagonal is ideal."
+        caption += " Each category of each round counts as an event." * bool(run.categories)
         charts.append(Chart("Calibration", caption, lambda axes: _calibration(axes, comparison)))
     return charts
 
@@ -83,13 +84,13 @@ def colours(run: Run) -> dict[str, str]:
     return {run.experts[place]: colour for place, colour in zip(leaders, PALETTE, strict=False)}
 
 
-def _regret(axes: Axes, history: History, times: NDArray[Any]) -> None:
+def _regret(axes: Axes, history: History, times: NDArray[Any], has_slack: bool) -> None:
     shown = _thinned(history.rounds)
     axes.axhline(0, color=GREY, linewidth=0.8)
     entries = [(_line(axes, times[shown], history.regret[shown], color=BLUE), "regret")]
     if history.regret_bound is not None:
         bound = _line(axes, times[shown], history.regret_bound[shown], color=RED, linestyle="--")
-        entries.append((bound, "proved bound"))
+        entries.append((bound, "bound, with measured slack" if has_slack else "proved bound"))
         if history.cost_of_delay.any():
             delayed = (history.regret_bound + history.cost_of_delay)[shown]
             entries.append(
@@ -132,10 +133,12 @@ def _rivals(axes: Axes, run: Run, comparison: Comparison, best: Best) -> None:
 
 def _calibration(axes: Axes, comparison: Comparison) -> None:
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle="--")
-    entries = []
+    entries, outcomes = [], comparison.outcomes
+    if comparison.issued.ndim > 1:
+        outcomes = (outcomes[:, None] == np.arange(comparison.issued.shape[1])).ravel().astype(np.intp)
     for name, forecasts, colour in (("plain average", comparison.averages, GREEN), ("learner", comparison.issued, INK)):
-        distinct, places, counts = np.unique(forecasts, return_inverse=True, return_counts=True)
-        fit = isotonic_regression(np.bincount(places, comparison.outcomes) / counts, weights=counts)
+        distinct, places, counts = np.unique(forecasts.ravel(), return_inverse=True, return_counts=True)
+        fit = isotonic_regression(np.bincount(places, outcomes) / counts, weights=counts)
         ends = np.unique([*fit.blocks[:-1], *fit.blocks[1:] - 1])
         entries.append((_line(axes, distinct[ends], fit.x[ends], color=colour), name))
     legend(axes, entries[::-1])

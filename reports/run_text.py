@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MOST_LINES = 20
 LONGEST_NAME = 40
+MOST_CHANCES = 5  # of one prediction over K outcomes
 ENOUGH_TO_RANK = 20  # events, or half as many as the busiest expert has
 _UNKNOWN = Estimate(0, math.nan, math.nan)
 
@@ -38,7 +39,7 @@ class Pending(NamedTuple):
 
     row: int
     event: str
-    prediction: float
+    prediction: float | dict[str, float]  # by category, with K outcomes
 
 
 def run_text(run: Run, comparison: Comparison | None = None, pending: Sequence[Pending] = ()) -> str:
@@ -54,7 +55,7 @@ def run_text(run: Run, comparison: Comparison | None = None, pending: Sequence[P
         board.append(f"and {len(table) - len(shown):,} more{unranked}: --json lists them all")
     lines = [heading(run), summary(run), *beside_the_average(run, comparison), "", *board, "", *findings(run)]
     if pending:
-        rows = [[short(each.event), figure(each.prediction)] for each in pending[-MOST_LINES:]]
+        rows = [[short(each.event), predicted(each)] for each in pending[-MOST_LINES:]]
         lines += ["", *_aligned([["no outcome yet", "prediction"], *rows]), *_more(pending, "--out writes them all")]
     return "\n".join(lines)
 
@@ -66,6 +67,7 @@ def reading_notices(table: "Forecasts") -> list[str]:
         by_reason.setdefault(reason, []).append(name)
     return [
         f"experts: {_some(table.experts)}",
+        *([f"categories: {_some(table.categories)}"] if table.categories else []),
         *(f"left out ({reason}): {_some(names)}" for reason, names in by_reason.items()),
         *(f"note: {notice}" for notice in table.notices[:MOST_LINES]),
         *_more(table.notices, "--json lists all the notes"),
@@ -121,8 +123,11 @@ def beside_the_average(run: Run, comparison: Comparison | None) -> list[str]:
         lines.append(f"Absolute loss rewards extreme forecasts: merely rounded to 0 or 1, the average loses {rounded}.")
     if comparison.learner_losses.sum() > comparison.even_loss * (1 + 1e-9):
         even = figure(comparison.even_loss + comparison.offsets.sum())
-        lines.append(f"{scope} learner did worse than always saying ½, which loses {even}.")
-        if count >= FEWEST_COMPARED:
+        guess = "giving each outcome the same chance" if run.categories else "saying ½"
+        lines.append(f"{scope} learner did worse than always {guess}, which loses {even}.")
+        if count >= FEWEST_COMPARED and run.categories:
+            lines.append("Check that each probability belongs to the category that it is taken for.")
+        elif count >= FEWEST_COMPARED:
             lines.append("Check that the forecasts are probabilities of this outcome, and not of its opposite.")
     return lines
 
@@ -189,6 +194,14 @@ def standing_figures(each: Standing) -> list[str]:
 def figure(number: Number) -> str:
     value = float(number)
     return f"{value:,.1f}" if abs(value) >= 1e5 else f"{value:.6g}"
+
+
+def predicted(event: Pending) -> str:
+    if not isinstance(event.prediction, dict):
+        return figure(event.prediction)
+    likeliest = sorted(event.prediction.values())[-MOST_CHANCES:][0]
+    shown = [f"{short(name, 16)} {x:.3g}" for name, x in event.prediction.items() if x >= likeliest][:MOST_CHANCES]
+    return ", ".join(shown) + ", …" * (len(shown) < len(event.prediction))
 
 
 def short(name: str, longest: int = LONGEST_NAME) -> str:

@@ -23,6 +23,22 @@ def is_categorical(formula: Term) -> bool:
     return any(part.op in ("at", "Sum", "argmax", "argmin") for part in subterms(formula))
 
 
+def depends_on_order(formula: Term) -> bool:
+    """False only if it plainly treats all outcomes alike."""
+    parts = subterms(formula)
+    indices = {Y, *(part.args[1] for part in parts if part.op == "Sum")}
+    for part in parts:
+        if part.op == "at":
+            is_alike = part.args[0].name in ("p", "r") and part.args[1] in indices
+        elif part.op == "Sum":
+            is_alike = part.args[2:] == (ONE, K)
+        else:
+            is_alike = part.op not in ("argmax", "argmin") and indices.isdisjoint(part.args)
+        if not is_alike:
+            return True
+    return False
+
+
 def at(vector: str, *indices: Term) -> Term:
     return node("at", symbol(vector), *indices)
 

@@ -1,6 +1,6 @@
 """Read a column's cells as probabilities or as outcomes, in the spellings that people use."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -80,7 +80,7 @@ def _why_above_one(values: pl.Series, value: float) -> str:
     return "Correct it or, if the forecasts are percentages, give --percent"
 
 
-def fractions(numbers: Numbers) -> NDArray[np.object_]:
+def fractions(numbers: Numbers, are_odds: bool = False) -> NDArray[np.object_]:
     """The probabilities exactly as written, with NaN for a blank. A stored float is its shortest decimal."""
     exact = np.full(len(numbers.values), np.nan, dtype=object)
     present = numbers.values.is_not_null()
@@ -88,32 +88,43 @@ def fractions(numbers: Numbers) -> NDArray[np.object_]:
         if len(text) > MOST_DIGITS or abs(int(text.lower().partition("e")[2] or 0)) > MOST_DIGITS:
             raise numbers.column.error(index, f"is past the limit of {MOST_DIGITS} digits")
         exact[index] = Fraction(Decimal(text))
-        if not 0 <= exact[index] <= 1:
+        if not (are_odds or 0 <= exact[index] <= 1):
             raise numbers.column.error(index, "is outside [0, 1]")
     return exact
 
 
 def read_outcomes(column: Column, missing: Sequence[str] = (), void: Sequence[str] = ()) -> pl.Series:
     """1.0, 0.0, VOID_MARK, or null for an event that has no outcome yet."""
+
+    def binary(spellings: pl.Series) -> pl.Series:
+        text = _tidy(spellings, ())
+        meanings = text.replace_strict(OUTCOMES, default=None, return_dtype=pl.Float64)
+        meanings = meanings.fill_null(_decimal(text).cast(pl.Float64, strict=False))
+        return meanings.set(~meanings.is_in([0.0, 1.0]).fill_null(False), None)
+
+    problem = "is not an outcome. Write 1/0, true/false or yes/no, or leave it blank until it is known"
+    return meanings_of(column, missing, void, binary, f"{problem}. For more than two outcomes, give --categories")
+
+
+def meanings_of(
+    column: Column, missing: Sequence[str], void: Sequence[str], read: Callable[[pl.Series], pl.Series], problem: str
+) -> pl.Series:
+    """`read` gives the outcome for each spelling that it knows. Any other must be void or blank."""
     spellings = column.cells.unique()
-    text = _tidy(spellings, ())
-    meanings = text.replace_strict(OUTCOMES, default=None, return_dtype=pl.Float64)
-    meanings = meanings.fill_null(_decimal(text).cast(pl.Float64, strict=False))
     voids = pl.Series(list(map(folded, void)), dtype=pl.String)
-    is_void = pl.Series(
-        [folded(cell or "") in set(voids) for cell in spellings.cast(pl.String)] if void else [False] * len(text)
+    is_void = pl.Series([bool(void) and folded(cell or "") in set(voids) for cell in spellings.cast(pl.String)])
+    numbers, void_numbers = (_decimal(x).cast(pl.Float64, strict=False) for x in (_tidy(spellings, ()), voids))
+    meanings = read(spellings).set(
+        is_void | numbers.is_in(void_numbers.drop_nulls().implode()).fill_null(False), VOID_MARK
     )
-    is_void |= meanings.is_in(_decimal(voids).cast(pl.Float64, strict=False).drop_nulls().implode()).fill_null(False)
-    is_binary = meanings.is_in([0.0, 1.0]).fill_null(False) | is_void
-    meanings = meanings.set(is_void, VOID_MARK)
+    is_known = meanings.is_not_null()
     others = read_numbers(Column(column.name, spellings, column.rows), missing)
-    wrong = spellings.filter(~is_binary & (others.unreadable | others.values.is_not_null()))
+    wrong = spellings.filter(~is_known & (others.unreadable | others.values.is_not_null()))
     if (index := first(column.cells.is_in(wrong.implode()))) is not None:
-        problem = "is not an outcome. Write 1/0, true/false or yes/no, or leave it blank until it is known"
         tie = f". If it means a tie or an annulled question, give --void={column.text()[index]}"
         raise column.error(index, problem + tie + column.last_row_hint(index))
     return column.cells.replace_strict(
-        spellings.filter(is_binary), meanings.filter(is_binary), default=None, return_dtype=pl.Float64
+        spellings.filter(is_known), meanings.filter(is_known), default=None, return_dtype=pl.Float64
     )
 
 

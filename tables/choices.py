@@ -16,12 +16,15 @@ _COLUMN, _NAMES, _TEXTS = Flag(str, "COL"), Flag(list[str], "A,B", read=split_na
 class Choices:
     """`read_forecasts` and `propriety run` both take their options from here. One name may stand for a list of one."""
 
-    outcome: str = option("", "Required: 1/0, true/false or yes/no, and blank until known.", _COLUMN)
+    outcome: str = option("", "Required: 1/0, true/false, yes/no or a category, and blank until known.", _COLUMN)
     experts: Sequence[str] = option((), "The experts to use. By default, all that are found.", _NAMES)
     ignore: Sequence[str] = option((), "Columns that are not experts.", _NAMES)
     event: Sequence[str] = option((), "The columns that identify an event.", _NAMES)
     expert: str | None = option(None, "In a long table, who made the forecast.", _COLUMN)
     forecast: str | None = option(None, "In a long table, the probability.", _COLUMN)
+    categories: Sequence[str] = option((), "The outcomes, if more than two. A wide column is a name, then one.", _NAMES)
+    category: str | None = option(None, "In a long table over K outcomes, the one that a row is about.", _COLUMN)
+    odds: bool = option(False, "Forecasts over K outcomes are decimal odds.", Flag(bool))
     keep: Keep | None = option(None, "Which repeated forecast to use.", Flag(Keep))
     date: str | None = option(None, "When the forecast was made. It learns only from earlier outcomes.", _COLUMN)
     resolved: str | None = option(None, "When the outcome became known. The default is --date.", _COLUMN)
@@ -48,6 +51,14 @@ class Choices:
                 vars(self)[each.name] = list(map(str, [names] if isinstance(names, str | int | float) else names))
         if (self.expert or self.forecast) and not (self.event and self.expert and self.forecast):
             raise InputError("a long table needs all of --event, --expert and --forecast. In a wide one, use --experts")
+        if self.category and not self.expert:
+            raise InputError("--category is for a long table, with --event, --expert and --forecast")
+        if self.expert and self.categories and not self.category:
+            raise InputError("a long table over K outcomes needs --category, the column that says which a row is about")
+        if self.odds and not (self.categories or self.category):
+            raise InputError("--odds needs the odds of every outcome: give --categories, or --category if it is long")
+        if self.odds and (self.percent or self.percent_columns):
+            raise InputError("the forecasts are either odds or percentages, not both")
         if self.expert and self.ignore:
             raise InputError("--ignore is for the columns of a wide table. In a long one, choose with --experts")
         if self.keep not in (None, "first", "last"):
@@ -62,5 +73,5 @@ class Choices:
     @property
     def required(self) -> list[str]:
         """The columns that have a part other than being an expert."""
-        others = self.expert, self.forecast, self.date, self.resolved
+        others = self.expert, self.forecast, self.category, self.date, self.resolved
         return [self.outcome, *self.event, *filter(None, others)]

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ..common.arrays import Indices
+from ..common.arrays import Indices, for_each
 from ..common.errors import InputError
 from .choices import Keep, SimilarNames
 from .table import Column, first, listed, quoted
@@ -90,7 +90,7 @@ def cells_to_keep(
     kept = np.flatnonzero(~(np.roll(is_repeat, -1) if keep == "last" else is_repeat))
     if dates is not None:
         winners, times = kept[np.cumsum(~is_repeat) - 1], dates.to_numpy()[cells.rows]
-        for rival in np.flatnonzero((times == times[winners]) & (cells.values != cells.values[winners]))[:1]:
+        for rival in np.flatnonzero((times == times[winners]) & for_each(cells.values != cells.values[winners]))[:1]:
             raise InputError(
                 f"{both(rival, winners[rival])}. They differ and have one date, so neither is the {keep}: "
                 "remove one, or give --date a column with times"

@@ -1,5 +1,6 @@
 """Read a file of forecasts and outcomes into the arrays that a learner takes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,6 +13,8 @@ from ..common.arrays import Indices
 from ..common.errors import InputError
 from ..common.options import takes
 from ..common.sparse import Sparse
+from ..inputs.categories import Places
+from . import categories
 from .cells import VOID_MARK, read_outcomes
 from .choices import Choices
 from .dates import order_notices, read_times
@@ -35,7 +38,7 @@ class Forecasts:
     is the same without the blanks of a long table, and `run` takes either. `outcomes` are 0, 1, or NaN where not yet
     known or `void`. `dates` and `resolved` are None unless their columns were named. `rows` are the rows of the file at
     which the events first appear, and `labels` the cells that describe them. `left_out` gives the reason for each
-    column that was not used.
+    column that was not used. With K `categories`, a forecast is K probabilities, and an outcome a place among them.
     """
 
     experts: tuple[str, ...]
@@ -48,6 +51,8 @@ class Forecasts:
     labels: dict[str, pl.Series]
     left_out: dict[str, str]
     notices: tuple[str, ...]
+    categories: tuple[str, ...] | None
+    has_order: bool  # unless the categories were not given, and the file lists them now one way and now another
     _key: list[Column] = field(repr=False)
     _choices: Choices = field(repr=False)
     _keys: list[str] | None = field(repr=False)  # if they are already known
@@ -56,7 +61,7 @@ class Forecasts:
     def forecasts(self) -> NDArray[Any]:
         if not isinstance(self.given, Sparse):
             return self.given
-        check_size(len(self.given), self.given.width)
+        check_size(len(self.given), self.given.width * max(self.given.depth, default=1))
         return self.given.dense()
 
     def events(self) -> list[str] | None:
@@ -88,8 +93,11 @@ def read_forecasts(source: Source, outcome: str | None = None, **options: Any) -
     refuse_missing_header(table, choices.outcome)
     present(table, choices.percent_columns, choices)  # Raises if one is misspelled.
     table, dates, resolved = _by_date(table, choices)
-    events, arranged = _events(table, choices, dates, resolved)
-    return _forecasts(table, choices, events, arranged)
+    labels, has_order = (
+        categories.categories_of(table, choices) if choices.categories or choices.category else (None, True)
+    )
+    events, arranged = _events(table, choices, labels, dates, resolved)
+    return _forecasts(table, choices, events, arranged, labels, has_order)
 
 
 class _Events(NamedTuple):
@@ -111,7 +119,9 @@ def _with_blank_parts(table: Table, choices: Choices) -> Table:
     names = set(map(folded, table.names))
     if not names <= set(map(folded, [choices.outcome, *choices.event, choices.resolved or "", choices.date or ""])):
         return table
-    missing = [x for x in (choices.date, choices.expert, choices.forecast) if x and folded(x) not in names]
+    missing = [
+        x for x in (choices.date, choices.expert, choices.forecast, choices.category) if x and folded(x) not in names
+    ]
     blanks = [pl.lit(None, pl.String).alias(f"blank {name}") for name in missing]
     return replace(table, names=[*table.names, *missing], frame=table.frame.with_columns(blanks))
 
@@ -131,13 +141,19 @@ def _by_date(table: Table, choices: Choices) -> tuple[Table, pl.Series | None, p
 
 
 def _events(
-    table: Table, choices: Choices, dates: pl.Series | None, resolved: pl.Series | None
+    table: Table, choices: Choices, labels: Sequence[str] | None, dates: pl.Series | None, resolved: pl.Series | None
 ) -> tuple[_Events, Arranged]:
     """In the order of their first rows. An event is issued at the date of its latest forecast."""
     key, outcome = [table.column(name) for name in choices.event], table.column(choices.outcome)
-    outcomes = read_outcomes(outcome, choices.missing, choices.void)
+    outcomes = (
+        categories.happened(table, choices, labels) if labels else read_outcomes(outcome, choices.missing, choices.void)
+    )
     numbers = number_names(key, "event", choices.similar_names) if key else None
-    if numbers is not None and choices.expert and choices.forecast:
+    if labels and numbers is not None and choices.category:
+        arranged = categories.long(table, choices, labels, numbers, dates)
+    elif labels:
+        arranged = categories.wide(table, choices, labels, numbers, outcomes, dates)
+    elif numbers is not None and choices.expert and choices.forecast:
         arranged = long(table, choices, numbers, table.column(choices.expert), table.column(choices.forecast), dates)
     else:
         arranged = wide(table, choices, numbers, outcomes, dates)
@@ -171,7 +187,9 @@ def _playing_order(events: _Events, choices: Choices) -> Indices:
     return played if events.dates is None else played[np.argsort(events.dates.to_numpy()[played], kind="stable")]
 
 
-def _forecasts(table: Table, choices: Choices, events: _Events, arranged: Arranged) -> Forecasts:
+def _forecasts(
+    table: Table, choices: Choices, events: _Events, arranged: Arranged, labels: tuple[str, ...] | None, has_order: bool
+) -> Forecasts:
     notices = [*table.notices, *arranged.notices, *([] if choices.date else order_notices(table))]
     played, given = _playing_order(events, choices), arranged.forecasts
     if skipped := len(events.outcomes) - len(played):
@@ -187,7 +205,7 @@ def _forecasts(table: Table, choices: Choices, events: _Events, arranged: Arrang
     return Forecasts(
         experts=tuple(arranged.experts),
         given=given,
-        outcomes=events.outcomes.to_numpy(writable=True),
+        outcomes=events.outcomes.to_numpy(writable=True).view(Places if labels else np.ndarray),
         void=is_void.to_numpy(),
         dates=None if events.dates is None else events.dates.to_numpy(),
         resolved=_resolved(table, choices, events),
@@ -195,6 +213,8 @@ def _forecasts(table: Table, choices: Choices, events: _Events, arranged: Arrang
         labels=_labels(table, choices, events, arranged),
         left_out={column.name: reason for column, reason in arranged.left_out.items()},
         notices=(*notices, *leak_notices(key, events.outcomes, choices)),
+        categories=labels,
+        has_order=has_order,
         _key=key,
         _choices=choices,
         _keys=None if events.keys is None else events.keys.to_list(),

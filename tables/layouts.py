@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ..common.arrays import Indices
+from ..common.arrays import Flags, Indices
 from ..common.errors import InputError
 from ..common.sparse import Sparse
 from .block import Block
@@ -52,34 +52,45 @@ def wide(
         return Arranged(names, _values(block, choices).T, last_rows, left_out, notices)
     rows, experts = np.nonzero(is_given)
     cells = Cells(rows, events.to_numpy()[rows], experts, _values(block, choices)[experts, rows])
-    return _by_event(table, choices, cells, events.n_unique(), names, dates, left_out, notices)
+    return by_event(table, choices, cells, events.n_unique(), names, dates, left_out, notices)
 
 
 def long(
     table: Table, choices: Choices, events: pl.Series, expert: Column, forecast: Column, dates: pl.Series | None
 ) -> Arranged:
     """One row a forecast. If any experts are chosen by name, the others are passed over."""
-    _check_distinct([*map(table.column, choices.event), table.column(choices.outcome), expert, forecast])
+    check_distinct([*map(table.column, choices.event), table.column(choices.outcome), expert, forecast])
     block = Block.read([forecast], len(table.rows), choices)
     notices = list(check_scale(block, choices, may_ignore=False))
+    has_value = block.values[0] == block.values[0]
+    names, experts = long_experts(expert, has_value, choices)
+    rows = np.flatnonzero(has_value & (experts >= 0))
+    cells = Cells(rows, events.to_numpy()[rows], experts[rows], _values(block, choices)[0, rows])
+    return by_event(table, choices, cells, events.n_unique(), as_known(names, choices, False), dates, {}, notices)
+
+
+def long_experts(expert: Column, has_value: Flags, choices: Choices) -> tuple[list[str], Indices]:
+    """Their names, and each row's number among them, which is −1 for one who was not chosen."""
     named = expert.text()
     # A row that brings only an outcome needs no expert.
     if named.has_nulls() and (someone := [*named.drop_nulls()[:1], *choices.known_experts[:1]]):
-        filled = named.fill_null(someone[0]).zip_with(pl.Series(np.isnan(block.values[0])), named)
-        expert = Column(expert.name, filled, expert.rows)
+        expert = Column(expert.name, named.fill_null(someone[0]).zip_with(pl.Series(~has_value), named), expert.rows)
     numbers = number_names([expert], "expert", choices.similar_names)
     names, experts = expert.text().filter(numbers.is_first_distinct()).to_list(), numbers.to_numpy().astype(np.intp)
-    if choices.experts:
-        places = _places(choices.experts, names, choices.known_experts)
-        renumbered = np.full(len(names), -1)
-        renumbered[places] = np.arange(len(places))
-        names, experts = [names[place] for place in places], renumbered[experts]
-    rows = np.flatnonzero((block.values[0] == block.values[0]) & (experts >= 0))
-    cells = Cells(rows, events.to_numpy()[rows], experts[rows], _values(block, choices)[0, rows])
-    return _by_event(table, choices, cells, events.n_unique(), as_known(names, choices, False), dates, {}, notices)
+    if not choices.experts:
+        return names, experts
+    places = places_of(choices.experts, names, choices.known_experts)
+    renumbered = np.full(len(names), -1)
+    renumbered[places] = np.arange(len(places))
+    return [names[place] for place in places], renumbered[experts]
 
 
-def _by_event(
+def repeat_notices(repeats: int, choices: Choices) -> list[str]:
+    order = "by date" if choices.date else "in the order of the rows"
+    return [f"dropped {counted(repeats, 'repeated forecast')}, keeping the {choices.keep} {order}"] * bool(repeats)
+
+
+def by_event(
     table: Table,
     choices: Choices,
     cells: Cells,
@@ -90,9 +101,7 @@ def _by_event(
     notices: list[str],
 ) -> Arranged:
     kept = cells_to_keep(cells, choices.keep, dates, list(map(table.column, choices.event)), names)
-    if repeats := len(cells.rows) - len(kept.rows):
-        order = "by date" if choices.date else "in the order of the rows"
-        notices = [*notices, f"dropped {counted(repeats, 'repeated forecast')}, keeping the {choices.keep} {order}"]
+    notices = [*notices, *repeat_notices(len(cells.rows) - len(kept.rows), choices)]
     last_rows = np.full(count, -1)
     np.maximum.at(last_rows, kept.events, kept.rows)
     forecasts = Sparse.of_cells(kept.events, kept.experts, kept.values, (count, len(names)))
@@ -104,8 +113,8 @@ def _expert_columns(table: Table, choices: Choices) -> tuple[Block, dict[Column,
     used = list(dict.fromkeys(map(table.column, choices.required)))
     ignored = [column for name in choices.ignore for column in table.named(name)]
     named = present(table, choices.experts, choices)
-    _check_distinct([table.column(choices.outcome), *map(table.column, choices.event)])
-    _check_distinct([*used, *ignored, *named])
+    check_distinct([table.column(choices.outcome), *map(table.column, choices.event)])
+    check_distinct([*used, *ignored, *named])
     taken = {*used, *ignored, *named}
     others = [column for column in table.columns if column not in taken]
     if choices.experts:
@@ -118,7 +127,7 @@ def _expert_columns(table: Table, choices: Choices) -> tuple[Block, dict[Column,
     return block, left_out | dict.fromkeys(ignored, "ignored")
 
 
-def _check_distinct(columns: Sequence[Column]) -> None:
+def check_distinct(columns: Sequence[Column]) -> None:
     for twice, count in Counter(columns).most_common(1):
         if count > 1:
             raise InputError(
@@ -126,7 +135,7 @@ def _check_distinct(columns: Sequence[Column]) -> None:
             )
 
 
-def _places(wanted: Sequence[str], names: list[str], known: Sequence[str]) -> list[int]:
+def places_of(wanted: Sequence[str], names: list[str], known: Sequence[str]) -> list[int]:
     """A known expert may be absent from a day's file."""
     places = {folded(name): i for i, name in reversed(list(enumerate(names)))} | {x: i for i, x in enumerate(names)}
     excused, found = set(map(folded, known)), []

@@ -82,8 +82,11 @@ def leak_notices(key: Sequence[Column], outcomes: pl.Series, choices: Choices) -
     `key` and `outcomes` have one entry for each event.
     """
     for part in key if len(key) > 1 and outcomes.count() else ():
-        rest, ones = [column for column in key if column is not part], outcomes.sum() / outcomes.count()
-        if (float(ones) ** 2 + float(1 - ones) ** 2) ** _repeats_of_one_outcome(rest, outcomes) < COINCIDENCE:
+        rest, shares = (
+            [column for column in key if column is not part],
+            outcomes.drop_nulls().unique_counts() / outcomes.count(),
+        )
+        if float((shares**2).sum()) ** _repeats_of_one_outcome(rest, outcomes) < COINCIDENCE:
             order = f" --date {quoted(part.name)}" if not choices.date and holds_dates(part) else ""
             yield (
                 f"each {listed(column.name for column in rest)} has the same outcome for every {quoted(part.name)}. "

@@ -88,6 +88,8 @@ def _recorded(path: Location) -> dict[str, Any]:
 
 def _trace(forecasts: Any, outcomes: Any, options: dict[str, Any]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     table = Panel(forecasts)
+    if table.depth:
+        raise InputError("a golden trace is exact, and exact arithmetic is for two outcomes only")
     if table.size > MOST_FORECASTS:
         raise InputError(f"a golden trace holds at most {MOST_FORECASTS:,} forecasts")
     codes = read_outcomes(table.matched(outcomes, "outcomes"), table.rows).tolist()

@@ -3,7 +3,9 @@
 import math
 import random
 from collections.abc import Callable, Collection, Iterator
+from copy import deepcopy
 from fractions import Fraction
+from functools import cache
 from typing import Any, Protocol
 
 from ..common.errors import InputError
@@ -11,13 +13,13 @@ from ..numeric.runs.live import Learner
 from ..numeric.runs.live import learner as make_reference
 from .rules import difference, raised
 
-Rounds = Iterator[tuple[list[float], int | None]]  # A round without an outcome is only predicted.
+Rounds = Iterator[tuple[list[Any], int | None]]  # A round without an outcome is only predicted.
 LONGEST_PHASE = 200_000
 
 
 class Implementation(Protocol):
-    def predict(self, row: list[float], /) -> Any: ...
-    def update(self, row: list[float], outcome: int, /) -> Any: ...
+    def predict(self, row: list[Any], /) -> Any: ...
+    def update(self, row: list[Any], outcome: int, /) -> Any: ...
 
 
 def assert_learner_conforms(
@@ -33,7 +35,8 @@ def assert_learner_conforms(
 
     It is tried on the scenarios "ordinary", "ties", "endpoints", "tiny" and "underflow", except those in `skip`, and
     with `absent` also on rounds in which some forecasts are NaN. A failure shows where each scenario first differs,
-    and the others are tried only once "ordinary" passes.
+    and the others are tried only once "ordinary" passes. With K `categories`, each forecast and prediction is a list,
+    an outcome is from 0 to K − 1, and the reference is in mpmath.
     """
     __tracebackhide__ = True
     if unknown := sorted(set(skip) - set(_SCENARIOS)):
@@ -43,10 +46,12 @@ def assert_learner_conforms(
         if name in skip or (name == "absent" and not absent):
             continue
         # Long runs make long rationals. mpmath's numbers stay short, and cannot underflow either.
-        reference = make_reference(
-            learner, experts=3, arithmetic="mpmath" if name == "underflow" else "exact", **options
-        )
-        if fault := _follow(make(3), reference, rounds(reference), tolerance):
+        arithmetic = "mpmath" if name == "underflow" or options.get("categories") else "exact"
+        reference = make_reference(learner, experts=3, arithmetic=arithmetic, **options)
+        played = rounds(reference)
+        if categories := reference.settings.categories:
+            played, hint = _spread_over(len(categories), played), _VECTOR_HINTS.get(name, hint)
+        if fault := _follow(make(3), reference, played, tolerance):
             is_crash = " raised " in fault or fault.endswith("not a number")
             faults.append(f"  {name}, {fault}" + ("" if is_crash and name == "ordinary" else f"\n    {hint}"))
             if name == "ordinary":  # The same fault would fail the others, and their hints would mislead.
@@ -58,13 +63,17 @@ def assert_learner_conforms(
 
 
 def check_round(
-    theirs: Implementation, row: list[float], outcome: int | None, right: float, tolerance: float
+    theirs: Implementation, row: list[Any], outcome: int | None, right: Any, tolerance: float
 ) -> str | None:
-    if fault := difference(lambda: theirs.predict(list(row)), [right], tolerance):
+    predict = cache(lambda: theirs.predict(deepcopy(row)))
+    for y, chance in enumerate(right) if isinstance(right, list) else ():
+        if fault := difference(lambda: predict()[y], [float(chance)], tolerance):  # noqa: B023
+            return f"forecasts {row}: from predict, for outcome {y}, {fault}"
+    if not isinstance(right, list) and (fault := difference(predict, [float(right)], tolerance)):
         return f"forecasts {row}: from predict, {fault}"
     try:
         if outcome is not None:
-            theirs.update(list(row), outcome)
+            theirs.update(deepcopy(row), outcome)
     except Exception as error:
         return f"forecasts {row}, outcome {outcome}: update {raised(error)}"
     return None
@@ -72,14 +81,25 @@ def check_round(
 
 def _follow(theirs: Implementation, reference: Learner, rounds: Rounds, tolerance: float) -> str | None:
     for row, outcome in rounds:
-        number = reference.rounds + 1
-        if fault := check_round(theirs, row, outcome, float(reference.update(row, outcome)), tolerance):
+        number, labels = reference.rounds + 1, reference.settings.categories
+        happened = labels[outcome] if labels and outcome is not None else outcome
+        if fault := check_round(theirs, row, outcome, reference.update(row, happened), tolerance):
             return f"round {number}, {fault}"
     return None
 
 
+def _spread_over(size: int, rounds: Rounds) -> Rounds:
+    """A binary scenario over K outcomes. Its 1 is the last, and the experts share out its 0 in different ways."""
+    for t, (row, outcome) in enumerate(rounds):
+        shares = [[1 + (i + y + t) % 3 for y in range(size - 1)] for i in range(len(row))]
+        spread = [[*((1 - x) * part / sum(own) for part in own), x] for x, own in zip(row, shares, strict=True)]
+        yield spread, outcome if outcome is None else size - 1 if outcome else t % (size - 1)
+
+
 def _probes(reference: Learner) -> Rounds:
     """Rows just either side of a prediction of 1/2. They show the weights even of a learner that says only 0 or 1."""
+    if reference.settings.categories:
+        return
     shares = [float(share) for share in reference.weights.values()]
 
     def row(x: float) -> list[float]:
@@ -137,6 +157,10 @@ def _underflow(reference: Learner) -> Rounds:
             raise InputError("the rate is too small for a weight to underflow: raise it, or pass skip=['underflow']")
 
 
+_VECTOR_HINTS = {
+    "ordinary": "Check the forecast: each outcome that it allows has the same ℓ_y(p) − g_y.",
+    "ties": "Experts who agree on an outcome must not upset the solver.",
+}
 _SCENARIOS: dict[str, tuple[Callable[[Learner], Rounds], str]] = {
     "ordinary": (
         _ordinary,

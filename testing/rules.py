@@ -1,37 +1,55 @@
 """Check a float implementation of a rule against the exact one."""
 
 import math
+import random
 import reprlib
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from traceback import extract_tb
 from typing import Any
 
+from ..common.errors import InputError
 from ..numeric.arithmetic.exact import Exact
 from ..proofs.audit import audit_on_every_report
+from ..symbolic.rule import Rule
 
 TINY = (1e-300, 1e-100, 1e-20, 1e-12, 1e-6)
 MOST_SHOWN = 8
+_VECTOR_DRAWS = 20
 
 
 def assert_rule_conforms(
-    function: Callable[[float, int], Any],
+    function: Callable[[Any, int], Any],
     rule: Any,
     *,
     kind: str | None = None,
     parameters: Any = None,
+    outcomes: int | None = None,
     tolerance: float = 1e-9,
 ) -> None:
     """`function(p, r)` is the rule as typed: at 0 and 1, at tiny p, on and beside each cut, and on a grid.
 
+    With K `outcomes` it is `function(p, y)`, for a list p and a y from 0 to K − 1, on faces and at ties too.
     `tolerance` is relative above 1, and absolute below.
 
     >>> assert_rule_conforms(lambda p, r: (p - r) ** 2, "brier")
     """
     __tracebackhide__ = True
-    facts, numbers, faults = audit_on_every_report(rule, kind, parameters), Exact(bits=1200, digits=20), []
+    facts = audit_on_every_report(
+        Rule.of(rule, kind, parameters, outcomes=outcomes) if outcomes else rule, kind, parameters
+    )
     sign = -1 if facts.rule.kind == "score" else 1
+    faults = list((_vector_faults if facts.rule.is_categorical else _faults)(function, facts, sign, tolerance))
+    if faults:
+        more = [f"  and {len(faults) - MOST_SHOWN} more"] if len(faults) > MOST_SHOWN else []
+        raise AssertionError("\n".join([f"the function is not {facts.rule.label}:", *faults[:MOST_SHOWN], *more]))
+
+
+def _faults(function: Callable[[Any, int], Any], facts: Any, sign: int, tolerance: float) -> list[str]:
+    numbers, faults = Exact(bits=1200, digits=20), []
     with numbers.context():
         losses = [numbers.function(loss) for loss in facts.losses]
         for place, x in _reports([float(cut) for cut in facts.losses[0].cuts[1:-1]]):
@@ -43,9 +61,30 @@ def assert_rule_conforms(
                 ]
                 if fault := difference(lambda: function(x, outcome), right, tolerance):  # noqa: B023
                     faults.append(f"  {place}, p = {x!r}, r = {outcome}: {fault}")
-    if faults:
-        more = [f"  and {len(faults) - MOST_SHOWN} more"] if len(faults) > MOST_SHOWN else []
-        raise AssertionError("\n".join([f"the function is not {facts.rule.label}:", *faults[:MOST_SHOWN], *more]))
+    return faults
+
+
+def _vector_faults(function: Callable[[Any, int], Any], facts: Any, sign: int, tolerance: float) -> Iterator[str]:
+    if (size := facts.rule.outcomes) is None or facts.rule.is_family:
+        raise InputError(f"{facts.rule.label} needs one value for each parameter, and its number of outcomes")
+    for place, report in _vector_reports(size):
+        for y in sorted({0, 1, size // 2, size - 1}):
+            right = facts.expected_loss({}, [Fraction(i == y) for i in range(size)], report)
+            floats = list(map(float, report))
+            if fault := difference(partial(function, list(floats), y), [sign * right], tolerance):
+                yield f"  {place}, p = {reprlib.repr(floats)}, y = {y}: {fault}"
+
+
+def _vector_reports(size: int) -> Iterator[tuple[str, list[Fraction]]]:
+    """Floats hold each of them exactly, so no tie is broken by rounding."""
+    half, draws, zeros = Fraction(1, 2), random.Random(1), [Fraction(0)] * (size - 2)
+    starts = {"vertex": [2 * half, 0 * half], "tie": [half, half], "face": [half / 2, 3 * half / 2]}
+    starts |= {"tiny probability": [Fraction(1, 2**40), 1 - Fraction(1, 2**40)]}
+    for place, start in starts.items():
+        yield from ((place, each) for each in ([*start, *zeros], [*zeros, *start[::-1]]))
+    for _ in range(_VECTOR_DRAWS):
+        cuts = [0, *sorted(draws.sample(range(1, 2**20), size - 1)), 2**20]
+        yield "ordinary", [Fraction(high - low, 2**20) for low, high in pairwise(cuts)]
 
 
 def difference(compute: Callable[[], Any], right: list[float], tolerance: float) -> str | None:

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from propriety import InputError, Rejected, Undecided, audit, check, standard_form
 from propriety.proofs import certificates
 from propriety.proofs.core import effort, smt
-from propriety.proofs.core.certificate import _Stored
+from propriety.proofs.core.certificate import Stored
 from propriety.proofs.core.facts import Facts
 from propriety.proofs.exact import compare_terms
 from propriety.proofs.search.advisor import Search
@@ -220,7 +220,7 @@ def test_evidence_that_is_equal_but_ill_conditioned_establishes_nothing_false(ru
     numbers = [(holder, key) for holder, key in leaves(data["evidence"]) if re.fullmatch(r"[\d/]+", str(holder[key]))]
     for i, (holder, key) in enumerate([place for place in numbers if isinstance(place[0][place[1]], str)]):
         plain, holder[key] = holder[key], f"{holder[key]} + {ZEROS[i % 2]}"
-        facts = Facts(audit(rule).rule, (), _Stored(data["evidence"]["rule"]))
+        facts = Facts(audit(rule).rule, (), Stored(data["evidence"]["rule"]))
         with suppress(Rejected, Undecided), facts.working():
             if witness := audit(rule).witness:
                 facts.refute(*[fmpq(*x.as_integer_ratio()) for x in (witness.belief, witness.report)])

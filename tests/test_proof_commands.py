@@ -35,7 +35,7 @@ from propriety import audit
         (["brier", "--loss", "--score"], 2, "not both"),
         (["brier", "log", "--json"], 2, "one rule"),
         (["brier", "--certificate", "x", "--html", "x"], 2, "also uses"),
-        (["--loss", "(p-r)^2 + Max(0, p-cos(p)) - Max(p-cos(p), 0)"], 3, "remains to be proved"),
+        (["--loss", "(p-r)^2 + Max(0, p-cos(p)) - Max(p-cos(p), 0)"], 3, "it could not establish"),
     ],
 )
 def test_audit(propriety_command, arguments, status, words):

@@ -203,7 +203,6 @@ def test_guards_give_the_legal_reports_and_the_lie_passes_them(saved, guard, sca
         ("def f(pred, r):\n return F.binary_cross_entropy_with_logits(pred, r)", "--scale logit"),
         ("def f(p, r):\n return (1 / (1 + math.exp(-p)) - r)**2", "--scale logit"),
         ("def f(p, r):\n return (min(p, 100) / 100 - r)**2", "--scale 100"),
-        ("def f(p, r):\n return -np.mean(np.sum(r * np.log(p), axis=1))", "over classes"),
         ("def f(p, r):\n if not p:\n  raise ValueError\n return np.mean(p * r)", "truth of a whole batch"),
         ("def f(p, r):\n return np.mean([(x - r)**2 for x in p])", "every outcome"),
         ("def f(p, r):\n z = zip(p, r)\n return sum(a * b for a, b in z)", "only once"),

@@ -26,7 +26,7 @@ class Mpmath:
         context.dps = digits
         self.bits = self.forecast_bits = int(context.prec)
         self.epsilon, self.half, self.one, self.infinity = +context.eps, context.one / 2, context.one, context.inf
-        self.log, self.exp = context.log, context.exp
+        self.log, self.exp, self.library = context.log, context.exp, lambdified.mpmath_library(context)
 
     def clip(self, x: Real, low: Real, high: Real) -> Real:
         return min(max(x, low), high)

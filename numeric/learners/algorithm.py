@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping, MutableSequence, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from ...common.arrays import Floats
 from ..arithmetic.base import Arithmetic, Real
-from ..losses.curves import ANSWER, GAIN, LOSS, SLOPE, Curves
+from ..losses.curves import ANSWER, GAIN, LOSS, SLOPE
 
 if TYPE_CHECKING:
     from ...proofs.audit import Audit
@@ -38,6 +38,18 @@ class Game(NamedTuple, Generic[Constants]):
     def answer(self, guesser: int, forecast: Real) -> Real:
         return self.numbers.clip(self.rule(ANSWER + guesser, forecast), 0 * self.numbers.one, self.numbers.one)
 
+    def mean(self, forecasts: Sequence[Real]) -> Real:
+        total, count = 0 * self.numbers.one, len(forecasts)
+        for j in range(count):
+            total += forecasts[j]
+        return total / count if count else self.numbers.half
+
+    def issue(self, issued: MutableSequence[Real], place: int, forecast: Real) -> None:
+        issued[place] = forecast
+
+    def recall(self, issued: Sequence[Real], place: int) -> Real:
+        return issued[place]
+
 
 class Round(NamedTuple):
     """Entry j of each sequence is about the expert `experts[j]`. One who is absent has no entry.
@@ -67,13 +79,14 @@ class Totals:
     """The learner's own account. Its losses are on its own scale."""
 
     rounds: int = 0
-    ones: int = 0
+    ones: int = 0  # With K outcomes, each but the first counts as a 1.
     loss: Real = 0  # of the forecasts issued
     average_loss: Real = 0  # of the plain mean of those present
     common_zeros: int = 0  # These three cover the rounds in which everyone was present.
     common_ones: int = 0
     common_loss: Real = 0
     drift: Real = 0  # at most the halvings or doublings of any weight since they were last tidied
+    slack: Real = 0  # with K outcomes, the most by which each round could have raised ln S
     broken_round: int = 0  # the first in which a premise of the bound failed
 
 
@@ -89,6 +102,7 @@ class Bound(NamedTuple):
     ratio: float
     unit: float
     inequality: str  # in words, with {} for ln(1/prior)
+    has_slack: bool = False  # if it holds only once the measured slack is added
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +115,7 @@ class Algorithm(Generic[Constants, State]):
 
     options: tuple[str, ...]  # the rates that it takes
     rates: "Callable[[Options, Audit, int], Rates]"  # checks the rule, and fills them in for that many experts
-    curves: "Callable[[Settings], Curves]"
+    curves: "Callable[[Settings], Any]"  # `Curves`, or `VectorLosses`
     constants: "Callable[[Settings, Arithmetic], Constants]"
     state: type[State]
     predict: Callable[[Game[Constants], State, Round], Real]
@@ -111,6 +125,7 @@ class Algorithm(Generic[Constants, State]):
     bound: "Callable[[Settings], Bound | str]"  # or a sentence that says why there is none
     is_judged_by_rule: bool = False  # and not in absolute loss
     reads_both_losses: bool = True  # and not only that under the real outcome
+    game: type = Game  # or one with the same methods, for forecasts over K outcomes
 
     @property
     def name(self) -> str:

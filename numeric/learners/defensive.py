@@ -130,31 +130,43 @@ def bound(settings: Settings) -> Bound | str:
 
 
 def rates(options: Options, facts: Audit, experts: int) -> Rates:
-    label = facts.rule.label
-    if not facts.is_proper:
-        fault = f"is improper: {facts.witness}" if facts.witness else "could not be proved proper"
-        raise InputError(f"{label} {fault.rstrip('.')}. defensive needs a proper rule: try its standard form, or brier")
-    if options.eta is not None and options.kappa is not None:
-        raise InputError("defensive has one rate: give kappa or eta, not both")
-    given = options.kappa if options.eta is None else options.eta
-    kappa = None if given is None else read_number(given)
-    if given is not None and (kappa is None or not LEAST_RATE <= kappa <= 1 / LEAST_RATE):
-        raise InputError(f"kappa must be above 0, and from 1e-300 to 1e300, not {shown(given)}")
+    kappa = given_kappa(options, facts)
     try:
         best, at_most = _mixability(facts)
     except Undecided as error:
         if kappa is None:
             raise Undecided(f"{error}. Give kappa to run without a guarantee") from None
         return Rates(kappa=kappa)
+    return Rates(kappa=checked_kappa(options, facts.rule.label, kappa, best, at_most))
+
+
+def given_kappa(options: Options, facts: Audit) -> Fraction | None:
+    """The rule must be proper."""
+    if not facts.is_proper:
+        fault = f"is improper: {facts.witness}" if facts.witness else "could not be proved proper"
+        other = "brier" if facts.rule.is_categorical else "its standard form, or brier"
+        raise InputError(f"{facts.rule.label} {fault.rstrip('.')}. defensive needs a proper rule: try {other}")
+    if options.eta is not None and options.kappa is not None:
+        raise InputError("defensive has one rate: give kappa or eta, not both")
+    given = options.kappa if options.eta is None else options.eta
+    kappa = None if given is None else read_number(given)
+    if given is not None and (kappa is None or not LEAST_RATE <= kappa <= 1 / LEAST_RATE):
+        raise InputError(f"kappa must be above 0, and from 1e-300 to 1e300, not {shown(given)}")
+    return kappa
+
+
+def checked_kappa(options: Options, label: str, kappa: Fraction | None, best: Fraction, at_most: Fraction) -> Fraction:
+    """The one that was given, or else the `best`."""
+    given = shown(options.kappa if options.eta is None else options.eta)
     if kappa is None and not LEAST_RATE <= best <= 1 / LEAST_RATE:
         raise InputError(f"the mixability constant of {label} is not from 1e-300 to 1e300: rescale the rule")
     if kappa is not None and kappa > at_most:
-        raise InputError(f"kappa is {shown(given)}, above the mixability constant {float(at_most):.10g} of {label}")
+        raise InputError(f"kappa is {given}, above the mixability constant {float(at_most):.10g} of {label}")
     if kappa is not None and options.arithmetic != "exact" and kappa * 10 ** (digits_of(options) - _DIGITS_KEPT) < best:
         raise InputError(
-            f"kappa is {shown(given)}, so small that rounding would decide the forecasts: raise it, or the precision"
+            f"kappa is {given}, so small that rounding would decide the forecasts: raise it, or the precision"
         )
-    return Rates(kappa=kappa or best)
+    return kappa or best
 
 
 @lru_cache(maxsize=256)

@@ -23,7 +23,7 @@ from ..arithmetic.exact import nearest_float
 from .conditioning import FloatPieces, conditioned, for_floats, is_steep_at_one, q, regularised_beta
 
 which = sp.Symbol("which", integer=True)
-_ELEMENTARY = ("sqrt", "exp", "log", "sin", "cos", "atan", "atan2")
+_ELEMENTARY = ("sqrt", "exp", "log", "sin", "cos", "asin", "atan", "atan2", "floor")
 _ROOT = sp.Function("sqrt")
 _SMALL_PARAMETERS = 12
 _COARSE = 0.999  # Below this, a float and its shortest decimal have the same 1 − p to 13 digits.
@@ -38,12 +38,18 @@ def complement(x: float) -> float:
 
 
 def lambdify(
-    symbols: Sequence[sp.Symbol], formula: object, library: Mapping[str, object], constant: Callable[[sp.Expr], Real]
+    symbols: Sequence[sp.Symbol],
+    formula: object,
+    library: Mapping[str, object],
+    constant: Callable[[sp.Expr], Real],
+    definitions: Sequence[tuple[sp.Symbol, sp.Expr]] = ((q, 1 - p),),
 ) -> Callable[..., Any]:
-    """`library` has the functions that the formula, or a tuple of them, calls."""
+    """`library` has the functions that the formula, or a tuple of them, calls. Without q, `definitions` come first."""
     names: dict[sp.Expr, sp.Symbol] = {}
 
     def visit(part: sp.Basic) -> sp.Basic:
+        if isinstance(part, sp.Indexed):
+            return part
         if isinstance(part, sp.Expr) and not part.free_symbols:
             return names.setdefault(part, sp.Symbol(f"c{len(names)}"))
         if part.is_Pow and part.exp.is_Rational and part.exp.q <= 2:  # Squares and square roots are quicker than `pow`.
@@ -57,8 +63,9 @@ def lambdify(
 
     with ONE_THREAD:
         named = visit(sp.sympify(formula, strict=True))
-        # Several formulas share their common parts. A q that is not an argument is 1 − p.
-        shared = isinstance(named, sp.Tuple) if q in symbols else lambda whole: ([(q, 1 - p)], whole)
+        defined = [] if q in symbols else [(name, visit(value)) for name, value in definitions]
+        # Several formulas share their common parts.
+        shared = isinstance(named, sp.Tuple) if q in symbols else lambda whole: (defined, whole)
         function: Callable[..., Any] = sp.lambdify(symbols, named, [dict(library)], cse=shared, docstring_limit=0)
         function.__globals__.update({symbol.name: constant(value) for value, symbol in names.items()})
     return function
@@ -105,7 +112,7 @@ def scalar_function(numbered: Sequence[Pieces | None]) -> Callable[[int, float],
     """(which, p) ↦ numbered[which](p), in code that numba can compile."""
     with ONE_THREAD:
         cases = [(i, _one_formula(for_floats(pieces))) for i, pieces in enumerate(numbered) if pieces] or [(0, p)]
-        formula = _by_halving([(which < i, each) for i, each in cases])
+        formula = by_halving([(which < i, each) for i, each in cases])
         known = float_library(math, formula) | {"complement": complement}
         return lambdify((which, p), formula, known, nearest_float)
 
@@ -117,15 +124,15 @@ def _one_formula(pieces: FloatPieces) -> sp.Expr:
         for formula in pieces.formulas[i : i + 1]:
             rest = sp.Function("complement")(p) if is_steep_at_one(formula) else q
             cases.append((sp.Le(p, cut, evaluate=False), formula.xreplace({q: rest})))
-    return _by_halving(cases)
+    return by_halving(cases)
 
 
-def _by_halving(cases: Sequence[tuple[sp.Basic, sp.Expr]]) -> sp.Expr:
+def by_halving(cases: Sequence[tuple[sp.Basic, sp.Expr]]) -> sp.Expr:
     """Each case comes with the test for being in an earlier one. Python cannot nest some hundreds of them in a row."""
     if len(cases) == 1:
         return cases[0][1]
     first, rest = cases[: len(cases) // 2], cases[len(cases) // 2 :]
-    return sp.Piecewise((_by_halving(first), rest[0][0]), (_by_halving(rest), True), evaluate=False)
+    return sp.Piecewise((by_halving(first), rest[0][0]), (by_halving(rest), True), evaluate=False)
 
 
 @lru_cache(maxsize=256)
@@ -202,10 +209,13 @@ def _gives(piece: Callable[[Floats], list[Floats]], x: float, values: tuple[floa
     return all(a == b or (b != 1 and math.isclose(a, b, rel_tol=1e-15)) for a, b in zip(found, values, strict=True))
 
 
-def in_mpmath(pieces: Pieces, context: mpmath.MPContext, constant: Callable[[sp.Expr], Real]) -> Callable[[Real], Real]:
+def mpmath_library(context: mpmath.MPContext) -> dict[str, object]:
     library = {name: getattr(context, name) for name in (*_ELEMENTARY, "erf")}
-    library["betainc"] = lambda a, b, x: context.betainc(a, b, 0, x, regularized=True)
-    pieces = conditioned(pieces)
+    return library | {"betainc": lambda a, b, x: context.betainc(a, b, 0, x, regularized=True)}
+
+
+def in_mpmath(pieces: Pieces, context: mpmath.MPContext, constant: Callable[[sp.Expr], Real]) -> Callable[[Real], Real]:
+    library, pieces = mpmath_library(context), conditioned(pieces)
     formulas = [lambdify((p, q), formula, library, constant) for formula in pieces.formulas]
     cuts, values = list(map(constant, pieces.cuts)), list(map(constant, pieces.values))
 

@@ -7,15 +7,16 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.arrays import Floats, Indices
+from ...common.arrays import Floats, Indices, blanked
 from ...common.errors import InputError
 from ...common.options import takes
+from ...inputs.categories import read_happened
 from ...inputs.panel import Panel
 from ...inputs.times import read_times
-from ...inputs.values import PENDING, VOID, Outcomes, read_flags, read_keys, read_outcomes, whole
+from ...inputs.values import PENDING, VOID, Outcomes, read_flags, read_keys, whole
 from ...proofs.response import StandardForm
 from ...record.events import Events, Memory
-from ...record.resuming import merge
+from ...record.resuming import Names, merge
 from ..decisions import as_decisions, as_probabilities
 from ..options import Options
 from ..result import Run
@@ -46,12 +47,14 @@ def run(
     compiled: bool | None = None,
     **options: Any,
 ) -> Run:
-    """Aggregate experts' forecasts of binary events, one round after another.
+    """Aggregate experts' forecasts, one round after another.
 
     Args:
         forecasts: rounds × experts, as lists, an array or a data frame. NaN or None means absent. Entries may be
             floats, Fractions, Decimals or decimal text. With a `StandardForm` as the rule, they are decisions.
-        outcomes: 0 or 1 for each round. NaN or None means not known yet: the round is predicted but not learned from.
+            With K outcomes, they are rounds × experts × K.
+        outcomes: 0 or 1 for each round, or 0 to K − 1, or labels from `categories`. NaN or None means not known yet:
+            the round is predicted but not learned from.
         dates: when each row's forecasts were made, as dates or numbers. Rows are played in that order, and an outcome
             informs only those that are strictly later. Without dates, each outcome is known before the next row.
         resolved: when each outcome became known. The default is its row's date.
@@ -75,7 +78,8 @@ def run(
     if state is not None and not isinstance(state, State):
         raise InputError("state must be a run's or a learner's `state`, or come from `State.load(path)`")
     chosen, table = Options(**options), Panel(forecasts)
-    codes = read_outcomes(table.matched(outcomes, "outcomes"), table.rows)
+    categories = table.name_categories(chosen.categories, state.settings.categories if state else None)
+    codes = read_happened(table.matched(outcomes, "outcomes"), table.rows, categories)
     names = table.name_columns(chosen.experts, state.settings.experts if state else ())
     given = {"dates": dates, "resolved": resolved, "void": void, "events": events}
     about = {name: table.matched(column, name) for name, column in given.items() if column is not None}
@@ -87,15 +91,17 @@ def run(
         table.name_columns(names)
     if chosen.horizon is None:
         chosen = replace(chosen, horizon=max(1, int(np.count_nonzero(codes != PENDING))))
-    chosen = replace(chosen, experts=names)
+    chosen = replace(chosen, experts=names, categories=categories)
     settings = resumed(chosen, state.settings) if state else resolve(chosen)
     state = state and state.joined(settings)
+    if seed is not None and categories:
+        raise InputError("a seed draws a 0 or 1, so it is for two outcomes only")
     generator = None if seed is None else np.random.default_rng(whole("seed", seed, 0, 2**128))
 
     is_large = table.size + table.rows * (2 + 50 * len(settings.second_guessers)) > COMPILE_ABOVE
     is_compiled = can_compile(settings, compiled) and (compiled or is_large)
     feeder = Feeder(runner_for(settings, state.learned if state else None, is_compiled), history, progress)
-    memory = state.memory if state else Memory.empty(settings.arithmetic != "float")
+    memory = state.memory if state else Memory.empty(settings.arithmetic != "float", settings.depth)
     skipped, record = 0, None
     if not (about or cumulative or memory.events.is_waiting.any()):
         tickets = feeder.feed_rows(table, codes)
@@ -103,11 +109,12 @@ def run(
     else:
         if cumulative and events is None and state and state.rounds and not memory.is_by_place:
             raise InputError("the state does not know its rounds by their place in the table: give events, as before")
-        merged = merge(memory, _events_of(table, codes, cumulative, settings, **about), settings.experts, keep)
+        labels = Names(settings.experts, categories or ("0", "1"))
+        merged = merge(memory, _events_of(table, codes, cumulative, settings, **about), labels, keep)
         after, played = feeder.feed_events(merged, is_dated=dates is not None)
         places = merged.places
         is_shown = ~merged.was_counted & (played.outcomes[merged.places] != VOID)
-        tickets, skipped = np.where(is_shown, played.tickets[merged.places], np.nan), int(merged.was_counted.sum())
+        tickets, skipped = blanked(played.tickets[merged.places], ~is_shown), int(merged.was_counted.sum())
         record = replace(
             merged.memory, events=replace(played, tickets=np.array(feeder.runner.forecasts(played.tickets), float))
         )

@@ -12,16 +12,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...common.arrays import Floats
-from ...inputs.values import overflow
+from ...inputs.values import Outcomes, overflow
 from ..arithmetic.base import Column, compilable
 from ..arithmetic.floats import FLOATS
 from ..guessers import answers
 from ..learners.algorithm import Algorithm, Game, Totals
 from ..losses.curves import GAIN, LOSS, REPORT
-from .compiled_rule import for_one
+from .compiled_rule import evaluated, for_one, for_one_vector
 from .compiler import compiled, inlined
 from .engine import TOTALS, Engine
 from .loop import Accounts, Entries, Ragged, Steps, step_of
+from .vectors import VectorEngine
 
 _TOTALS = np.dtype([(each.name, each.type) for each in fields(Totals)])
 
@@ -90,6 +91,15 @@ class CompiledEngine(Engine):
         return _Fields(self._record[0])
 
 
+class CompiledVectorEngine(VectorEngine, CompiledEngine):
+    def _evaluated(self, forecasts: Any, happened: Outcomes, with_gains: bool) -> tuple[Any, Any]:
+        return evaluated(self.curves, forecasts, happened, with_gains)
+
+    @cached_property
+    def _rule(self) -> object:
+        return for_one_vector(self.curves)
+
+
 class _Fields:
     """A record's fields as attributes. NumPy's own `record` is many times slower to read."""
 
@@ -102,7 +112,7 @@ class _Fields:
 
 @cache
 def _batch_loop(algorithm: Algorithm[Any, Any], layout: str) -> Callable[..., None]:
-    step = step_of(algorithm, inlined)
+    step, game = step_of(algorithm, inlined), algorithm.game
 
     def batch(
         rule: Any,
@@ -116,7 +126,7 @@ def _batch_loop(algorithm: Algorithm[Any, Any], layout: str) -> Callable[..., No
         stop: int,
     ) -> None:
         for s in range(np.uint32(start), np.uint32(stop)):
-            step(Game(FLOATS, rule, constants), state, accounts, totals[0], entries, steps, s)
+            step(game(FLOATS, rule, constants), state, accounts, totals[0], entries, steps, s)
 
     return compiled(batch, algorithm.name, layout)
 

@@ -18,12 +18,13 @@ from numba.extending import overload_method, register_jitable
 from ..arithmetic.base import COMPILABLE
 from ..arithmetic.floats import Floats
 from ..learners.algorithm import Game
-from .loop import Full, Ragged
+from ..learners.equalising import VectorGame
+from .loop import Full, Ragged, Vectors
 
 _COMPILING = RLock()
 # Sums may be taken in any order, and nothing is allocated. Division by zero gives an infinity, as in NumPy.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "fastmath": {"reassoc", "nsz", "contract"}}
-_WITH_METHODS = Game, Floats, Ragged, Full
+_WITH_METHODS = Game, VectorGame, Floats, Ragged, Full, Vectors
 
 
 def compiled(function: Callable[..., Any], *identity: object) -> Callable[..., Any]:
@@ -41,9 +42,10 @@ def compiled(function: Callable[..., Any], *identity: object) -> Callable[..., A
     return call
 
 
-def callback(function: Callable[[int, float], float], identity: str | None) -> Any:
+def callback(function: Callable[..., float], identity: str | None, takes_vector: bool = False) -> Any:
     """Compiled code can take this as an argument. With no `identity` it is not kept."""
-    make = partial(CFunc, sig=((numba.intp, numba.float64), numba.float64), locals={}, options={"error_model": "numpy"})
+    signature = (numba.intp, numba.float64[::1] if takes_vector else numba.float64), numba.float64
+    make = partial(CFunc, sig=signature, locals={}, options={"error_model": "numpy", "_nrt": False})
     with _COMPILING:
         made = make(function) if identity is None else _kept(make, function, identity)
         made.compile()

@@ -11,7 +11,7 @@ import numpy as np
 from ...inputs.values import overflow
 from ..arithmetic.base import Arithmetic, Column, Real
 from ..guessers import answering
-from ..learners.algorithm import Game, Totals
+from ..learners.algorithm import Totals
 from ..losses.curves import ANSWER, GAIN, LOSS, REPORT, Curves
 from ..settings import Settings
 from .loop import Accounts, Entries, Ragged, Steps, step_of
@@ -32,7 +32,7 @@ class Engine:
     def __init__(self, settings: Settings, numbers: Arithmetic, book: Book | None = None) -> None:
         self.settings, self.numbers, self.algorithm = settings, numbers, settings.algorithm
         self.curves = self.algorithm.curves(settings)
-        self.game = Game(numbers, _rule(settings, self.curves, numbers), self.algorithm.constants(settings, numbers))
+        self.game = self.algorithm.game(numbers, self._interpreted_rule(), self.algorithm.constants(settings, numbers))
         book = book or blank_book(settings, numbers)
         self.columns = {name: self._column(values) for name, values in book.columns.items()}
         self.state = self.algorithm.state(*(self.columns[name] for name in self.algorithm.state._fields))
@@ -55,6 +55,16 @@ class Engine:
             raise overflow()
         self.play(entries, Steps([outcome], [issued is None], [0], [eta], forecast), 0, 1)
         return forecast[0]
+
+    def number(self, forecast: Any) -> Real:
+        """An expert's forecast, in this arithmetic."""
+        return forecast if isinstance(forecast, float) else self.numbers.number(forecast)
+
+    def export(self, forecast: Real) -> Real:
+        return self.numbers.export(forecast)
+
+    def _interpreted_rule(self) -> Callable[[int, Real], Real]:
+        return _rule(self.settings, self.curves, self.numbers)
 
     def _entries(self, row: Mapping[int, Real]) -> Ragged:
         rule, forecasts, ordinary = self.game.rule, list(row.values()), len(self.settings.experts)
@@ -82,7 +92,7 @@ def blank_book(settings: Settings, numbers: Arithmetic) -> Book:
     zeros = np.zeros(len(prior)) if is_float else [zero] * len(prior)
     names = (*settings.algorithm.state._fields, *Accounts._fields)
     columns = {name: prior if name in ("weight", "prior") else zeros for name in names}
-    return Book(columns, vars(Totals(loss=zero, average_loss=zero, common_loss=zero)))
+    return Book(columns, vars(Totals(loss=zero, average_loss=zero, common_loss=zero, slack=zero)))
 
 
 def _rule(settings: Settings, curves: Curves, numbers: Arithmetic) -> Callable[[int, Real], Real]:

@@ -35,7 +35,8 @@ class Feeder:
     def feed_rows(self, table: Panel, outcomes: Outcomes) -> Floats:
         """Each outcome is known before the next row. Returns the tickets."""
         size = table.rows_holding(self._block)
-        tickets, issues, places = np.empty(table.rows), np.ones(size, bool), np.arange(size)
+        tickets = np.empty(table.rows if self._is_exact else (table.rows, *table.depth))
+        issues, places = np.ones(size, bool), np.arange(size)
         pauses = self._spread(table.rows) + 1
         for start in range(0, table.rows, size):
             part = slice(start, min(start + size, table.rows))
@@ -54,7 +55,10 @@ class Feeder:
         order = agenda.by_date(events) if is_dated else agenda.in_order(events, merged.places[~merged.was_counted])
         ends = np.flatnonzero(order.outcomes == events.outcomes[order.events])  # each event's last step
         pauses = ends[self._spread(len(ends))] + 1
-        work = np.cumsum(np.diff(events.forecasts.starts)[order.events] + 1) // self._block
+        work = (
+            np.cumsum(np.diff(events.forecasts.starts)[order.events] * max(events.forecasts.depth, default=1) + 1)
+            // self._block
+        )
         cuts = np.unique([0, *np.flatnonzero(np.diff(work)) + 1, order.settled, len(work)]).tolist()
         learned = self.runner.learned()
         for part in starmap(slice, pairwise(cuts)):

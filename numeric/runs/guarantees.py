@@ -15,11 +15,12 @@ RELATIVE_ROUNDING, ROUNDING_A_ROUND = 1e-9, 1e-12
 
 
 class Standing(NamedTuple):
-    """Each field has a row for each moment. All but the first three have a column for each expert."""
+    """Each field has a row for each moment. All but the first four have a column for each expert."""
 
     rounds: NDArray[Any]
     learner_loss: NDArray[Any]
     average_loss: NDArray[Any]
+    slack: NDArray[Any]
     expert_rounds: NDArray[Any]
     expert_losses: NDArray[Any]
     regrets: NDArray[Any]  # of the forecasts issued
@@ -44,7 +45,18 @@ def check(bound: Bound, settings: Settings, standing: Standing) -> Guarantee:
     )
     inequality = bound.inequality.format(f"ln({len(prior)})" if prior.min() == prior.max() else "ln(1/prior)")
     own = hers + regret if math.isfinite(regret) else math.inf
-    return Guarantee(holds, inequality, settings.names[i], own, hers + limit, regret, limit, bound.ratio, delay)
+    return Guarantee(
+        holds,
+        inequality,
+        settings.names[i],
+        own,
+        hers + limit,
+        regret,
+        limit,
+        bound.ratio,
+        delay,
+        float(standing.slack[-1]) if bound.has_slack else None,
+    )
 
 
 def history_of(bound: Bound | str, settings: Settings, past: Standing) -> History:
@@ -72,7 +84,10 @@ def certificate_of(settings: Settings, standing: Standing, broken_round: int) ->
     terms = log_prior + kappa * standing.covered_regrets[-1]
     growth = float(terms.max() + np.log(np.exp(terms - terms.max()).sum()))
     return RegretCertificate(
-        growth, float(((growth - log_prior) / kappa + standing.delays[-1]).max()), broken_round or None
+        growth,
+        float(((growth - log_prior) / kappa + standing.delays[-1]).max()),
+        broken_round or None,
+        float(standing.slack[-1]) if settings.categories else None,
     )
 
 
@@ -80,7 +95,7 @@ def _limits(bound: Bound, settings: Settings, standing: Standing) -> Floats:
     """On each expert's regret."""
     growing = (bound.ratio - 1) * standing.expert_losses if bound.ratio != 1 else np.zeros_like(standing.regrets)
     limits: Floats = growing - bound.unit * np.log(settings.float_prior)
-    return limits
+    return limits + standing.slack[:, None] if bound.has_slack else limits
 
 
 def _leading(values: Floats, standing: Standing) -> Indices:

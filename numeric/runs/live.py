@@ -13,9 +13,10 @@ import numpy as np
 from ...common.errors import InputError
 from ...common.options import takes
 from ...common.sparse import Sparse
-from ...inputs.values import FORGOTTEN, PENDING, Row, by_name, read_outcome, read_row
+from ...inputs.categories import read_category, read_round
+from ...inputs.values import FORGOTTEN, PENDING, Row, by_name
 from ...record.events import Events, Memory, plain_key
-from ...record.resuming import REBUILD, Merged
+from ...record.resuming import REBUILD, Merged, is_same
 from ...record.storage import Location
 from ..options import Options
 from ..result import Number, Run
@@ -81,7 +82,7 @@ class Learner:
     def __init__(self, settings: Settings, state: State | None, compiled: bool | None) -> None:
         self.settings, self._compiled = settings, can_compile(settings, compiled)
         self._runner = runner_for(settings, state.learned if state else None, self._compiled)
-        self._memory = state.memory if state else Memory.empty(settings.arithmetic != "float")
+        self._memory = state.memory if state else Memory.empty(settings.arithmetic != "float", settings.depth)
         if self._memory.events.is_waiting.any():  # Without dates, every outcome that is known counts from now on.
             nothing = Merged(self._memory, np.empty(0, np.intp), np.empty(0, bool))
             self._memory = Feeder(self._runner, False, None).feed_events(nothing, is_dated=False)[0].memory
@@ -89,12 +90,13 @@ class Learner:
         self._places = self._memory.events.places()
         self._events: dict[str, _Event] = {}  # those that have changed since
         self._quickly: Quick = lambda row, outcome, ticket: math.nan
-        if self._compiled:
+        self._codes = {} if settings.categories else _OUTCOMES
+        if self._compiled and not settings.categories:
             live = self._runner.consult(lambda engine: cast("CompiledEngine", engine).live)
             self._quickly = self._quickly if isinstance(settings.eta, str) else _short_cut(live, settings)
 
     def predict(self, row: Any, event: object = None) -> Number:
-        """The probability of outcome 1, or for `wm` and `pooled-wm` the decision.
+        """The probability of outcome 1, or for `wm` and `pooled-wm` the decision. With K outcomes, a list.
 
         With an `event` key, the forecast is remembered as issued, and `update` scores that one. Otherwise nothing
         changes.
@@ -106,6 +108,8 @@ class Learner:
 
     def draw(self, row: Any, generator: np.random.Generator) -> int:
         """A 0 or 1, drawn with the predicted probability."""
+        if self.settings.categories:
+            raise InputError("a draw is a 0 or 1, so it is for two outcomes only")
         return int(generator.random() < float(self.predict(row)))
 
     @overload
@@ -118,9 +122,9 @@ class Learner:
         An `event` key that has been learned from before is skipped, and None is returned.
         """
         try:
-            code = _OUTCOMES[outcome]
+            code = self._codes[outcome]
         except (KeyError, TypeError):
-            code = read_outcome(outcome, self.rounds + 1)
+            code = read_category(outcome, self.settings.categories, self.rounds + 1)
         if event is not None:
             return self._play_event(row, code, plain_key(str(event)))
         forecast = self._quickly(row, code, None)
@@ -142,11 +146,16 @@ class Learner:
     def state(self) -> State:
         old, new = self._memory.events, list(self._events.values())
         rows = Sparse.of_rows(
-            [each.forecasts for each in new], len(self.settings.experts), old.forecasts.values.dtype.type
+            [each.forecasts for each in new],
+            len(self.settings.experts),
+            old.forecasts.values.dtype.type,
+            self.settings.depth,
         )
         events = Events.new(list(self._events), rows, [each.outcome for each in new])
         events = replace(
-            events, tickets=np.array([each.ticket for each in new], float), is_learned=events.outcomes >= 0
+            events,
+            tickets=np.array([each.ticket for each in new], float).reshape(events.tickets.shape),
+            is_learned=events.outcomes >= 0,
         )
         places = self._places | {key: len(old) + i for i, key in enumerate(self._events)}
         memory = replace(self._memory, events=old.above(events).take(np.array(list(places.values()), np.intp)))
@@ -188,15 +197,16 @@ class Learner:
         return self._forecast(ticket)
 
     def _repeats(self, earlier: _Event, given: Any, outcome: int) -> bool:
-        counted = {(i, float(x)) for i, x in earlier.forecasts.items()}
-        row = None if self._newcomers(given) else self._read(given)
-        return earlier.outcome == outcome and row is not None and counted >= {(i, float(x)) for i, x in row.items()}
+        if earlier.outcome != outcome or self._newcomers(given):
+            return False
+        counted = earlier.forecasts
+        return all(i in counted and is_same(counted[i], x) for i, x in self._read(given).items())
 
     def _recall(self, key: str) -> _Event | None:
         if key in self._events or key not in self._places:
             return self._events.get(key)
         events, i = self._memory.events, self._places[key]
-        return _Event(events.forecasts.row(i), int(events.outcomes[i]), float(events.tickets[i]))
+        return _Event(events.forecasts.row(i), int(events.outcomes[i]), events.tickets[i].tolist())
 
     def _play_with_care(self, given: Any, outcome: int) -> Number:
         if outcome == PENDING and (newcomers := self._newcomers(given)):  # They join a copy, so nothing changes.
@@ -214,9 +224,11 @@ class Learner:
     def _read(self, given: Any) -> Row:
         """New experts join once the row is seen to be usable."""
         if (named := by_name(given)) is None:
-            return read_row(given, self.settings.experts, self.rounds + 1)
+            return read_round(given, self.settings.experts, self.rounds + 1, self.settings.categories)
         settings = self.settings.joined_by(list(named))
-        row = read_row([named.get(name) for name in settings.experts], settings.experts, self.rounds + 1)
+        row = read_round(
+            [named.get(name) for name in settings.experts], settings.experts, self.rounds + 1, settings.categories
+        )
         if settings is not self.settings:
             Learner.__init__(self, settings, self.state.joined(settings), self._compiled)
         return row

@@ -64,7 +64,23 @@ class Full(NamedTuple):
         return Round(everyone, self.forecasts[s], self.reports[s], losses, gains, True, eta)
 
 
-Entries = Ragged | Full
+class Vectors(NamedTuple):
+    """With K outcomes, in arrays. `forecasts` has a row for each entry, and `losses` and `gains` a column."""
+
+    starts: Any
+    experts: Any
+    forecasts: Any
+    losses: Any
+    gains: Any
+    everyone: int
+
+    def round(self, s: int, eta: Real) -> Round:
+        start, stop = self.starts[s], self.starts[s + 1]
+        forecasts, losses, gains = self.forecasts[start:stop], self.losses[:, start:stop], self.gains[:, start:stop]
+        return Round(self.experts[start:stop], forecasts, forecasts, losses, gains, stop - start == self.everyone, eta)
+
+
+Entries = Ragged | Full | Vectors
 
 
 class Steps(NamedTuple):
@@ -84,13 +100,14 @@ def step_of(
     """`mark` is applied to each function made here, so that a compiler can be told of it."""
     predict, update, tidy, by_rule = algorithm.predict, algorithm.update, algorithm.tidy, algorithm.is_judged_by_rule
     charge = _charge_by_rule if by_rule else _charge_absolute_losses
+    may_have_answers = by_rule and algorithm.game is Game
 
     def loss_of(game: Game[Constants], outcome: int, forecast: Real) -> Real:
         return game.loss(outcome, forecast) if by_rule else abs(forecast - outcome)
 
     def account(game: Game[Constants], accounts: Accounts, totals: Totals, round: Round, score: Score) -> None:
-        outcome, own = score.outcome, 0 if by_rule else score.loss
-        totals.average_loss += charge(game, accounts, round, outcome)
+        outcome, own = min(score.outcome, 1), 0 if by_rule else score.loss
+        totals.average_loss += charge(game, accounts, round, score.outcome)
         if round.has_everyone:
             totals.common_zeros += 1 - outcome
             totals.common_ones += outcome
@@ -110,15 +127,15 @@ def step_of(
         round, outcome = entries.round(s, steps.etas[s]), steps.outcomes[s]
         forecast = predict(game, state, round)
         if steps.issues[s]:
-            steps.issued[steps.places[s]] = forecast
+            game.issue(steps.issued, steps.places[s], forecast)
         if outcome == PENDING:
             return
         score = issued = Score(outcome, forecast, loss_of(game, outcome, forecast))
         if not steps.issues[s]:
-            earlier = steps.issued[steps.places[s]]
+            earlier = game.recall(steps.issued, steps.places[s])
             issued = Score(outcome, earlier, loss_of(game, outcome, earlier))
             _account_for_delay(game, accounts, round, issued, score.loss)
-            if by_rule:
+            if may_have_answers:
                 _account_for_answers(game, accounts, round, issued)
         update(game, state, round, score, totals)
         account(game, accounts, totals, round, score)
@@ -135,12 +152,10 @@ def step_of(
 @compilable
 def _charge_by_rule(game: Game[Constants], accounts: Accounts, round: Round, outcome: int) -> Real:
     """Enter each expert's loss, and return that of their plain mean."""
-    losses, total, count = round.losses[outcome], 0 * game.numbers.one, len(round.forecasts)
+    losses = round.losses[outcome]
     for j, i in enumerate(round.experts):
         accounts.loss[i] += losses[j]
-    for j in range(count):
-        total += round.forecasts[j]
-    return game.loss(outcome, total / count if count else game.numbers.half)
+    return game.loss(outcome, game.mean(round.forecasts))
 
 
 @compilable

@@ -29,7 +29,8 @@ from ..result import Number
 from ..settings import Settings
 from .blocks import entries_of
 from .engine import Book, Engine
-from .loop import Steps
+from .loop import Entries, Steps
+from .vectors import VectorEngine
 
 Answer = TypeVar("Answer")
 
@@ -53,13 +54,18 @@ def runner_for(settings: Settings, learned: Book | Sequence[Step] | None, compil
     return PreciseRunner(settings, () if learned is None or isinstance(learned, Book) else learned)
 
 
+def _engine_for(settings: Settings, compiled: bool) -> type[Engine]:
+    if compiled:
+        from .compiled import CompiledEngine, CompiledVectorEngine
+
+        return CompiledVectorEngine if settings.categories else CompiledEngine
+    return VectorEngine if settings.categories else Engine
+
+
 class FloatRunner:
     def __init__(self, settings: Settings, book: Book | None, compiled: bool) -> None:
         self.settings, self.is_compiled = settings, compiled
-        if compiled:
-            from .compiled import CompiledEngine
-
-        self.engine = (CompiledEngine if compiled else Engine)(settings, FLOATS, book)
+        self.engine = _engine_for(settings, compiled)(settings, FLOATS, book)
 
     @property
     def rounds(self) -> int:
@@ -67,9 +73,13 @@ class FloatRunner:
 
     def play(self, block: Sparse, agenda: Agenda, tickets: Floats, pauses: Sequence[int]) -> Iterator[None]:
         """`block` has a row for each step. Pause after each of those numbers of steps."""
-        entries = entries_of(self.engine, block, agenda.outcomes, self.is_compiled)
         arrays: list[Any] = [agenda.outcomes, agenda.issues, agenda.events, self.rates(agenda.outcomes), tickets]
-        steps = Steps(*arrays if self.is_compiled else [*(each.tolist() for each in arrays[:-1]), tickets.data])
+        if isinstance(self.engine, VectorEngine):
+            entries: Entries = self.engine.entries(block, agenda.outcomes)
+        else:
+            entries = entries_of(self.engine, block, agenda.outcomes, self.is_compiled)
+            arrays = arrays if self.is_compiled else [*(each.tolist() for each in arrays[:-1]), tickets.data]
+        steps = Steps(*arrays)
         for i, (start, stop) in enumerate(pairwise([0, *pauses, len(block)])):
             self.engine.play(entries, steps, start, stop)
             if i < len(pauses):
@@ -77,7 +87,7 @@ class FloatRunner:
 
     def step(self, row: Row, outcome: int, ticket: float | None) -> float:
         eta = float(self.rates(np.array([outcome]))[0])
-        return self.engine.step({i: float(x) for i, x in row.items()}, outcome, eta, ticket)
+        return self.engine.step({i: self.engine.number(x) for i, x in row.items()}, outcome, eta, ticket)
 
     def rates(self, outcomes: Outcomes) -> Floats:
         eta = self.settings.eta
@@ -129,11 +139,12 @@ class PreciseRunner:
 
     def predict(self, row: Row) -> Number:
         """Without a ticket, or any other trace."""
-        return self.consult(lambda engine: engine.numbers.export(self._play(engine, Step(row, PENDING))))
+        return self.consult(lambda engine: engine.export(self._play(engine, Step(row, PENDING))))
 
     def forecasts(self, tickets: Floats) -> list[Number]:
         def exported(engine: Engine) -> list[Number]:
-            return [x if math.isnan(x) else engine.numbers.export(self._issued[int(x)]) for x in tickets.tolist()]
+            blank = np.full(self.settings.depth, np.nan).tolist()
+            return [blank if math.isnan(x) else engine.export(self._issued[int(x)]) for x in tickets.tolist()]
 
         return self.consult(exported)
 
@@ -160,7 +171,7 @@ class PreciseRunner:
         settings = self.settings
         numbers = Exact(self._bits, self._digits) if settings.arithmetic == "exact" else Mpmath(self._digits)
         with numbers.context():
-            engine, self._issued = Engine(settings, numbers), []
+            engine, self._issued = _engine_for(settings, compiled=False)(settings, numbers), []
             if isinstance(numbers, Exact) and settings.eta is not None:
                 numbers.ties = TieBreaker(engine.curves, settings.prior, partial(exact_rate, settings.eta))
             for step in self._past:
@@ -176,7 +187,7 @@ class PreciseRunner:
             numbers.number(eta) if isinstance(eta, Fraction) else numbers.constant(exact_rate(eta, totals.rounds + 1))
         )
         issued = None if step.ticket is None else self._issued[step.ticket]
-        forecast = engine.step({i: numbers.number(x) for i, x in step.row.items()}, step.outcome, rate, issued)
+        forecast = engine.step({i: engine.number(x) for i, x in step.row.items()}, step.outcome, rate, issued)
         if ties and step.outcome != PENDING:
             ties.learned.append((step.row, step.outcome))
         if isinstance(numbers, Exact):

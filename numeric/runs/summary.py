@@ -1,6 +1,7 @@
 """Make a `Run`, and its history, from a runner."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -49,14 +50,20 @@ def standing_of(engine: Engine, books: Sequence[Book]) -> Standing:
         regrets = totals["common_loss"] + columns["learner_loss"] - losses
     else:  # Back to the rule's own scale.
         unit = numbers.number(1 / settings.kappa)
-        if_zero, if_one = map(numbers.constant, offsets(audit(settings.rule).losses))
+        if_zero, if_one = map(
+            numbers.constant,
+            (engine.curves.least,) * 2 if settings.categories else offsets(audit(settings.rule).losses),
+        )
         own = own * unit + (totals["rounds"] - totals["ones"]) * if_zero + totals["ones"] * if_one
         losses = losses * unit + zeros * if_zero + ones * if_one
         regrets, delays = columns["regret"] * unit, delays * unit
     weights = engine.algorithm.true_weights(columns) if kind is float else columns["weight"]
     issued = np.where(regrets > -numbers.infinity, regrets + delays, regrets)
     shares = weights / weights.sum(axis=1, keepdims=True)
-    return Standing(totals["rounds"][:, 0], own[:, 0], own[:, 1], zeros + ones, losses, issued, regrets, delays, shares)
+    slack = totals["slack"][:, 0] * numbers.number(1 / (settings.kappa or Fraction(1)))
+    return Standing(
+        totals["rounds"][:, 0], own[:, 0], own[:, 1], slack, zeros + ones, losses, issued, regrets, delays, shares
+    )
 
 
 def summarise(runner: Runner, recorder: Recorder | None = None, **rest: Any) -> Run:
@@ -82,6 +89,7 @@ def summarise(runner: Runner, recorder: Recorder | None = None, **rest: Any) -> 
             theta=settings.theta,
             kappa=settings.kappa,
             experts=settings.names,
+            categories=settings.categories,
             rounds=int(engine.totals.rounds),
             learner_loss=export(now.learner_loss[0]),
             average_loss=None if np.isnan(rough.average_loss[0]) else export(now.average_loss[0]),

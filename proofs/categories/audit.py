@@ -12,8 +12,10 @@ from typing import Any
 from flint import fmpq
 
 from ...common.errors import InputError, Undecided
+from ...symbolic.categories import folded
 from ...symbolic.parameters import Parameter
 from ...symbolic.rule import Rule
+from ...symbolic.terms import ZERO, P, Term
 from ..audit import Audit
 from ..constant import ABOUT, ANY_WIDTH, Constant, certify, fraction
 from ..core.bounds import Bounds
@@ -31,6 +33,7 @@ from .core.certificate import FORMAT, SOURCE, VERSION, cases_of
 from .core.parts import Proved
 from .core.proof import Plan, mixability, prove
 from .core.simplex import Simplex, Workshop, shown, vertex
+from .core.sums import smooth_weight
 from .search.plans import Planner, mixability_evidence
 from .search.witness import SMALL, Finder, Pair
 
@@ -127,6 +130,29 @@ class CategoricalAudit(Audit):
     def parts(self) -> list[Proved]:
         """Of a single proper rule at one K."""
         return self._plans[next(iter(self._planners))][1]
+
+    @cached_property
+    def written_out(self) -> list[Term]:
+        """Of a single rule at one K: the loss under each outcome, for learners."""
+        with (simplex := self.simplex(next(iter(self._planners)))).working():
+            return [simplex.written_out(y) for y in range(1, int(simplex.size or 0) + 1)]
+
+    @property
+    def perfect_losses(self) -> list[Term]:
+        with (simplex := self.simplex(next(iter(self._planners)))).working():
+            size = simplex.size or 0
+            return [simplex.loss_at(y, vertex(size, y)) for y in range(1, size + 1)]
+
+    @property
+    def multiples_of_brier_and_log(self) -> list[Term]:
+        """Each is 0 unless, apart from offsets, the rule is plainly that multiple of the one or the other."""
+        simplex, each = self.simplex(next(iter(self._planners))), [part.each for part in self.parts if part.each]
+        if len(each) == len(self.parts):
+            with suppress(Undecided), simplex.workshop.binary(folded("add", each), []) as facts:
+                weight = smooth_weight(facts)
+                multiples = [facts.kernel.algebra(x, UNIT).product() for x in (weight / 2, weight * P)]
+                return [ZERO if x.symbols else x for x in multiples]
+        return [ZERO, ZERO]
 
     @property
     def plans(self) -> dict[Case, Plan]:

@@ -64,7 +64,7 @@ class Guards:
 
 def is_harmless(guard: Term) -> bool:
     """With K outcomes: whether it only refuses what is not a probability, or not an outcome."""
-    guard = substitute(guard, {total(at("p", INDEX)): ONE}, lambda op, *args: folded(op, args))
+    guard = substitute(guard, {total(at("p", INDEX)): ONE}, _plainly)
     if "p" not in guard.symbols:
         return guard is not TRUE
     chances = {part: P for part in subterms(guard) if part.op == "at" and part.args[0].name == "p"}
@@ -72,6 +72,12 @@ def is_harmless(guard: Term) -> bool:
     if plain.symbols != {"p"} or len(chances) > 1:
         return False
     return Guards([plain]).legal(None, fmpq(1)) == (None, False)
+
+
+def _plainly(op: str, *args: Term) -> Term:
+    """A test that was made a number, and then tested, is the test again."""
+    is_flag = op == "!=" and args[1] is ZERO and args[0].op == "Piecewise" and args[0].args[::2] == (ONE, ZERO)
+    return args[0].args[1] if is_flag else folded(op, args)
 
 
 def _line(term: Term) -> tuple[fmpq, fmpq]:

@@ -115,8 +115,6 @@ class _Code(NamedTuple):
 def _read(
     name: str, code: _Code, parameters: Sequence[Parameter], roles: Roles, way: Way, is_guess: bool = False
 ) -> Translation:
-    if is_guess and not (way.has_labels or way.is_batched):
-        raise Unreadable("its sums may be over a batch of binary forecasts")
     reader, given = way.reader(code.where, code.has_arrays), {x.name: _value_of(x) for x in parameters}
     function = _function(reader, code.find(reader), code.method, given)
     arguments, required = _arguments(function)
@@ -126,6 +124,8 @@ def _read(
     own = way.formula(reader, lambda p, r: reader.call(function, [], given | {report: p, outcome: r}), roles.decisions)
     roles = roles._replace(report=report, outcome=outcome)
     if reader.classes:
+        if is_guess and not reader.classes.is_evident(own, way.has_labels):
+            raise Unreadable("its sums may be over a batch of binary forecasts")
         return _over_classes(name, reader, own, roles, parameters, way)
     return _translation(name, reader, own, roles, parameters, True)
 
@@ -135,7 +135,10 @@ def _over_classes(
 ) -> Translation:
     if not is_categorical(own):
         raise Unreadable("it does not depend on the probabilities of the classes")
-    takes_exp = any(part.op == "exp" and part.args[0].op != "log" and "p" in part.symbols for part in subterms(own))
+    takes_exp = any(
+        part.op in ("exp", "softplus", "sigmoid") and part.args[0].op != "log" and "p" in part.symbols
+        for part in subterms(own)
+    )
     if roles.scale is None and not way.has_logits and (takes_exp or LOGIT in str(roles.report).lower()):
         raise Unreadable(f"{roles.report} may be logits. Audit it with --scale logit, or 1 if it holds probabilities")
     if str(roles.scale or 1) not in ("1", LOGIT) or (roles.reports, roles.step, roles.decisions) != (None, None, None):

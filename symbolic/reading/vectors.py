@@ -100,6 +100,7 @@ class Classes:
 
     def __init__(self, is_batched: bool) -> None:
         self.is_batched = is_batched
+        self.names_axis = False  # whether the code has said that something runs along the classes
         self._functions: dict[str, Callable[..., object]] = {
             "sum": partial(self._reduce, 1),
             "mean": partial(self._reduce, 0),
@@ -180,6 +181,11 @@ class Classes:
             return node("but last", table)
         return self._at(table, reader.value(keys[0], scope))
 
+    def is_evident(self, formula: Term, has_labels: bool) -> bool:
+        """Whether code that reads as this formula cannot be about a batch of binary forecasts."""
+        picks = has_labels and (formula.symbols & {"r", "R"} or at("p", Y) in subterms(formula))
+        return bool(picks or (self.names_axis and self.is_batched) or any(x.op == "argmax" for x in subterms(formula)))
+
     def closed(self, result: object) -> object:
         """A library's mean or sum of a whole array runs over the classes too."""
         if isinstance(result, Total) and is_vector(result.term):
@@ -200,6 +206,7 @@ class Classes:
             if axis is ONE:
                 raise Unreadable("this has no entry for each class")
             return reduced(input, power) if self.is_batched else input
+        self.names_axis |= axis is not None
         whole = summed(self._vector(input, MINUS_ONE if axis is None else axis))
         found = whole if power else over(whole, whole.args[-1])
         return Total(found, power) if self.is_batched and axis is None else found
@@ -222,6 +229,7 @@ class Classes:
         """Only of the logits themselves, which it takes to the probabilities."""
         if self._vector(input, dim if axis is None else axis) is not at(LOGITS, CLASS):
             raise Unreadable("softmax is known only of the report itself")
+        self.names_axis = True
         return at("p", CLASS)
 
     def _extreme(self, name: str, input: object, axis: object = None, *, dim: object = None, **kept: object) -> object:

@@ -119,6 +119,17 @@ class Simplex:
         with self.workshop.binary(substitute(part, {variables[0]: P}), self.ranges) as facts:
             return row_at(facts.kernel, facts.loss, values[variables[0]], facts.known_cuts).loss0
 
+    def written_out(self, outcome: int) -> Term:
+        """The loss in the coordinates, with a case for each value of a summand at 0 and 1 that may be a limit."""
+        parts = []
+        for coefficient, part in self.summands(self.loss, outcome):
+            variables = list(map(symbol, coordinates_in(part)))
+            if len(variables) == 1 and not _is_polynomial(part):
+                ends = [(self._value(self.kernel, part, {variables[0]: x}), node("==", variables[0], x)) for x in UNIT]
+                part = node("Piecewise", *ends[0], *ends[1], part, TRUE)
+            parts.append(folded("mul", [resolve(self.kernel, coefficient, UNIT), part]))
+        return folded("add", parts)
+
     def risk(self, belief: Point, report: Point) -> Term:
         """An outcome that is believed impossible costs nothing."""
         for point in belief, report:
@@ -155,6 +166,11 @@ class Simplex:
             )
             branches.append(folded("add", [folded("mul", [number(count), *each]) for each, count in parts.items()]))
         return node("Piecewise", branches[0], node("==", R, ZERO), branches[1], TRUE)
+
+
+def _is_polynomial(term: Term) -> bool:
+    is_power = term.op == "pow" and term.args[1].is_integer and term.args[1].value > 0
+    return (is_power or term.op in ("num", "sym", "add", "mul")) and all(map(_is_polynomial, term.args))
 
 
 def coordinates_of(point: Sequence[Term]) -> dict[Term, Term]:

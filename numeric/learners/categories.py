@@ -1,0 +1,151 @@
+"""Defensive forecasting over K outcomes. The terms, and how they are updated, are those of the binary learner.
+
+With weights that sum to 1, the experts' mixed gain under the outcome y is Σ wᵢ·exp(−ℓ_y(pᵢ)). A forecast whose own gain
+is at least that, under every y, keeps the supermartingale from growing. The logarithm of the largest ratio between the
+two is the round's slack. It is measured in every round, so regret ≤ (ln(1/prior) + Σ slack₊)/κ whatever κ is.
+"""
+
+from contextlib import suppress
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...common.errors import InputError, Undecided
+from ...proofs.constant import Constant
+from ...proofs.exact import compare
+from ..arithmetic.base import Arithmetic, Real, compilable, compilable_apart
+from ..arithmetic.floats import FLOATS, NEGLIGIBLE
+from ..losses.curves import rational
+from ..losses.vectors import categorical_audit, vector_losses
+from ..options import Options
+from ..settings import Settings
+from . import defensive
+from .algorithm import Algorithm, Bound, Rates, Score, Totals
+from .defensive import Terms, leading_regret, true_term
+from .equalising import Room, Vector, VectorGame, substitute
+
+if TYPE_CHECKING:
+    from ...proofs.categories.audit import CategoricalAudit
+
+
+@compilable
+def predict(game: Any, terms: Terms, round: Any) -> Any:
+    numbers, room = game.numbers, game.constants
+    total, least = 0 * numbers.one, numbers.infinity
+    for i in round.experts:
+        total += terms.weight[i]
+    for y in range(len(room.mixed)):
+        gains, mixed = round.gains[y], 0 * numbers.one
+        for j, i in enumerate(round.experts):
+            mixed += terms.weight[i] * gains[j]
+        room.mixed[y], least = mixed, min(least, mixed)
+    if not (room.brier > 0 or room.log > 0):
+        _start_from_mean(game, terms, round)
+    if not least > 0 or numbers.is_tiny(least):
+        total = _mix_with_care(game, terms, round)
+    if len(round.experts):
+        for y in range(len(room.mixed)):
+            room.mixed[y] /= total
+        substitute(game)
+    return Vector(room.forecast)
+
+
+@compilable
+def _start_from_mean(game: VectorGame, terms: Terms, round: Any) -> None:
+    for y in range(len(game.constants.forecast)):
+        chance = 0 * game.numbers.one
+        for j, i in enumerate(round.experts):
+            chance += terms.weight[i] * round.forecasts[j, y]
+        game.constants.forecast[y] = chance
+
+
+@compilable_apart
+def _mix_with_care(game: VectorGame, terms: Terms, round: Any) -> Real:
+    """From the true terms, and return their total. Underflow never rules out what a remaining expert allows."""
+    numbers, room = game.numbers, game.constants
+    leader, total = leading_regret(numbers, terms, round), 0 * numbers.one
+    floor = NEGLIGIBLE if numbers.is_tiny(total) else total
+    start = total if len(round.experts) else numbers.one / len(room.mixed)
+    for y in range(len(room.mixed)):
+        room.mixed[y], room.forecast[y] = total, start
+    for j, i in enumerate(round.experts):
+        weight = true_term(numbers, terms, i, leader)
+        total += weight
+        for y in range(len(room.mixed)):
+            gain, chance = weight * round.gains[y, j], weight * round.forecasts[j, y]
+            if weight > 0 and round.forecasts[j, y] > 0:
+                gain, chance = max(gain, floor), max(chance, floor)
+            room.mixed[y] += gain
+            room.forecast[y] += chance
+    return total
+
+
+@compilable
+def update(game: Any, terms: Terms, round: Any, score: Score, totals: Totals) -> None:
+    mixed, ratio = game.constants.mixed, game.numbers.one
+    for y in range(len(mixed)):
+        gain = game.gain(y, score.forecast)
+        if mixed[y] > ratio * gain:
+            ratio = mixed[y] / gain if gain > 0 else game.numbers.infinity
+    totals.slack += ratio - 1 if ratio < 1 + 1e-9 else game.numbers.log(ratio)  # The first is quicker, and no less.
+    defensive.update(game, terms, round, score, totals)
+
+
+def bound(settings: Settings) -> Bound:
+    kappa, ends = settings.kappa or Fraction(0), _mixability(categorical_audit(settings.rule))
+    is_proved = ends is not None and (
+        kappa <= ends.lower or (ends.exact is not None and compare(rational(kappa), ends.exact) <= 0)
+    )
+    return Bound(1, float(1 / kappa), f"regret ≤ {{}}/{float(kappa):.10g}", has_slack=not is_proved)
+
+
+def rates(options: Options, facts: Any, experts: int) -> Rates:
+    """Where the mixability constant is not proved, the rate is that of the worst edge, which may be too high."""
+    label, kappa = facts.rule.label, defensive.given_kappa(options, facts)
+    if options.arithmetic == "exact" or options.selfish:
+        raise InputError("exact arithmetic and selfish experts are for two outcomes. With K, try arithmetic='mpmath'")
+    ends = _mixability(facts)
+    if ends is None or ends.upper == 0:
+        if kappa is None:
+            fault = "is not mixable" if ends else "has a mixability constant that could not be estimated"
+            raise InputError(f"{label} {fault}, so it has no default rate. Give kappa, for a bound with measured slack")
+        return Rates(kappa=kappa)
+    if ends.upper == np.inf:
+        raise InputError(f"{label} gives every report the same loss, so there is nothing to learn. Try brier")
+    if (exact := ends.exact) is not None and exact.is_Rational:
+        best = Fraction(int(exact.p), int(exact.q))
+    else:
+        best = Fraction(ends.lower if ends.exact is not None else ends.upper)
+    return Rates(kappa=defensive.checked_kappa(options, label, kappa, best, Fraction(ends.upper)))
+
+
+def _mixability(facts: "CategoricalAudit") -> Constant | None:
+    with suppress(Undecided):
+        return facts.mixability_ends
+    return None
+
+
+def _room(settings: Settings, numbers: Arithmetic) -> Room:
+    losses = vector_losses(settings.rule, settings.kappa)
+    kind: type = float if numbers is FLOATS else object
+    offsets: Any = np.array(list(map(numbers.constant, losses.offsets)), kind)
+    return Room(
+        numbers.constant(losses.brier), numbers.constant(losses.log), offsets, *np.zeros((5, len(offsets)), kind)
+    )
+
+
+ALGORITHM = Algorithm[Any, Any](
+    options=("eta", "kappa"),
+    rates=rates,
+    curves=lambda settings: vector_losses(settings.rule, settings.kappa),
+    constants=_room,
+    state=Terms,
+    predict=predict,
+    update=update,
+    tidy=defensive.tidy,
+    true_weights=defensive.ALGORITHM.true_weights,
+    bound=bound,
+    is_judged_by_rule=True,
+    game=VectorGame,
+)
