@@ -1,6 +1,6 @@
 """Time the learners beside NumPy, river and plain Fractions, and check that they compute the same thing.
 
-    python benchmarks/runtime.py [headline] [grid] [start] [live] [exact]
+    python benchmarks/runtime.py [headline] [grid] [categories] [start] [live] [exact]
 
 It needs the `benchmark` extra, prints Markdown tables, and exits 1 if a target is missed. Times are the best of a few
 alternating runs on one core. They include input checks and, except in `start`, leave out the first call.
@@ -131,6 +131,25 @@ def grid() -> Iterator[Line]:
         yield f"| {rounds:,} × {experts:,}, {absence:.0%} absent | {cells} |", min(least)[0] > 1
 
 
+def categories() -> Iterator[Line]:
+    draws = np.random.default_rng(0)
+    truth = draws.dirichlet(np.ones(3), 10**5)
+    forecasts = 0.6 * truth[:, None] + 0.4 * draws.dirichlet(np.ones(3), (10**5, 10))
+    outcomes = (truth.cumsum(axis=1)[:, :-1] < draws.random((10**5, 1))).sum(axis=1)
+    yield "| 100,000 × 10 × 3 | ms | NumPy | Over Brier |\n|---|---|---|---|", True
+    brier = 0.0
+    for rule in "brier", "log", "rps", "spherical", "-log(p[y]) + Sum((p[i] - r[i])^2)", "3*sqrt(p[y]) - Sum(p[i]^1.5)":
+        jobs = [partial(propriety.run, forecasts, outcomes, rule=rule)]
+        predictions = jobs[0]().predictions
+        if rule in ("brier", "log"):
+            jobs.append(partial(baselines.over_k_outcomes, forecasts, outcomes, rule))
+            np.testing.assert_allclose(jobs[1]()[0], predictions, atol=1e-7)
+        ours, *numpy = best_times(*jobs, repeats=9 if len(jobs) > 1 else 2)
+        brier, rival = brier or ours, "".join(f"{each * 1e3:.0f} ({each / ours:.1f}×)" for each in numpy)
+        is_met = ours <= 50 * brier and all(each >= 2 * ours for each in numpy)
+        yield f"| `{rule}` | {ours * 1e3:.0f} | {rival} | {ours / brier:.1f}× |", is_met
+
+
 def start() -> Iterator[Line]:
     """Whole processes: the first after installation, which compiles, and later ones, which load what it kept."""
     table = "import numpy as np, propriety; x = np.random.default_rng(0).random((10**5, 10)); y = x[:, 0] > 0.5; "
@@ -189,7 +208,7 @@ def exact() -> Iterator[Line]:
 
 
 def main() -> int:
-    parts, missed = {part.__name__: part for part in (headline, grid, start, live, exact)}, False
+    parts, missed = {part.__name__: part for part in (headline, grid, categories, start, live, exact)}, False
     for name in sys.argv[1:] or parts:
         for line, met in parts[name]():
             print(line if met else f"{line} MISSED", flush=True)

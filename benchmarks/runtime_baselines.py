@@ -134,6 +134,40 @@ def defensive(forecasts: Floats, outcomes: Floats, loss: Loss, kappa: float) -> 
     return predictions, float(loss.of(np.abs(predictions - outcomes)).sum()), totals, average
 
 
+def over_k_outcomes(forecasts: Floats, outcomes: NDArray[np.intp], rule: str) -> tuple[Floats, float, Floats, float]:
+    """Defensive forecasting under Brier's or log loss, with nobody absent."""
+    _, experts, size = forecasts.shape
+    ones, step = np.ones(size), max(1, BLOCK // (experts * size))
+    predictions, logs, totals, average = np.empty((len(outcomes), size)), np.zeros(experts), np.zeros(experts), 0.0
+    if not (forecasts.min() >= 0 and outcomes.min() >= 0 and outcomes.max() < size):
+        raise ValueError("bad input")
+
+    def loss(chances: Floats, happened: NDArray[np.intp]) -> Floats:
+        hit = chances[np.arange(len(chances)), happened]
+        return -np.log(hit) if rule == "log" else _dot(chances, chances) - 2 * hit + 1
+
+    for start in range(0, len(outcomes), step):
+        block, happened = forecasts[start : start + step], outcomes[start : start + step]
+        sums = block @ ones
+        if np.abs(sums - 1).max() > 0.015:
+            raise ValueError("bad input")
+        block = block / sums[:, :, None]
+        if rule == "log":
+            gains, losses = block, -np.log(block[np.arange(len(block)), :, happened])
+        else:
+            every = (np.einsum("tnk,tnk->tn", block, block) + 1)[:, :, None] - 2 * block
+            gains, losses = np.exp(-every), every[np.arange(len(block)), :, happened]
+        totals += np.einsum("ij->j", losses)
+        average += loss(np.einsum("tnk->tk", block) / experts, happened).sum()
+        mixed = (_weights_before_each_round(-losses, logs)[:, None, :] @ gains)[:, 0]
+        if rule == "brier":
+            targets = -np.log(mixed)
+            level = ((2 + np.cumsum(np.sort(targets), axis=1)) / np.arange(1, size + 1)).min(axis=1)
+            mixed = np.maximum(level[:, None] - targets, 0)
+        predictions[start : start + step] = mixed / (mixed @ ones)[:, None]
+    return predictions, float(loss(predictions, outcomes).sum()), totals, average
+
+
 def fraction_wm(rows: list[list[Fraction]], outcomes: list[int], eta: Fraction) -> list[int]:
     """Brier `wm` in a plain loop over Fractions."""
     weights, predictions = [Fraction(1)] * len(rows[0]), []

@@ -18,7 +18,7 @@ from .arithmetic.weights import TINY
 from .migration import book_from_version_1
 from .options import Options
 from .runs.engine import TOTALS, Book, Engine, blank_book
-from .runs.runners import Step
+from .runs.runners import Step, engine_for
 from .settings import Settings, resolve
 
 VERSION = 2
@@ -151,6 +151,6 @@ def _checked(stored: Book, settings: Settings) -> Book:
 
 
 def _tidied(settings: Settings, book: Book) -> Book:
-    engine = Engine(settings, FLOATS, book)
+    engine = engine_for(settings, compiled=False)(settings, FLOATS, book)
     engine.algorithm.tidy(engine.game, engine.state)
     return engine.book()

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,13 +13,13 @@ from ..common.sparse import Sparse
 from ..inputs.categories import read_happened
 from ..inputs.panel import Panel
 from ..numeric.arithmetic.exact import nearest_float
+from ..numeric.arithmetic.floats import FLOATS
 from ..numeric.losses.lambdified import on_arrays
 from ..numeric.losses.scaling import offsets, times_kappa
 from ..numeric.losses.vectors import vector_losses
 from ..numeric.result import Run
 from ..numeric.runs.batch import COMPILE_ABOVE
-from ..numeric.runs.runners import can_compile
-from ..numeric.runs.vectors import losses_under
+from ..numeric.runs.runners import can_compile, engine_for
 from ..proofs.audit import audit
 from ..record.agenda import known_at
 
@@ -179,7 +179,9 @@ def _losses(run: Run, forecasts: Floats, outcomes: Indices) -> Floats:
         return np.abs(forecasts - outcomes)
     if run.categories:
         is_compiled = forecasts.size > COMPILE_ABOVE and can_compile(run.state.settings, None)
-        return losses_under(vector_losses(run.rule, run.kappa), forecasts, outcomes, is_compiled) / float(run.kappa)
+        engine: Any = engine_for(run.state.settings, is_compiled)(run.state.settings, FLOATS)
+        losses = engine.fill(np.ascontiguousarray(forecasts), outcomes.astype(np.int8))[0]
+        return np.array(losses[outcomes, np.arange(len(outcomes))] / float(run.kappa))
     zero, one = on_arrays(*times_kappa(run.rule, run.kappa).losses)(forecasts)
     return np.where(outcomes == 1, one, zero) / float(run.kappa)
 

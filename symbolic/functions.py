@@ -7,7 +7,7 @@ import ast
 from collections.abc import Callable
 from operator import eq, ge, gt, le, lt, ne
 
-from .terms import HALF, MINUS_ONE, ONE, PI, ZERO, Term, node, number
+from .terms import HALF, MINUS_ONE, ONE, PI, ZERO, Term, node, number, substitute
 
 TRUE, FALSE = node("and"), node("or")
 ROUNDINGS = ("floor", "ceiling", "trunc", "round")
@@ -94,3 +94,10 @@ ARITY = dict.fromkeys([*DEFINITIONS, "exp", "sin", "cos", "asin", "atan", "erf",
     "Min": (1, 100),
     "Max": (1, 100),
 }
+
+
+def in_primitives(term: Term) -> Term:
+    def make(op: str, *args: Term) -> Term:
+        return in_primitives(DEFINITIONS[op](*args)) if op in DEFINITIONS else node(op, *args)
+
+    return substitute(term, {}, make)

@@ -33,12 +33,11 @@ if TYPE_CHECKING:
 def predict(game: Any, terms: Terms, round: Any) -> Any:
     numbers, room = game.numbers, game.constants
     total, least = 0 * numbers.one, numbers.infinity
-    for i in round.experts:
-        total += terms.weight[i]
     for y in range(len(room.mixed)):
-        gains, mixed = round.gains[y], 0 * numbers.one
-        for j, i in enumerate(round.experts):
-            mixed += terms.weight[i] * gains[j]
+        total = mixed = 0 * numbers.one
+        for j in range(len(round.experts)):
+            weight = terms.weight[round.experts[j]]
+            total, mixed = total + weight, mixed + weight * round.gains[y, j]
         room.mixed[y], least = mixed, min(least, mixed)
     if not (room.brier > 0 or room.log > 0):
         _start_from_mean(game, terms, round)

@@ -40,6 +40,8 @@ class VectorGame(NamedTuple):
     constants: Room
 
     def loss(self, outcome: int, forecast: Vector) -> Real:
+        if self.constants.log == 1:
+            return self.constants.offsets[outcome] - self.numbers.log(forecast.chances[outcome])
         return self.rule(outcome, forecast.chances) + self.constants.offsets[outcome]
 
     def gain(self, outcome: int, forecast: Vector) -> Real:
@@ -49,11 +51,12 @@ class VectorGame(NamedTuple):
 
     def mean(self, forecasts: Any) -> Vector:
         average, count = self.constants.average, len(forecasts)
+        share = self.numbers.one / (count if count else len(average))
         for y in range(len(average)):
             total = 0 * self.numbers.one
             for j in range(count):
                 total += forecasts[j, y]
-            average[y] = total / count if count else self.numbers.one / len(average)
+            average[y] = min(total * share, self.numbers.one) if count else share
         return Vector(average)
 
     def issue(self, issued: Any, place: int, forecast: Vector) -> None:
@@ -70,10 +73,9 @@ def substitute(game: VectorGame) -> None:
     numbers, room = game.numbers, game.constants
     if room.log > 0:
         for y in range(len(room.mixed)):
-            room.forecast[y] = room.mixed[y]
+            room.forecast[y] = min(room.mixed[y], numbers.one)
         if room.log != 1:
             _temper(game)
-        _normalise(numbers, room.forecast)
         return
     for y in range(len(room.mixed)):
         room.targets[y] = -numbers.log(room.mixed[y])
@@ -104,6 +106,7 @@ def _temper(game: VectorGame) -> None:
     for y in range(len(room.mixed)):
         if room.mixed[y] > 0:
             room.forecast[y] = numbers.cautious(numbers.exp(numbers.log(room.mixed[y] / top) / room.log) / 2)
+    _normalise(numbers, room.forecast)
 
 
 @compilable

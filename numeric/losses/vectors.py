@@ -12,7 +12,7 @@ import sympy as sp
 from ...proofs.audit import audit
 from ...symbolic.bridge import to_sympy
 from ...symbolic.categories import coordinate
-from ...symbolic.functions import DEFINITIONS
+from ...symbolic.functions import in_primitives
 from ...symbolic.rule import Rule
 from ...symbolic.terms import Term, node, substitute, symbol
 from ..arithmetic.base import Real
@@ -42,6 +42,11 @@ class VectorLosses:
 
     def function(self, library: Mapping[str, object], constant: Callable[[sp.Expr], Real]) -> Callable[..., Any]:
         return lambdify((which, _CHANCES), self.formula, library, constant, self.shared)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether it is known never to exceed 2."""
+        return bool(0 < self.brier <= 1)
 
     @property
     def everything(self) -> sp.Tuple:
@@ -74,11 +79,7 @@ def _in_sympy(term: Term) -> sp.Expr:
         return sp.betainc(a, b, 0, 1) * regularised_beta(a, b, x) if x.free_symbols else sp.betainc(a, b, 0, x)
 
     names = {symbol(name): _plain(symbol(name)) for name in term.symbols}
-    return to_sympy(substitute(term, names, _primitive)).replace(sp.betainc, incomplete)
-
-
-def _primitive(op: str, *args: Term) -> Term:
-    return substitute(DEFINITIONS[op](*args), {}, _primitive) if op in DEFINITIONS else node(op, *args)
+    return to_sympy(in_primitives(substitute(term, names))).replace(sp.betainc, incomplete)
 
 
 def _plain(name: Term) -> Term:

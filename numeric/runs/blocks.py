@@ -26,7 +26,7 @@ def entries_of(engine: Engine, block: Sparse, outcomes: Outcomes, is_compiled: b
     if is_compiled and not is_costly(curves.losses):
         from .compiled_rule import for_blocks, has_small_losses
 
-        zero, one, no, yes = _room(len(forecasts))
+        zero, one, no, yes = room_for(len(forecasts))
         for_blocks(curves)(forecasts, zero, one, no, yes)
         losses, gains = [zero, one], [no, yes] if has_small_losses(curves) else None
     elif engine.algorithm.reads_both_losses or not is_costly(curves.losses):
@@ -51,7 +51,7 @@ def entries_of(engine: Engine, block: Sparse, outcomes: Outcomes, is_compiled: b
     )
 
 
-def _room(size: int) -> Floats:
+def room_for(size: int) -> Floats:
     """Four rows that each thread keeps, since fresh pages of memory would cost more than the losses do."""
     if not hasattr(_OWN, "room") or _OWN.room.shape[1] < size:
         _OWN.room = np.empty((4, size + size // 8))

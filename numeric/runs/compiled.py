@@ -18,7 +18,8 @@ from ..arithmetic.floats import FLOATS
 from ..guessers import answers
 from ..learners.algorithm import Algorithm, Game, Totals
 from ..losses.curves import GAIN, LOSS, REPORT
-from .compiled_rule import evaluated, for_one, for_one_vector
+from .blocks import room_for
+from .compiled_rule import for_one, for_one_vector, for_vectors
 from .compiler import compiled, inlined
 from .engine import TOTALS, Engine
 from .loop import Accounts, Entries, Ragged, Steps, step_of
@@ -92,8 +93,11 @@ class CompiledEngine(Engine):
 
 
 class CompiledVectorEngine(VectorEngine, CompiledEngine):
-    def _evaluated(self, forecasts: Any, happened: Outcomes, with_gains: bool) -> tuple[Any, Any]:
-        return evaluated(self.curves, forecasts, happened, with_gains)
+    def fill(self, forecasts: Floats, happened: Outcomes) -> tuple[Any, Any]:
+        losses, gains = (each.reshape(forecasts.shape[::-1]) for each in room_for(forecasts.size)[:2])
+        if math.isnan(for_vectors(self.curves)(forecasts, happened, losses, gains)):
+            raise overflow()
+        return losses, gains if self.curves.log == 1 or self.curves.is_small else np.exp(gains, out=gains)
 
     @cached_property
     def _rule(self) -> object:

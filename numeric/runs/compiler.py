@@ -28,7 +28,10 @@ _WITH_METHODS = Game, VectorGame, Floats, Ragged, Full, Vectors
 
 
 def compiled(function: Callable[..., Any], *identity: object) -> Callable[..., Any]:
-    """For the types of its first call. `identity` tells apart the functions that share its source."""
+    """For the types of its first call. `identity` tells apart the functions that share its source.
+
+    Later calls are not checked, so their arrays must have the same layouts.
+    """
     ready: list[Callable[..., Any]] = []
 
     def call(*arguments: Any) -> Any:
@@ -47,13 +50,15 @@ def callback(function: Callable[..., float], identity: str | None, takes_vector:
     signature = (numba.intp, numba.float64[::1] if takes_vector else numba.float64), numba.float64
     make = partial(CFunc, sig=signature, locals={}, options={"error_model": "numpy", "_nrt": False})
     with _COMPILING:
-        made = make(function) if identity is None else _kept(make, function, identity)
+        made = _kept(make, function, identity)
         made.compile()
     return made
 
 
 def _kept(make: Callable[..., Any], function: Callable[..., object], *identity: object) -> Any:
     """numba knows a function by its name and its own file, so the name is made to stand for all else it rests on."""
+    if None in identity:
+        return make(function)
     digest = hashlib.sha256(repr((identity, _sources())).encode()).hexdigest()
     function.__qualname__ = f"{function.__name__}_{digest[:24]}"
     made = make(function)

@@ -124,7 +124,7 @@ def step_of(
     def step(
         game: Game[Constants], state: State, accounts: Accounts, totals: Totals, entries: Entries, steps: Steps, s: int
     ) -> None:
-        round, outcome = entries.round(s, steps.etas[s]), steps.outcomes[s]
+        round, outcome = entries.round(s, steps.etas[s]), int(steps.outcomes[s])
         forecast = predict(game, state, round)
         if steps.issues[s]:
             game.issue(steps.issued, steps.places[s], forecast)

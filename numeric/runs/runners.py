@@ -54,7 +54,7 @@ def runner_for(settings: Settings, learned: Book | Sequence[Step] | None, compil
     return PreciseRunner(settings, () if learned is None or isinstance(learned, Book) else learned)
 
 
-def _engine_for(settings: Settings, compiled: bool) -> type[Engine]:
+def engine_for(settings: Settings, compiled: bool) -> type[Engine]:
     if compiled:
         from .compiled import CompiledEngine, CompiledVectorEngine
 
@@ -65,7 +65,7 @@ def _engine_for(settings: Settings, compiled: bool) -> type[Engine]:
 class FloatRunner:
     def __init__(self, settings: Settings, book: Book | None, compiled: bool) -> None:
         self.settings, self.is_compiled = settings, compiled
-        self.engine = _engine_for(settings, compiled)(settings, FLOATS, book)
+        self.engine = engine_for(settings, compiled)(settings, FLOATS, book)
 
     @property
     def rounds(self) -> int:
@@ -171,7 +171,7 @@ class PreciseRunner:
         settings = self.settings
         numbers = Exact(self._bits, self._digits) if settings.arithmetic == "exact" else Mpmath(self._digits)
         with numbers.context():
-            engine, self._issued = _engine_for(settings, compiled=False)(settings, numbers), []
+            engine, self._issued = engine_for(settings, compiled=False)(settings, numbers), []
             if isinstance(numbers, Exact) and settings.eta is not None:
                 numbers.ties = TieBreaker(engine.curves, settings.prior, partial(exact_rate, settings.eta))
             for step in self._past:

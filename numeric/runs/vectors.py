@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ...common.arrays import Floats, Indices
 from ...common.sparse import Sparse
 from ...inputs.values import Outcomes, overflow
 from ..arithmetic.base import Arithmetic, Real
@@ -44,37 +43,29 @@ class VectorEngine(Engine):
     def export(self, forecast: Any) -> Any:
         return list(map(self.numbers.export, forecast))
 
+    @np.errstate(all="ignore")
     def entries(self, block: Sparse, outcomes: Outcomes) -> Vectors:
-        """Losses are needed only under the outcome that came. Under log loss, the gains are the forecasts."""
-        room, forecasts = self.game.constants, block.values
-        happened = np.repeat(outcomes.clip(min=0), np.diff(block.starts))
-        losses, gains = self._evaluated(forecasts, happened, room.log != 1)
-        if (losses != losses).any() or (gains is not None and (gains != gains).any()):
-            raise overflow()
-        if room.offsets.any():
-            losses += room.offsets[happened]
-        by_outcome: Any = np.broadcast_to(losses, (len(room.offsets), len(losses)))
-        gains = forecasts if gains is None else gains
-        return Vectors(block.starts, block.columns, forecasts, by_outcome, _transposed(gains), block.width)
+        forecasts, offsets = np.ascontiguousarray(block.values), self.game.constants.offsets
+        losses, gains = self.fill(forecasts, np.repeat(np.maximum(outcomes, 0), np.diff(block.starts)))
+        if offsets.any():
+            losses += offsets[:, None]
+        return Vectors(block.starts, block.columns, forecasts, losses, gains, block.width)
 
-    def _evaluated(self, forecasts: Any, happened: Outcomes, with_gains: bool) -> tuple[Any, Any]:
-        rule, rows, size = self.game.rule, forecasts.tolist(), forecasts.shape[1]
-        losses = np.array(list(map(rule, happened.tolist(), rows)), forecasts.dtype)
-        gains = [self.numbers.exp(-rule(y, row)) for row in rows for y in range(size * with_gains)]
-        return losses, np.array(gains, forecasts.dtype).reshape(-1, size) if with_gains else None
+    def fill(self, forecasts: Any, happened: Outcomes) -> tuple[Any, Any]:
+        """The losses and the gains, with a row for each outcome. A loss is needed only under the one that happened."""
+        rows, outcomes = forecasts.tolist(), range(forecasts.shape[1])
+        losses = np.array([[self.game.rule(y, row) for row in rows] for y in outcomes], forecasts.dtype)
+        if (losses != losses).any():
+            raise overflow()
+        if self.curves.log == 1:
+            return losses, forecasts.T
+        return losses, np.array([[self.numbers.exp(-x) for x in row] for row in losses.tolist()], forecasts.dtype)
 
     def _interpreted_rule(self) -> Callable[[int, Any], Real]:
-        return interpreted(self.curves, self.numbers)
+        return _interpreted(self.curves, self.numbers)
 
 
-def _transposed(array: Any) -> Any:
-    """Of one type for the compiler, whatever its shape and whoever owns it."""
-    view = array.T
-    view.flags.writeable = False
-    return view
-
-
-def interpreted(losses: VectorLosses, numbers: Arithmetic) -> Callable[[int, Any], Real]:
+def _interpreted(losses: VectorLosses, numbers: Arithmetic) -> Callable[[int, Any], Real]:
     """Where compiled code would give NaN, so does this."""
     function = losses.function(numbers.library, numbers.constant) if isinstance(numbers, Mpmath) else _in_floats(losses)
 
@@ -91,12 +82,3 @@ def interpreted(losses: VectorLosses, numbers: Arithmetic) -> Callable[[int, Any
 @lru_cache(maxsize=64)
 def _in_floats(losses: VectorLosses) -> Callable[..., Any]:
     return losses.function(float_library(math, losses.everything) | {"log": FLOATS.log}, nearest_float)
-
-
-def losses_under(losses: VectorLosses, forecasts: Floats, outcomes: Indices, is_compiled: bool) -> Floats:
-    """Of each forecast under its own outcome, without the offsets."""
-    if not is_compiled:
-        return np.array(list(map(interpreted(losses, FLOATS), outcomes.tolist(), forecasts.tolist())), float)
-    from .compiled_rule import evaluated
-
-    return evaluated(losses, forecasts, outcomes.astype(np.int8), with_gains=False)[0]

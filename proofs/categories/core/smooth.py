@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ....symbolic.functions import DEFINITIONS
+from ....symbolic.functions import in_primitives
 from ....symbolic.printer import brief
-from ....symbolic.terms import P, Term, build, derivative, node, substitute, subterms
+from ....symbolic.terms import P, Term, build, derivative, substitute, subterms
 from ...core.algebra import Unproved
 from ...core.branches import resolve
 from ...core.kernel import UNIT, Kernel
@@ -18,7 +18,7 @@ def partial_derivative(smooth: Term, variable: Term) -> Term:
 
 def divisors(kernel: Kernel, term: Term, variables: set[str]) -> Iterator[Term]:
     """A term that is defined inside a closed set is continuous on all of it, if none of these is 0 on its boundary."""
-    for part in subterms(_in_primitives(term)):
+    for part in subterms(in_primitives(term)):
         if not part.symbols & variables or part.op in _CONTINUOUS:
             continue
         if part.op not in ("log", "pow"):
@@ -27,10 +27,3 @@ def divisors(kernel: Kernel, term: Term, variables: set[str]) -> Iterator[Term]:
         is_harmless = part.op == "pow" and not exponent.symbols & variables
         if not (is_harmless and kernel.known_sign(resolve(kernel, exponent, UNIT)) == 1):
             yield base
-
-
-def _in_primitives(term: Term) -> Term:
-    def make(op: str, *args: Term) -> Term:
-        return _in_primitives(DEFINITIONS[op](*args)) if op in DEFINITIONS else node(op, *args)
-
-    return substitute(term, {}, make)
