@@ -17,7 +17,7 @@ from .arithmetic.floats import FLOATS
 from .arithmetic.weights import TINY
 from .migration import book_from_version_1
 from .options import Options
-from .runs.engine import TOTALS, Book, Engine, blank_book
+from .runs.engine import TOTALS, Book, blank_book
 from .runs.runners import Step, engine_for
 from .settings import Settings, resolve
 

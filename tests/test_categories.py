@@ -29,6 +29,8 @@ STRICT, PROPER, IMPROPER = "strictly proper", "proper", "improper"
         ("(1 - p[y])^2", 3, IMPROPER),
         ("(p[1] - r[1])^2 + (p[2] - r[2])^2", 3, STRICT),
         ("(p[1] - r[1])^2 + (p[2] - r[2])^2", 4, PROPER),
+        ("(Max(p) - (y == argmax(p)))^2", 2, STRICT),
+        ("(Max(p) - (y == argmax(p)))^2", 3, IMPROPER),
         ("y != argmax(p)", 3, PROPER),
         ("p[y] < Max(p)", 3, IMPROPER),
         (f"{BRIER} + (y != argmax(p))", 3, STRICT),

@@ -60,7 +60,7 @@ def categorical_audit(rule: Rule) -> "CategoricalAudit":
 @lru_cache(maxsize=64)
 def vector_losses(rule: Rule, kappa: Fraction) -> VectorLosses:
     facts, rate = categorical_audit(rule), rational(kappa)
-    terms, shared = _with_shared_sums(facts.written_out)
+    terms, shared = _with_shared_parts(facts.written_out)
     perfect = tuple(map(to_sympy, facts.perfect_losses))
     least = min(perfect, key=nearest_float)
     losses = [rate * (_in_sympy(term) - offset) for term, offset in zip(terms, perfect, strict=True)]
@@ -97,8 +97,8 @@ def _coordinates(size: int, used: set[sp.Symbol]) -> list[tuple[sp.Symbol, sp.Ex
     return [*found, *((share, head / heads[-1]) for share, head in zip(sums, heads, strict=True))]
 
 
-def _with_shared_sums(losses: list[Term]) -> tuple[list[Term], list[tuple[Term, Term]]]:
-    """Name each sum that several outcomes have, so that the code grows like K·log K and not K²."""
+def _with_shared_parts(losses: list[Term]) -> tuple[list[Term], list[tuple[Term, Term]]]:
+    """Name each part that several outcomes have, so that the code grows like K·log K and not K²."""
     losses, uses = [substitute(loss, {}, _in_halves) for loss in losses], Counter[Term]()
 
     def count(term: Term) -> None:
@@ -115,8 +115,8 @@ def _with_shared_sums(losses: list[Term]) -> tuple[list[Term], list[tuple[Term, 
     def named(term: Term) -> Term:
         if term not in names:
             names[term] = node(term.op, *map(named, term.args)) if term.args and term.op != "Piecewise" else term
-            if term.op == "add" and uses[term] > 1 and term.symbols:
-                shared.append((symbol(f"sum_{len(shared)}"), names[term]))
+            if term.op in ("add", "mul", "pow") and uses[term] > 1 and term.symbols:
+                shared.append((symbol(f"shared_{len(shared)}"), names[term]))
                 names[term] = shared[-1][0]
         return names[term]
 

@@ -24,7 +24,7 @@ _PAIR = {"belief": _POINT, "report": _POINT, "parameters?": Each(dict, FORMULA)}
 _PART = (
     {"by": {"sum"}, "summands": _PLACES, "vector": {"p", "P"}, "shift": FORMULA},
     {"by": {"merged"}, "summands": _PLACES, "shift": FORMULA},
-    {"by": {"slopes", "hessian", "z3", "z3, strictly"}, "summands": _PLACES},
+    {"by": {"binary", "slopes", "hessian", "z3", "z3, strictly"}, "summands": _PLACES},
 )
 _FORM = {
     "format": str,

@@ -17,7 +17,7 @@ from .hessian import prove_hessian, require_semidefinite_inside
 from .parts import Proved, split
 from .simplex import Simplex, vertex
 from .slopes import prove_slopes
-from .sums import prove_merged, prove_sum
+from .sums import prove_binary, prove_merged, prove_sum
 
 Plan = Sequence[Any]  # for each part: its summands, by their places in `split`, and how it is proved
 
@@ -29,6 +29,8 @@ def prove_part(simplex: Simplex, evidence: Any) -> Proved:
             return prove_sum(simplex, group, evidence)
         case "merged":
             return prove_merged(simplex, group, evidence)
+        case "binary":
+            return prove_binary(simplex, group)
         case "slopes":
             return prove_slopes(simplex, group)
         case "hessian":

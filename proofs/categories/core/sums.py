@@ -10,11 +10,12 @@ from ....symbolic.categories import INDEX, K, folded, is_categorical
 from ....symbolic.parameters import Parameter
 from ....symbolic.terms import HALF, INFINITY, ZERO, P, R, Term, build, derivative, number, substitute
 from ...core.algebra import Unproved
+from ...core.branches import difference, signed
 from ...core.facts import Facts
 from ...core.kernel import UNIT, Span
 from ...core.shape import STRICTLY_PROPER, corners, is_continuous, require_stationary
-from .parts import CHANCE, HIT, Proved, as_binary
-from .simplex import Simplex
+from .parts import CHANCE, HIT, Proved, as_binary, split
+from .simplex import Simplex, vertex
 
 _ANY_INDEX = Parameter("i", fmpq(0), None)  # With a range of K, a part is proved for every i above 0.
 
@@ -74,6 +75,20 @@ def prove_merged(simplex: Simplex, group: list[Term], evidence: Any) -> Proved:
         kernel.require(pair := kernel.algebra(weight + substitute(weight, {P: 1 - P}, build), UNIT).product())
         is_strict = kernel.known_sign(weight, Span(ZERO, HALF)) == 1 and not kernel.is_zero(pair)
         return Proved(is_strict and kernel.is_somewhere_positive(pair, UNIT), _edge(loss))
+
+
+def prove_binary(simplex: Simplex, group: list[Term]) -> Proved:
+    """With two outcomes the whole rule is a binary one, if the two take the same values at the vertices."""
+    if simplex.size != 2 or group != split(simplex.loss):
+        raise Unproved("the part is a whole rule with two outcomes")
+    ends = vertex(2, 1), vertex(2, 2)
+    with simplex.workshop.binary(edge := simplex.on_segment(*ends), simplex.ranges) as facts:
+        is_strict, rows = facts.prove() == STRICTLY_PROPER, (facts.shape.points[0], facts.shape.points[-1])
+        for end, row in zip(ends, rows, strict=True):
+            for outcome, loss in (1, row.loss0), (2, row.loss1):
+                if signed(simplex.kernel, difference(loss, simplex.loss_at(outcome, end)), UNIT):
+                    raise Unproved("the two have the same limits")
+    return Proved(is_strict, edge, partial(simplex.curvature, edge))
 
 
 def smooth_weight(facts: Facts) -> Term:

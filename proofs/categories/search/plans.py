@@ -43,9 +43,11 @@ class Planner:
 
     def thorough(self) -> Iterator[Plan]:
         """What could not be proved on its own is pooled, first with its like and then with all the rest."""
+        everything = list(range(len(self.summands)))
+        if self.simplex.size == 2 and (whole := self._first([{"by": "binary", "summands": everything}])):
+            yield [whole]
         alone = {kind: self._by_kind(kind, places) for kind, places in self._groups.items()}
         left = [place for kind, places in self._groups.items() if not alone[kind] for place in places]
-        everything = list(range(len(self.summands)))
         for kept, pool in ([part for part in alone.values() if part], left), ([], everything):
             steps = [i for i in pool if any(part.op in _BRANCHING for part in subterms(self.summands[i]))]
             smooth = [i for i in pool if i not in steps]
