@@ -62,6 +62,7 @@ def audit(
     verdict_only: Annotated[bool, typer.Option("--verdict-only", help="Decide properness and nothing else.")] = False,
     as_json: Json = False,
     certificate: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the claims and evidence.")] = None,
+    proof: Annotated[Path | None, typer.Option(metavar="FILE.tex|.md", help="Write the proof out.")] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a self-contained page.")] = None,
     smtlib: Smtlib = None,
 ) -> None:
@@ -74,15 +75,19 @@ def audit(
     from ..reports.audit_json import audit_json
     from ..reports.audit_text import audit_text, reading, translation
 
-    if len(formulas(rules)) > 1 and (as_json or certificate or smtlib):
-        raise InputError("--json, --certificate and --smtlib take one rule. Put a formula with spaces in quotes")
+    if len(formulas(rules)) > 1 and (as_json or certificate or smtlib or proof):
+        raise InputError(
+            "--json, --certificate, --proof and --smtlib take one rule. Put a formula with spaces in quotes"
+        )
+    if proof and proof.suffix.lower() not in (".tex", ".md"):
+        raise InputError("--proof writes LaTeX or Markdown, so name the file FILE.tex or FILE.md")
     if weight + bayes_risk + (decisions is not None) + (score and (weight or bayes_risk)) > 1:
         raise InputError("--weight, --bayes-risk and --decisions each say what RULE is, and the first two give a loss")
     source = "weight" if weight else "bayes risk" if bayes_risk else decisions if ".." in (decisions or "") else None
     roles = typed(report=report, outcome=outcome, scale=scale, reports=reports, step=step, outcomes=outcomes)
     if roles and source:
         raise InputError(f"--{min(roles)} does not go with --weight, --bayes-risk or a range of --decisions")
-    with writing_each([certificate, html, smtlib], code_files(rules)) as files:
+    with writing_each([certificate, html, smtlib, proof], code_files(rules)) as files:
         read = _read(list(rules), kind_of(loss, score), param or [], source, roles | typed(decisions=decisions))
         audits = [run_audit(rule, tolerance=tolerance, own_outcome=own_outcome) for rule in read]
         claims = audits[0].certificate() if certificate or smtlib else {}
@@ -90,6 +95,13 @@ def audit(
             files[certificate].write_text(json.dumps(claims, indent=1) + "\n", "utf-8")
         if smtlib:
             files[smtlib].write_text(check_certificate(claims).smtlib, "utf-8")
+        if proof:
+            from ..reports.proof.whole import written_proof
+
+            document = written_proof(audits[0])
+            files[proof].write_text(
+                document.as_latex() if proof.suffix.lower() == ".tex" else document.as_markdown(), "utf-8"
+            )
         if html:
             from ..reports.audit_page import audit_page
 

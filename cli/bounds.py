@@ -34,6 +34,9 @@ def bounds(
     columns: Annotated[str | None, typer.Option(metavar="A,B", help=f"Any of {_COLUMNS}, or a learner.")] = None,
     digits: Annotated[int, typer.Option(min=1, max=15, help="Significant digits.")] = 6,
     output_format: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.text,
+    decimals: Annotated[
+        bool, typer.Option("--decimals", help="In LaTeX, put a decimal beside each closed form.")
+    ] = False,
     jobs: Jobs = 1,
 ) -> None:
     """Tabulate certified constants and ratios, with decimals rounded in the safe direction.
@@ -42,12 +45,15 @@ def bounds(
     """
     from ..proofs.table import bounds as make_table
     from ..reports import bounds as plain
-    from ..reports.latex import as_latex
 
     names = None if columns is None else [name.strip() for name in columns.split(",")]
     with progress_bar("Certifying") as advance:
         roles = typed(report=report, outcome=outcome, scale=scale, outcomes=outcomes)
         table = make_table(formulas(rules), param, kind_of(loss, score), names, jobs, advance, **roles)
-    write = as_latex if output_format is Format.latex else getattr(plain, f"as_{output_format}")
-    print(write(table, digits))
+    if output_format is Format.latex:
+        from ..reports.latex import as_latex
+
+        print(as_latex(table, digits, decimals))
+    else:
+        print(getattr(plain, f"as_{output_format}")(table, digits))
     raise typer.Exit(3 if any(row.undecided for row in table.rows) else 0)

@@ -15,13 +15,13 @@ from ..symbolic.parameters import ParameterSpec
 from ..symbolic.printer import text
 from ..symbolic.rule import Rule
 from ..symbolic.terms import node, number
-from . import stakes
+from . import regions, stakes
 from .constant import ABOUT, Constant, certify
 from .core.bounds import Bounds, either, larger
 from .core.branches import Undefined, side_of_infinity
-from .core.facts import FACTORS, GAPS, SOURCES, Facts
+from .core.facts import FACTORS, GAPS, SOURCES, Case, Facts
 from .core.ratios import LEARNERS
-from .core.shape import PROPER, STRICTLY_PROPER, is_continuous, steps
+from .core.shape import IMPROPER, PROPER, STRICTLY_PROPER, UNDECIDED, is_continuous, steps
 from .direction import infer_kind
 from .functions import pieces_of
 from .gaming import Gaming, Selfish, derive_gaming
@@ -109,6 +109,28 @@ class Audit:
             ranged = next(each.name for each in self.rule.parameters if each.is_range)
             raise InputError(f"{self.rule.label} is a whole family, and this needs one value of {ranged}")
         return self._family.facts(self.rule.parameters)
+
+    @cached_property
+    def members(self) -> regions.Members | None:
+        """For a family, its regions that are proved proper, those proved improper throughout, and the rest."""
+        if not self.rule.is_family:
+            return None
+        if self.is_proper or self.rule.reports:
+            return regions.Members({self.rule.parameters: self.properness if self.is_proper else UNDECIDED})
+        found = regions.solve(self._family).verdicts
+        return regions.Members({x: UNDECIDED if y == IMPROPER and not self.witness else y for x, y in found.items()})
+
+    @property
+    def proper_for(self) -> "sp.Basic | None":
+        """For a family, the condition on its parameters under which it is proved proper."""
+        from ..symbolic.bridge import to_sympy
+
+        return self.members and to_sympy(self.members.where(PROPER, STRICTLY_PROPER))
+
+    @cached_property
+    def lies(self) -> "dict[Case, Any]":
+        """For a family, a witness in each of the first few regions that are improper."""
+        return dict(regions.lies(self._family, self.members)) if self.members else {}
 
     @cached_property
     def symmetry(self) -> str | None:
@@ -311,15 +333,9 @@ class Audit:
         """None only where some member is proved to lack the constant."""
         if name in (*GAPS, "mixability") and not self.is_proper:
             return None
-        if name in GAPS:
-            return self._family.formula(name)
-        if self.is_proper and name == "worst_shift":
-            return None
-        if self.is_proper and name != "mixability":  # the rest need a bounded rule
-            cases = self._family.over_cases("properness", lambda facts: facts.shape.is_bounded)
-            if not all(is_bounded for _, is_bounded in cases):
-                return None
-        raise Undecided("its value for a whole family. Give each parameter one value")
+        if not self.is_proper:
+            raise Undecided("its value for a family that is not proper. Give each parameter one value")
+        return None if name == "worst_shift" else self._family.formula(name)
 
     def _in_sympy(self, function: str) -> "tuple[sp.Expr, ...]":
         from ..symbolic.bridge import to_sympy

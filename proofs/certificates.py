@@ -31,6 +31,8 @@ TRUSTED_FOR_K_OUTCOMES = "the arguments over the simplex in docs/categories.md, 
 def certificate_of(audit: "Audit", family: Family) -> dict[str, Any]:
     claims: dict[str, Any] = {"properness": audit.properness}
     claims |= {"witness": audit.witness.to_json()} if audit.witness else {}
+    if audit.members and "members" in family.splits:
+        claims["members"] = {case_label(case): verdict for case, verdict in audit.members.verdicts.items()}
     claims |= {"symmetry": audit.symmetry} if audit.symmetry else {}
     for group, found in (("constants", audit.constants() | audit.factors()), ("ratios", audit.ratios())):
         claims[group] = {name: each.to_json() for name, each in found.items() if each}

@@ -88,6 +88,8 @@ class Constant:
         return float((self.lower + self.upper) / 2)
 
     def __str__(self) -> str:
+        if self.formula == "oo":
+            return "∞"
         if self.decimals is None or (self.formula or "").isdigit():
             return str(self.formula)
         if self.lower == math.inf:

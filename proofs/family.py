@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import islice, pairwise, product
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from flint import fmpq
 
 from ..common.errors import InputError, Undecided
-from ..symbolic.parameters import Parameter, in_range
+from ..symbolic.parameters import Parameter, condition, merged
 from ..symbolic.parser import parse
 from ..symbolic.printer import text
 from ..symbolic.rule import Rule
@@ -19,7 +19,7 @@ from .core import smt
 from .core.algebra import Unproved
 from .core.branches import limit
 from .core.certificate import MAX_CASES, check_number
-from .core.facts import Case, Facts, case_label, cases
+from .core.facts import GAPS, Case, Facts, case_label, cases
 from .core.kernel import Goal
 from .search.advisor import Search
 from .search.lemmas import GLANCE
@@ -27,6 +27,7 @@ from .search.numerics import simplest_between
 
 T = TypeVar("T")
 _MAX_REFINEMENTS, _MAX_MEMBERS, _FEW_MEMBERS = 6, 30, 3
+_SHARE_OF_BUDGET = 8  # Most families have no formulas for their ratios, and finding that out must be quick.
 
 
 class Family:
@@ -58,7 +59,7 @@ class Family:
                 if on_failure:
                     on_failure(facts, failure)
                 with facts.working():
-                    turns = list(turning_values(facts, failure))
+                    turns = list(turning_values(facts, failure)) or _moves_of_the_optimum(facts)
                 for name, value in turns:
                     splits.setdefault(name, []).append(value)
                 if not turns or attempt == _MAX_REFINEMENTS or any(islice(cases(self.rule, splits), MAX_CASES, None)):
@@ -72,7 +73,13 @@ class Family:
         """
 
         def in_one_case(facts: Facts) -> Constant | None:
-            bounds = facts.bounds(name)
+            kernel, is_ratio = facts.kernel, name not in (*GAPS, "mixability")
+            reserve = kernel.steps - kernel.steps // _SHARE_OF_BUDGET if kernel.ranges and is_ratio else 0
+            kernel.steps -= reserve
+            try:
+                bounds = facts.bounds(name)
+            finally:
+                kernel.steps = max(kernel.steps, 0) + reserve
             return certify(facts, bounds, name) if bounds else None
 
         def serves(candidate: str, facts: Facts) -> bool:
@@ -82,22 +89,25 @@ class Family:
             return False
 
         try:
-            results, branches = self.over_cases(name, in_one_case), []
+            results = self.over_cases(name, in_one_case)
         except Undecided:
             if self._some_member_lacks(name):
                 return None
             raise
-        for facts, found in results:
+        served: dict[str, list[Case]] = {}  # Ranges come first, so a single member joins one if it can.
+        for facts, found in sorted(results, key=lambda pair: -len(pair[0].kernel.ranges)):
             if found is None:
                 return None
-            if found.formula is None:
+            formula = next((each for each in served if serves(each, facts)), found.formula)
+            if formula is None:
                 raise Undecided(f"a formula for {name} with {case_label(facts.case)}")
-            tests = [in_range(each) for each in facts.case]
-            branches += [parse(found.formula), tests[0] if len(tests) == 1 else node("and", *tests)]
-        for candidate in map(text, (branches[0], node("Piecewise", *branches))):
-            if all(serves(candidate, facts) for facts, _ in results):
-                return candidate
-        raise Undecided(f"one formula for {name} over the family")
+            served.setdefault(formula, []).append(facts.case)
+        ranged = [each.name for each in self.rule.parameters if each.is_range]
+        branches = [x for formula, boxes in served.items() for x in (parse(formula), condition(merged(boxes), ranged))]
+        whole = text(branches[0] if len(served) == 1 else node("Piecewise", *branches))
+        if not all(serves(whole, facts) for facts, _ in results):
+            raise Undecided(f"one formula for {name} over the family")
+        return whole
 
     def _some_member_lacks(self, name: str) -> bool:
         for case in islice(product(*map(simple_values, self.rule.parameters)), _FEW_MEMBERS):
@@ -105,6 +115,13 @@ class Family:
                 if member.bounds(name) is None:
                     return True
         return False
+
+
+def _moves_of_the_optimum(facts: Facts) -> list[tuple[str, fmpq]]:
+    """Each is given once, since it is news only to the claim that met it."""
+    noted = cast(Search, facts.kernel.advisor).generaliser(facts.kernel).turns if facts.kernel.ranges else []
+    turns, noted[:] = list(noted), []
+    return turns
 
 
 def _goal(failure: Undecided) -> Goal | None:

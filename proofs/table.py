@@ -12,7 +12,7 @@ from ..symbolic.printer import text
 from ..symbolic.rule import Rule, rule_sweep
 from .audit import CONSTANTS, Audit, audit_on_every_report
 from .constant import Constant
-from .core.facts import FACTORS, GAPS
+from .core.facts import FACTORS
 from .core.ratios import LEARNERS
 
 if TYPE_CHECKING:
@@ -59,14 +59,10 @@ def bounds(
         raise InputError(f"no column is named {unknown[0]!r}; the names are {', '.join((*COLUMNS, *FACTORS))}")
     wanted = rule_sweep([rules] if isinstance(rules, str) else rules, kind, parameters, **roles)
     rows: list[Row] = in_parallel([delayed(_row)(rule, columns) for rule in wanted], jobs, progress)
-    shown = tuple(columns or [name for name in COLUMNS if any(_offers(row, name) for row in rows)])
+    shown = tuple(
+        columns or [name for name in COLUMNS if any(row.constants[name] or name in row.undecided for row in rows)]
+    )
     return Table(shown, tuple(replace(row, undecided=tuple(x for x in row.undecided if x in shown)) for row in rows))
-
-
-def _offers(row: Row, name: str) -> bool:
-    """A family has formulas for its gaps only, so its other columns are shown only on request."""
-    is_derived = not row.rule.is_family or name in (*GAPS, "2+gamma") or row.rule.is_categorical
-    return row.constants.get(name) is not None or (is_derived and name in row.undecided)
 
 
 def _row(rule: Rule, columns: Sequence[str] | None) -> Row:

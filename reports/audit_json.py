@@ -6,7 +6,9 @@ from ..proofs.audit import Audit
 from ..proofs.categories.audit import CategoricalAudit
 from ..proofs.certificates import stakes_json
 from ..proofs.constant import Constant
+from ..proofs.core.shape import IMPROPER, PROPER, STRICTLY_PROPER, UNDECIDED
 from ..proofs.gaming import Gaming
+from ..symbolic.printer import text
 from ..symbolic.rule import Rule
 from .audit_lead import CAVEAT
 from .audit_text import horizon_bound
@@ -18,6 +20,10 @@ def audit_json(audit: Audit, verdict_only: bool = False) -> dict[str, Any]:
     if isinstance(audit, CategoricalAudit):
         data |= {"tie": audit.tie.to_json()} if audit.tie else {}
         data |= {"by_outcomes": audit.by_size} if audit.by_size else {}
+    if members := audit.members:
+        parts = {"proper_for": (PROPER, STRICTLY_PROPER), "improper_for": (IMPROPER,), "undecided_for": (UNDECIDED,)}
+        data |= {key: text(members.where(*verdicts)) for key, verdicts in parts.items()}
+        data["lies"] = [lie.to_json() for lie in audit.lies.values()]
     data |= {"obligation": audit.obligation} if audit.obligation else {}
     if not verdict_only or audit.tolerance is not None or audit.own_outcome or audit.standings:
         data |= _stakes(audit)

@@ -1,6 +1,7 @@
 """What a rule's author reads first: the verdict, how much it matters, and the fix. It assumes none of the papers."""
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN
@@ -10,9 +11,11 @@ from ..common.errors import Undecided
 from ..proofs.audit import Audit
 from ..proofs.categories.audit import CategoricalAudit
 from ..proofs.constant import Constant, to_digits
-from ..proofs.core.shape import NOT_APPLICABLE
+from ..proofs.core.facts import Case
+from ..proofs.core.shape import IMPROPER, NOT_APPLICABLE, PROPER, STRICTLY_PROPER, UNDECIDED
+from ..symbolic.parameters import Parameter
 from ..symbolic.parser import parse
-from ..symbolic.printer import in_decimals, text
+from ..symbolic.printer import in_decimals, text, with_decimals
 from . import categories
 
 LONGEST_FIX = 160  # A longer repair is given further down.
@@ -49,6 +52,8 @@ def headline(audit: Audit) -> tuple[str, str]:
         title += f" for every {', '.join(each.as_typed for each in rule.parameters)}"
         if audit.properness == "proper":
             return f"{title}, but not always strictly", "in some members, other reports tie with honesty."
+    if rule.is_family and audit.witness:
+        meaning = "in some members, it pays to lie"
     return title + (f", for reports and beliefs {rule.reports}" if rule.reports else ""), f"{meaning}."
 
 
@@ -56,13 +61,15 @@ def lead(audit: Audit, verdict_only: bool = False) -> Iterator[str]:
     """The lines that follow the headline. One that starts with spaces is a formula."""
     if isinstance(audit, CategoricalAudit):
         yield from categories.lead(audit)
+        yield from _members(audit)
         return
     if audit.obligation:
         yield f"The proof stopped at a step that it could not establish: {audit.obligation}."
+        yield from _members(audit)
         return
     if audit.witness:
-        lie = audit.witness.told(audit.rule)
-        yield f"For example, {lie}."
+        yield f"For example, {audit.witness.told(audit.rule)}."
+        yield from _members(audit)
     if audit.witness and not audit.rule.is_family and not verdict_only:
         yield _how_much(audit)
     if audit.witness and audit.tolerance is not None:
@@ -74,6 +81,30 @@ def lead(audit: Audit, verdict_only: bool = False) -> Iterator[str]:
         yield from _sandbagging(audit)
     elif audit.rule.source and "correct" in audit.rule.source.outcome.lower() and not verdict_only:
         yield "If the forecaster could fail on purpose, as a model that rates its own answer can, add `--own-outcome`."
+
+
+def _members(audit: Audit) -> Iterator[str]:
+    if audit.is_proper or not (members := audit.members):
+        return
+
+    def listed(regions: list[Case]) -> str:
+        boxes = [" and ".join(_plainly(each) for each in box if each.name in members.ranged) for box in regions]
+        return ", or ".join(boxes)
+
+    for verdict in STRICTLY_PROPER, PROPER:
+        if regions := members.regions(verdict):
+            yield f"It is {verdict} for {listed(regions)}."
+    for region in members.regions(IMPROPER):
+        lie = audit.lies.get(region)
+        example = f" For one, {lie.told(audit.rule)}." if lie and lie != audit.witness else ""
+        yield f"It is improper for {'every ' * any(each.is_range for each in region)}{listed([region])}.{example}"
+    if regions := members.regions(UNDECIDED):
+        yield f"Which members are proper is not settled for {listed(regions)}."
+
+
+def _plainly(parameter: Parameter) -> str:
+    written = with_decimals(str(parameter)) if "0000" in str(parameter) else str(parameter)
+    return re.sub(r"([<>]?=|[<>])", r" \1 ", written.removesuffix(">-oo"))
 
 
 def as_typed(audit: Audit, formula: str) -> str:

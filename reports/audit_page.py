@@ -121,10 +121,11 @@ def _rows(audits: Sequence[Audit], columns: list[dict[str, Constant | None]]) ->
     """A row for each constant that some rule has, and a cell in it for each rule."""
     rows = []
     for name in max(columns, key=len):
-        if found := [constant for column in columns if (constant := column.get(name))]:
+        found = [constant for column in columns if (constant := column.get(name))]
+        if found or any(name in each.undecided for each in audits):
             sources = {constant.source for constant in found}
             title, method = ABOUT[name]
-            method = found[0].method or method
+            method = found[0].method or method if found else method
             source = sources.pop() if len(sources) == 1 else SOURCES[name]
             cells = [
                 _cell(column.get(name), name in each.undecided) for each, column in zip(audits, columns, strict=True)

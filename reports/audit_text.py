@@ -140,7 +140,7 @@ def function_pieces(audit: Audit) -> Iterator[tuple[str, list[tuple[str, Term]]]
 
 def best_learner(audit: Audit) -> Iterator[str]:
     """Which majority learner suits the rule, in sentences."""
-    ratios = {name: ratio for name, ratio in audit.ratios().items() if ratio}
+    ratios = {name: ratio for name, ratio in audit.ratios().items() if ratio and ratio.decimals}
     finite = {name: ratio for name, ratio in ratios.items() if ratio.upper < math.inf}
     least = min((ratio.upper for ratio in finite.values()), default=0)
     if best := [name for name, ratio in finite.items() if ratio.lower <= least]:
@@ -155,6 +155,8 @@ def horizon_bound(audit: Audit, learner: str) -> str:
     """The finite-horizon inequality, with its constants rounded up. Empty if the ratio is infinite or unknown."""
     with suppress(Undecided):
         ratio, factor = audit.constant(learner), audit.constant(f"C {learner}")
+        if ratio and factor and ratio.decimals is None and "oo" not in str(ratio.formula):
+            return f"M ≤ ({ratio})·(1 + η)·m + ({factor})·ln(n)/η"
         if ratio and factor and ratio.upper < math.inf:
             multiple, constant = (to_digits(x.upper, 6, ROUND_CEILING) for x in (ratio, factor))
             return f"M ≤ {multiple}·(1 + η)·m + {constant}·ln(n)/η"
@@ -166,7 +168,12 @@ def notes(audit: Audit) -> Iterator[str]:
         yield from constant_lines(audit)
         return
     if audit.rule.is_family:
-        yield "Give each parameter one value for the rest of the audit."
+        missing = f"Not certified as formulas: {', '.join(audit.undecided)}. " * bool(
+            audit.is_proper and audit.undecided
+        )
+        yield from [f"{missing}Give each parameter one value for the rest of the audit."] * bool(
+            missing or not audit.is_proper
+        )
         return
     if audit.rule.reports:
         return
@@ -218,7 +225,11 @@ def _constants(audit: Audit) -> list[str]:
     left_out = {"worst_shift", "B", "v0", "v1", "theta"} | ({"mu", "c", "d"} if audit.constants()["gamma"] else set())
     rows += [(each.title, str(each)) for name, each in audit.constants().items() if each and name not in left_out]
     lines = ["Constants. `--json` and `--html` give more, with their sources.", *aligned(rows)] if rows else []
-    if ratios := [(name, str(ratio), horizon_bound(audit, name)) for name, ratio in audit.ratios().items() if ratio]:
+    if ratios := [
+        (name, str(ratio), horizon_bound(audit, name) * bool(ratio.decimals))
+        for name, ratio in audit.ratios().items()
+        if ratio
+    ]:
         experts = "selfish experts, judged on their beliefs" if audit.witness else "experts"
         lines.append(f"Worst-case ratio of a learner's absolute loss M to the best m of n {experts}, for η ≤ 1/2")
         lines += [*aligned(ratios), *best_learner(audit), TIGHTNESS]

@@ -32,6 +32,10 @@ def cell(row: Row, name: str, digits: int) -> str:
     )
 
 
+def _note(table: Table) -> str:
+    return NOTE + " A ? marks a constant that may apply, but is not certified." * any(x.undecided for x in table.rows)
+
+
 def _grid(table: Table, digits: int, columns: Sequence[str], verdicts: bool = True) -> list[list[str]]:
     body = [
         [printable(row.rule.label), *[row.properness] * verdicts, *[cell(row, name, digits) for name in columns]]
@@ -50,14 +54,14 @@ def blocks(columns: Sequence[str], most: int) -> list[Sequence[str]]:
 def as_text(table: Table, digits: int = 6) -> str:
     grids = [_grid(table, digits, columns, verdicts=i == 0) for i, columns in enumerate(blocks(table.columns, 7))]
     parts = ["\n".join(aligned([[entry or "-" for entry in line] for line in grid], "")) for grid in grids]
-    return "\n\n".join([*parts, NOTE])
+    return "\n\n".join([*parts, _note(table)])
 
 
 def as_markdown(table: Table, digits: int = 6) -> str:
     head, *body = (
         [re.sub(r"([\\`*_|<>\[\]&~$])", r"\\\1", x) for x in line] for line in _grid(table, digits, table.columns)
     )
-    return "\n".join([*[f"| {' | '.join(line)} |" for line in (head, ["---"] * len(head), *body)], "", NOTE])
+    return "\n".join([*[f"| {' | '.join(line)} |" for line in (head, ["---"] * len(head), *body)], "", _note(table)])
 
 
 def as_csv(table: Table, digits: int = 6) -> str:
@@ -87,7 +91,11 @@ def as_python(table: Table, digits: int = 6) -> str:
         "",
         f"{NOTE} So is each float.",
     ]
-    lines += ["None marks a constant that does not apply, or was not certified.", '"""', "", "from math import inf", ""]
+    lines += [
+        "In BOUNDS, None marks a constant that does not apply, and nan one that was not certified, or that varies."
+    ]
+    lines += ['In EXACT, "nan" marks one that was not certified, and None any other with no closed form.']
+    lines += ['"""', "", "from math import inf, nan", ""]
     for title, value in (("BOUNDS", _safe_float), ("EXACT", lambda row, name, _: ascii(_formula(row, name)))):
         lines.append(f"{title} = {{")
         for row in table.rows:
@@ -98,12 +106,12 @@ def as_python(table: Table, digits: int = 6) -> str:
 
 
 def _formula(row: Row, name: str) -> str | None:
-    return constant.formula if (constant := row.constants[name]) else None
+    return constant.formula if (constant := row.constants[name]) else "nan" if name in row.undecided else None
 
 
 def _safe_float(row: Row, name: str, digits: int) -> str:
     if (constant := row.constants[name]) is None or constant.decimals is None:
-        return "None"
+        return "nan" if constant or name in row.undecided else "None"
     if math.isinf(value := float(cell(row, name, digits))):
         return "inf"
     # The float nearest a decimal can lie on the wrong side of the constant.

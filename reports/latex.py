@@ -1,16 +1,17 @@
 """A table of constants in LaTeX that needs no package."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
+from fractions import Fraction
 
 from ..proofs.table import Row, Table
 from ..symbolic.parser import parse_expression
-from .audit_text import printable
 from .bounds import blocks, cell
+from .tex import decimal, escaped, typeset
 
 _PER_BLOCK = 4  # constants that fit across an article's page, beside a rule's name
+_LONGEST_FORMULA = 40  # characters
 _HEADS = {
     "gamma": r"$\gamma$",
     "mu": r"$\mu$",
@@ -22,7 +23,6 @@ _HEADS = {
     "v1": r"$v_1(1/2)$",
     "theta": r"$\theta$",
 } | {name: f"${name}$" for name in ("c", "d", "B")}
-_ESCAPES = {"\\": "backslash", "^": "asciicircum", "~": "asciitilde", "<": "less", ">": "greater", "|": "bar"}
 _WITHOUT_AMSMATH = {
     r"\operatorname": r"\mathrm",
     r"\text{": r"\mbox{",
@@ -31,34 +31,40 @@ _WITHOUT_AMSMATH = {
 }
 
 
-def as_latex(table: Table, digits: int = 6) -> str:
-    """Single rules share tables of decimals. Each family has a list of formulas to itself."""
+def as_latex(table: Table, digits: int = 6, with_decimals: bool = False) -> str:
+    """Single rules share tables. Each family has a list of formulas to itself."""
     singles, parts = [row for row in table.rows if not row.rule.is_family], []
-    for columns in blocks(table.columns, _PER_BLOCK) if singles else ():
-        body = [[_label(row), *[_decimal(cell(row, name, digits), digits) for name in columns]] for row in singles]
-        parts.append(_tabular("l" + "r" * len(columns), ["rule", *map(_head, columns)], body))
-    if singles:
-        parts.append(r"{\footnotesize Ratios, $B$, $C$, $c$ and shifts are rounded up, and the rest down.}")
+    for columns in blocks(table.columns, _PER_BLOCK // 2 if with_decimals else _PER_BLOCK) if singles else ():
+        body = [[_label(row), *[_entry(row, name, digits, with_decimals) for name in columns]] for row in singles]
+        parts.append(_tabular("l" + "r" * len(columns), ["rule", *map(_head, columns)], body, "3ex", "[0.5ex]"))
     for row in (row for row in table.rows if row.rule.is_family):
         formulas = [[_head(name), _formula(found)] for name in table.columns if (found := cell(row, name, digits))]
-        parts.append(_tabular("ll", [rf"\multicolumn{{2}}{{l}}{{{_label(row)}}}"], formulas, gap="[2.5ex]"))
+        lines = [[name, formula.replace("$", r"$\displaystyle ", 1)] for name, formula in formulas]
+        parts.append(_tabular("ll", [rf"\multicolumn{{2}}{{l}}{{{_label(row)}}}"], lines, "4ex", "[2.5ex]"))
+    notes = ["Decimals of ratios, $B$, $C$, $c$ and shifts are rounded up, and the rest down."] * bool(singles)
+    notes += ["A ? marks a constant that may apply, but is not certified."] * any(row.undecided for row in table.rows)
+    parts += [rf"{{\footnotesize {' '.join(notes)}}}"] * bool(notes)
     return "\n\n\\medskip\n".join(rf"\noindent{part}" for part in parts)
 
 
-def escaped(text: str) -> str:
-    def replacement(match: re.Match[str]) -> str:
-        character = match[0]
-        if character.isascii():
-            return rf"\text{_ESCAPES[character]}{{}}" if character in _ESCAPES else "\\" + character
-        letter = unicodedata.name(character, "").removeprefix("GREEK SMALL LETTER ").lower().replace("lamda", "lambda")
-        return rf"$\{letter}$" if "α" <= character <= "ω" and character not in "ος" else f"U+{ord(character):04X}"
+def _entry(row: Row, name: str, digits: int, with_decimals: bool) -> str:
+    """The closed form, if there is a short one."""
+    constant, rounded = row.constants[name], cell(row, name, digits)
+    if constant is None or constant.formula is None or len(constant.formula) > _LONGEST_FORMULA:
+        return (
+            _formula(rounded)
+            if row.rule.is_categorical and constant and not constant.decimals
+            else _decimal(rounded, digits)
+        )
+    if not (with_decimals and constant.decimals) or constant.formula.isdigit() or constant.formula == "oo":
+        return _formula(constant.formula)
+    sign = "=" if constant.lower == constant.upper == Fraction(rounded) else r"\approx"
+    return f"{_formula(constant.formula)[:-1]} {sign} {decimal(rounded)}$"
 
-    return re.sub(r"[\\^~<>|#$%&_{}]|[^\x00-\x7f]", replacement, printable(text))
 
-
-def _tabular(alignment: str, head: Sequence[str], body: Sequence[Sequence[str]], gap: str = "") -> str:
+def _tabular(alignment: str, head: Sequence[str], body: Sequence[Sequence[str]], height: str, gap: str) -> str:
     top, *lines = (" & ".join(line) + r" \\" for line in (head, *body))
-    lines = [rf"\rule{{0pt}}{{4ex}}{line}{gap}" if gap else line for line in lines]
+    lines = [rf"\rule{{0pt}}{{{height}}}{line}{gap}" for line in lines]
     return "\n".join(
         [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", top, r"\hline", *lines, r"\hline", r"\end{tabular}"]
     )
@@ -76,7 +82,7 @@ def _label(row: Row) -> str:
         else escaped(written)
         for each in rule.parameters
         for written in [str(each)]
-    ]
+    ] + ([f"$K={rule.outcomes}$" if rule.outcomes else "any $K$"] if rule.is_categorical else [])
     verdict = [] if row.properness.endswith(" proper") or row.properness == "proper" else [row.properness]
     typed = rule.label if rule.original else rule.source.name if rule.source else " ".join(rule.formula.split())
     return ", ".join([rule.name or rf"\texttt{{{escaped(typed)}}}", *settings, *verdict])
@@ -87,14 +93,14 @@ def _decimal(written: str, digits: int) -> str:
     if special := {"": "--", "?": "?", "inf": r"$\infty$"}.get(written):
         return special
     if "e" in written:
-        return re.sub(r"(.*)e\+?(.*)", r"$\1\\cdot10^{\2}$", written)
+        return f"${decimal(written)}$"
     return f"{Decimal(written):.{max(digits - 1 - Decimal(written).adjusted(), 0)}f}"
 
 
 def _formula(written: str) -> str:
-    from sympy import latex
-
-    typeset = "?" if written == "?" else str(latex(parse_expression(written, None)))
+    if written == "?":
+        return written
+    formula = typeset(parse_expression(written, None))
     for old, new in _WITHOUT_AMSMATH.items():
-        typeset = typeset.replace(old, new)
-    return rf"$\displaystyle {typeset}$" if typeset.isascii() else rf"\texttt{{{escaped(written)}}}"
+        formula = formula.replace(old, new)
+    return f"${formula}$"

@@ -14,6 +14,7 @@ from flint import fmpq
 from ...common.errors import InputError, Undecided
 from ...symbolic.categories import folded
 from ...symbolic.parameters import Parameter
+from ...symbolic.printer import text
 from ...symbolic.rule import Rule
 from ...symbolic.terms import ZERO, P, Term
 from ..audit import Audit
@@ -25,7 +26,8 @@ from ..core.facts import Case, Facts, case_label
 from ..core.kernel import UNIT
 from ..core.shape import IMPROPER, PROPER, STRICTLY_PROPER, UNDECIDED
 from ..direction import kind_from
-from ..family import simple_values
+from ..family import Family, simple_values
+from ..regions import Members, solve
 from ..search.advisor import Search
 from ..search.numerics import ball
 from ..witness import apart
@@ -95,6 +97,51 @@ class CategoricalAudit(Audit):
             return {}
         last = min(len(self.witness.belief), SMALL + 1) if self.witness else SMALL - 1
         return {size: CategoricalAudit(replace(self.rule, outcomes=size)).properness for size in range(2, last)}
+
+    @cached_property
+    def members(self) -> Members | None:
+        """A member that is improper along a line in the simplex is improper. Those that are left are audited again."""
+        if not self.rule.is_family or self.is_proper:
+            return Members({self.rule.parameters: self.properness}) if self.rule.is_family else None
+        verdicts = {}
+        for case, verdict in self._along_a_line().items():
+            if verdict in (PROPER, STRICTLY_PROPER):
+                again = CategoricalAudit(replace(self.rule, parameters=case))
+                verdict = UNDECIDED if again.witness and again.rule.is_family else again.properness
+            verdicts[case] = UNDECIDED if verdict == IMPROPER and not self.witness else verdict
+        return Members(verdicts)
+
+    @cached_property
+    def lies(self) -> dict[Case, Any]:
+        regions = self.members.regions(IMPROPER)[:_MOST_MEMBERS] if self.members else []
+        simple = {region: tuple(simple_values(each)[0] for each in region) for region in regions}
+        found = {region: CategoricalAudit(replace(self.rule, parameters=x)).witness for region, x in simple.items()}
+        values = {
+            region: {x.name: fraction(x.value) for x in simple[region] if x.name in self.members.ranged}
+            for region in regions
+            if self.members
+        }
+        return {region: replace(lie, parameters=values[region]) for region, lie in found.items() if lie}
+
+    def _along_a_line(self) -> dict[Case, str]:
+        """An edge if the rule is finite inside one, and otherwise from a vertex to the middle of the face opposite."""
+        size, rule = self.rule.outcomes or len(self.witness.belief if self.witness else range(SMALL)), self.rule
+        simplex, ranges = (
+            self.simplex((*rule.parameters, Parameter.fixed("K", fmpq(size)))),
+            [x for x in rule.parameters if x.is_range],
+        )
+        for end in vertex(size, size), (fmpq(0), *[fmpq(1, size - 1)] * (size - 1)):
+            with suppress(Undecided, InputError), simplex.working():
+                loss = simplex.on_segment(vertex(size, 1), end)
+                family = Family(Rule(text(loss), "loss", tuple(ranges)))
+                found = solve(family).verdicts
+                if set(found.values()) != {UNDECIDED}:
+                    by_name = [
+                        ({x.name: x for x in case}, _inside_only(family.facts(case), verdict))
+                        for case, verdict in found.items()
+                    ]
+                    return {tuple(case.get(x.name, x) for x in rule.parameters): verdict for case, verdict in by_name}
+        return {rule.parameters: UNDECIDED}
 
     def expected_loss(
         self, member: Mapping[str, Fraction], belief: Sequence[Fraction], report: Sequence[Fraction]
@@ -314,3 +361,8 @@ class CategoricalAudit(Audit):
             for case, bounds in others:
                 check_number(self.simplex(case), bounds, found.to_json())
         return found
+
+
+def _inside_only(line: Facts, verdict: str) -> str:
+    """At its ends a binary rule may take limits that the whole rule does not, so a jump there shows nothing."""
+    return UNDECIDED if verdict == IMPROPER and "step" in line.kernel.evidence["flaw"] else verdict

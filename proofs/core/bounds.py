@@ -9,7 +9,7 @@ from ...symbolic.terms import INFINITY, ONE, ZERO, Term, mul, node, number
 from .algebra import Unproved
 from .branches import difference, limit, side_of_infinity, signed
 from .enclosure import NAUGHT, rational
-from .kernel import UNIT, Kernel
+from .kernel import UNIT, Kernel, Span
 from .shape import Row, Shape
 
 Site = Any  # {"cut": i} for the value at a cut, or {"piece": i, "p": "1/3"} for a point in a piece's closure
@@ -107,7 +107,16 @@ def everywhere(kernel: Kernel, shape: Shape, margin: Callable[[Row], Term], tigh
     for row in shape.points:
         kernel.require(margin(row))
     for span, row in zip(shape.spans, shape.pieces, strict=True):
-        kernel.require(margin(row), span, points)
+        kernel.require(_essence(kernel, margin(row), span) if kernel.ranges else margin(row), span, points)
+
+
+def _essence(kernel: Kernel, term: Term, span: Span) -> Term:
+    """A positive multiple of the term, in a form whose enclosures over a range of parameters are close."""
+    if "p" not in term.symbols:
+        return term
+    factors = kernel.algebra(term, span).factors()[1]
+    scale = mul(*[x**count for x, count in factors if "p" not in x.symbols and kernel.known_sign(x) == 1])
+    return kernel.algebra(term / scale, span).sum()
 
 
 def certified_supremum(kernel: Kernel, name: str, shape: Shape, quotient: Quotient) -> Bounds:

@@ -32,20 +32,22 @@ class Cells:
             anchor, order = {"from": a, "to": b}[cell["anchor"]], cell["order"]
             if a is not reached or kernel.sign(b - a) <= 0 or kernel.sign(last - b) < 0:
                 raise Unproved(f"the cells for {goal} tile the interval")
-            if order not in range(ORDER + 1) or not self.holds(goal, a, b, anchor, order):
+            if order not in range(ORDER + 1) or not self.holds(goal, a, b, anchor, order, cell.get("slices", 1)):
                 raise Unproved(f"{goal}, on the cell from {brief(a)} to {brief(b)}")
             reached = b
         if reached is not last:
             raise Unproved(f"the cells for {goal} reach its end")
 
-    def holds(self, goal: "Goal", a: Term, b: Term, anchor: Term, order: int) -> bool:
+    def holds(self, goal: "Goal", a: Term, b: Term, anchor: Term, order: int, slices: int = 1) -> bool:
         """Whether the goal holds from a to b. With t the distance from the anchor, which is a or b, a floor under
         one derivative in t gives one under the next lower: its value at the anchor, less the most it can fall."""
         kernel, term, span, direction = self.kernel, goal.term, goal.span, 1 if anchor is a else -1
         ball = self.taylor(term, a, b)[order] * (factorial(order) * direction**order)
         floor = ends(ball)[0]
         if not ball.is_finite():
-            floor = kernel.hull(kernel.slope(term, span, order) * direction**order, span._replace(lower=a, upper=b))[0]
+            floor = kernel.floor(
+                kernel.slope(term, span, order) * direction**order, span._replace(lower=a, upper=b), slices
+            )
         rises = bool(floor > 0)
         for j in reversed(range(order)):
             fall = NAUGHT if floor >= 0 else floor * (kernel.hull(b)[1] - kernel.hull(a)[0])

@@ -29,7 +29,7 @@ FORMAT, VERSION = "propriety-certificate", 2  # which only adds fields to versio
 DECISIONS = "decisions"  # where the evidence about a standard form's original is kept
 MAX_CASES, MAX_RESPONSES = 200, 200  # far more than an audit writes, so that no file keeps the checker for long
 _FOR_EVERY_REPORT = {"symmetry", "responses", "gaming", "best_response", "standard_form_of"}
-_SPLIT_CLAIMS = {"properness", "symmetry", "weight", "bayes_risk", *SOURCES}
+_SPLIT_CLAIMS = {"properness", "members", "symmetry", "weight", "bayes_risk", *SOURCES}
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def derived(data: dict[str, Any], derive: Derive) -> tuple[Checked, Needed]:
 
 def check_binary(data: dict[str, Any]) -> tuple[Checked, Needed]:
     require_form(data, CERTIFICATE, "the certificate")
-    checker = _Checker(data)
+    checker = Checker(data)
     established = list(checker.claims())
     kernels = {label: facts.kernel for label, facts in checker.made.items()}
     queries = [query for kernel in kernels.values() for query in kernel.queries.values()]
@@ -120,7 +120,7 @@ class Stored:
         raise Undecided(str(reason))
 
 
-class _Checker:
+class Checker:
     """Each method checks one kind of claim, and yields what it established in words."""
 
     def __init__(self, data: dict[str, Any]) -> None:
@@ -135,6 +135,7 @@ class _Checker:
             raise Rejected(f"{min(extra)} is claimed only of a rule that allows every report")
         yield from self._standard_form()
         yield from self._verdict()
+        yield from self._members()
         yield from self._symmetry()
         yield from self._numbers()
         yield from self._responses()
@@ -151,16 +152,16 @@ class _Checker:
             raise Rejected(f"the split for {claim!r} is not one of this family")
         return values
 
-    def _facts(self, label: str, rule: Rule, case: Case) -> Facts:
+    def facts(self, label: str, rule: Rule, case: Case) -> Facts:
         if label not in self.made:
             self.made[label] = Facts(rule, case, Stored(self.evidence.get(label, {})), effort.CHECKER_MARGIN)
         return self.made[label]
 
-    def _cases(self, claim: str) -> Iterator[Facts]:
+    def cases(self, claim: str) -> Iterator[Facts]:
         for count, case in enumerate(cases(self.rule, self.splits.get(claim, {}))):
             if count == MAX_CASES:
                 raise Undecided(f"the family is split into more than {MAX_CASES} cases")
-            with (facts := self._facts(case_label(case), self.rule, case)).working():
+            with (facts := self.facts(case_label(case), self.rule, case)).working():
                 yield facts
 
     def _standard_form(self) -> Iterator[str]:
@@ -170,7 +171,7 @@ class _Checker:
         if original.is_categorical or original.is_family or original.reports or self.rule.parameters:
             raise Rejected("a standard form is of a single rule")
         laid_out = written.laid_out(original, written.layout(claim["lower"], claim["upper"], Stored({})))
-        with (facts := self._facts(DECISIONS, laid_out, laid_out.parameters)).working():
+        with (facts := self.facts(DECISIONS, laid_out, laid_out.parameters)).working():
             written.require_repair(facts, self.rule.formula, str(self.rule.kind), facts.standard_form())
         yield (
             f"it is the standard form of the {original.kind} {original.label}, for decisions from {claim['lower']} to "
@@ -184,7 +185,7 @@ class _Checker:
         if verdict == IMPROPER:
             yield self._lie(witness)
         elif verdict != UNDECIDED:
-            if verdict != weakest({facts.prove() for facts in self._cases("properness")}):
+            if verdict != weakest({facts.prove() for facts in self.cases("properness")}):
                 raise Rejected(f"the verdict on the rule is not '{verdict}'")
             yield f"properness is {verdict}" if verdict == NOT_APPLICABLE else verdict
 
@@ -194,14 +195,28 @@ class _Checker:
         if sorted(values) != names or not all(values[each.name] in each for each in self.rule.parameters):
             raise Rejected("the witness is not a member of the family")
         case = tuple(Parameter.fixed(name, values[name]) for name in names)
-        with (member := self._facts(case_label(case), self.rule, case)).working():
+        with (member := self.facts(case_label(case), self.rule, case)).working():
             member.refute(read_rational(witness["belief"]), read_rational(witness["report"]))
         where = f" when {case_label(case)}" if self.rule.is_family else ""
         return f"improper{where}: believing {witness['belief']}, reporting {witness['report']} pays"
 
+    def _members(self) -> Iterator[str]:
+        if (claim := self.claimed.get("members")) is None:
+            return
+        unchecked = dict(claim)
+        for facts in self.cases("members"):
+            verdict = unchecked.pop(label := case_label(facts.case))
+            if verdict == IMPROPER:
+                facts.flaw()
+            elif verdict != UNDECIDED and facts.prove() != verdict:
+                raise Rejected(f"the verdict when {label} is not '{verdict}'")
+            yield from [f"{verdict} whenever {label}"] * (verdict != UNDECIDED)
+        if unchecked:
+            raise Rejected(f"{min(unchecked)} is not a case of this family")
+
     def _symmetry(self) -> Iterator[str]:
         if (symmetry := self.claimed.get("symmetry")) is not None:
-            if {facts.symmetry for facts in self._cases("symmetry")} != {symmetry}:
+            if {facts.symmetry for facts in self.cases("symmetry")} != {symmetry}:
                 raise Rejected(f"the rule is not {symmetry}")
             yield symmetry
 
@@ -210,7 +225,7 @@ class _Checker:
             for name, claim in self.claimed.get(group, {}).items():
                 if name not in SOURCES or (name in LEARNERS) != (group == "ratios"):
                     raise Rejected(f"{name!r} is not one of the {group}")
-                for facts in self._cases(name):
+                for facts in self.cases(name):
                     self._number(facts, name, claim)
                 yield stated(name, claim)
 
@@ -230,19 +245,19 @@ class _Checker:
         for belief, claim in responses.items():
             if claim.get("source") or claim["lower"] is None or not 0 <= read_rational(belief) <= 1:
                 raise Rejected(f"the claim about the belief {belief} is malformed")
-            for facts in self._cases("responses"):
+            for facts in self.cases("responses"):
                 check_number(facts, facts.response_to(read_rational(belief)), claim)
             yield f"every best report on the belief {belief} is between {claim['lower']} and {claim['upper']}"
 
     def _gaming(self) -> Iterator[str]:
         if (style := self.claimed.get("gaming")) is not None:
-            for facts in self._cases("gaming"):
+            for facts in self.cases("gaming"):
                 facts.gamed_by(style)
             yield f"selfish forecasters {style}"
         # Where best reports tie, the figures above depend on the choice among them, so it has to be stated.
         chosen = any("response" in facts.kernel.evidence for label, facts in self.made.items() if label != DECISIONS)
         if (chosen and not self.rule.reports) or "best_response" in self.claimed:
-            for facts in self._cases("best_response"):
+            for facts in self.cases("best_response"):
                 response = facts.selfish[0]
                 if facts.verdict != IMPROPER or facts.kernel.evidence["response"] != self.claimed.get("best_response"):
                     raise Rejected("the best response is not the one stated")
@@ -254,7 +269,7 @@ class _Checker:
         if claim in self.claimed:
             if self.rule.is_family:
                 raise Rejected(f"{claim} is claimed only of a single rule")
-            yield from self._cases(claim)
+            yield from self.cases(claim)
 
     def _gain(self) -> Iterator[str]:
         for name, derive in ("largest_gain", gain.largest_gain), ("range", gain.value_range):

@@ -14,6 +14,7 @@ from ...symbolic.terms import Term, subterms
 BUDGET = 400_000  # steps for one claim, which is a few seconds
 CHECKER_MARGIN = 4  # a certificate's checker gets this many budgets, since it starts with nothing remembered
 BUDGETS_FOR_GAIN = 8  # since a small gain takes an inequality for each of many chords
+MOST_SLICES = 64  # of a parameter's range, in one enclosure
 
 # What each operation costs, in proportion to the time that it takes.
 NODE = 2  # visiting or enclosing one node of a formula

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise, product
 from typing import Any, Protocol
 
@@ -15,7 +15,7 @@ from ...symbolic.parameters import Parameter
 from ...symbolic.parser import parse
 from ...symbolic.rule import Rule
 from ...symbolic.terms import HALF, ONE, ZERO, P, Term, number, substitute, symbol
-from . import choices, effort, gaps, response, styles
+from . import choices, effort, flaws, gaps, response, styles
 from .algebra import Unproved, proves
 from .bounds import Bounds, certified_supremum, either, larger
 from .branches import difference, signed
@@ -175,6 +175,12 @@ class Facts:
         self.verdict = IMPROPER
         return risk(self.kernel, honest.belief, lie), risk(self.kernel, honest.belief, honest)
 
+    def flaw(self) -> Term:
+        """A quantity that shows every member to be improper."""
+        if self.reports:
+            raise Unproved("every report is legal")
+        return self.kernel.establish("flaw", "flaw", partial(flaws.require_flaw, self.kernel, self.shape), self.shape)
+
     @cached_property
     def symmetry(self) -> str:
         return gaps.symmetry(self.kernel, self.shape)
@@ -291,8 +297,8 @@ class Facts:
             if self.gaps is None or (name == "gamma" and self.symmetry != gaps.SYMMETRIC):
                 return None
             return Bounds.exactly({"gamma": self.gaps.mu, "mu": self.gaps.mu, "c": self.gaps.c, "d": self.gaps.d}[name])
-        if self.kernel.ranges:
-            raise Unproved(f"{name} for a whole family")
+        if self.kernel.ranges:  # Constants for selfish experts are derived for single rules only.
+            self.prove()
         if name == "mixability":
             return self.mixability()
         if name == "worst_shift":
@@ -303,6 +309,6 @@ class Facts:
 
     def source(self, name: str) -> str:
         """The result that a constant comes from."""
-        if name == "paper_lower_bound" and self.paper_bound:
+        if name == "paper_lower_bound" and not self.is_of_a_family and self.paper_bound:
             return f"{SOURCES[name]}, {self.paper_bound.source}"
         return SOURCES[name]

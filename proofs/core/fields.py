@@ -24,11 +24,19 @@ _FORMULAS = Each(list, FORMULA)
 _PAIR = [FORMULA, FORMULA]
 _SITE = {"cut": INDEX}, {"piece": INDEX, "p": FORMULA}
 _ENVELOPE = {"chord": [_SITE, _SITE], "slope": FORMULA, "floor": (FORMULA, None), "tight": _FORMULAS}
-_CELL = {"from": FORMULA, "to": FORMULA, "anchor": str, "order": INDEX}
+_CELL = {"from": FORMULA, "to": FORMULA, "anchor": str, "order": INDEX, "slices?": INDEX}
 _RESPONSE = {"cuts": _FORMULAS, "pieces": Each(list, {"report": FORMULA, "piece?": (INDEX, None)}), "points": _FORMULAS}
 EVIDENCE = {
     "cuts": _FORMULAS,
-    "lemma": ({"claim": str, "by": {"z3"}}, {"claim": str, "by": {"enclosures"}, "cells": Each(list, _CELL)}),
+    "lemma": (
+        {"claim": str, "by": {"z3"}},
+        {"claim": str, "by": {"enclosures"}, "cells": Each(list, _CELL)},
+        {"claim": str, "by": {"slopes"}, "least": FORMULA},
+    ),
+    "flaw": (
+        {"by": {"drift", "weight"}, "piece": INDEX, "p": FORMULA},
+        {"by": {"rise", "fall", "balance"}, "step": INDEX},
+    ),
     "supremum": {"site": _SITE, "ceiling": (FORMULA, None), "tight": _FORMULAS},
     "envelope": _ENVELOPE,
     "theta": {"theta": FORMULA},
@@ -67,6 +75,7 @@ CERTIFICATE = {
     "claims": {
         "properness": {"strictly proper", "proper", "improper", "undecided", "not applicable"},
         "witness?": {"belief": FORMULA, "report": FORMULA, "parameters?": Each(dict, FORMULA)},
+        "members?": Each(dict, {"strictly proper", "proper", "improper", "undecided"}),
         "symmetry?": str,
         "constants?": Each(dict, NUMBER),
         "ratios?": Each(dict, NUMBER),

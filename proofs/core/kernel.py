@@ -7,7 +7,7 @@ so it is real and analytic there. `resolve` in `branches` makes such terms, and 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from math import prod
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -83,7 +83,7 @@ class Kernel:
         self.evidence: dict[str, Any] = {}
         self.queries: dict[Goal, str] = {}
         self._signs: dict[tuple[Term, Span], int | Unproved] = {}
-        self._lemmas: dict[Goal, bool] = {}
+        self.lemmas: dict[Goal, bool] = {}
         self.algebra = cache(lambda term, span: Algebra(_Within(self, span), term))
         self.constant, self.slope, self.cells = cache(self._constant), cache(self._slope), Cells(self)
         self._box = cache(self._intervals)
@@ -189,6 +189,18 @@ class Kernel:
         found = hull(term, box)
         self.spend(effort.HULL + effort.NODE * (len(box) - before))
         return found
+
+    def floor(self, term: Term, span: Span, slices: int) -> arb:
+        """A number below the term. It is closer if the first parameter with two ends is taken in several slices."""
+        each = next((x for x in self.ranges if x.name in term.symbols and None not in (x.lower, x.upper)), None)
+        if each is None or each.lower is None or each.upper is None or not 1 < slices <= effort.MOST_SLICES:
+            return self.hull(term, span)[0]
+        floors, ends = [], [arb(each.lower + (each.upper - each.lower) * i / slices) for i in range(slices + 1)]
+        for low, high in pairwise(ends):
+            box = self._intervals(span) | {symbol(each.name): (low.lower(), high.upper())}
+            floors.append(hull(term, box)[0])
+            self.spend(effort.HULL + effort.NODE * len(box))
+        return min(floors) if not any(x.is_nan() for x in floors) else BOTTOM
 
     def smt_query(self, goal: Goal) -> str:
         premises = []
@@ -296,14 +308,25 @@ class Kernel:
                 raise Unproved(f"the lemma is said to show {evidence['claim']}, but is used for {goal}")
             if evidence["by"] == "enclosures":
                 self.cells.check(goal, evidence["cells"])
+            elif evidence["by"] == "slopes":
+                self._require_least_at(goal, self.constant(evidence["least"]))
             elif evidence["by"] != "z3" or (answer := self.solve(goal)) == smt.SAT:
                 raise Unproved(goal)
             elif answer != smt.UNSAT:
                 raise Undecided(f"z3 ran out of steps on {goal}")
 
-        if not self._lemmas.get(goal):
-            self._lemmas[goal] = proves(lambda: self.establish(goal.name, "lemma", check, goal, tight))
-        return self._lemmas[goal]
+        if not self.lemmas.get(goal):
+            self.lemmas[goal] = proves(lambda: self.establish(goal.name, "lemma", check, goal, tight))
+        return self.lemmas[goal]
+
+    def _require_least_at(self, goal: Goal, point: Term) -> None:
+        """The term falls to that point, where it is not negative, and then rises."""
+        term, span, point = goal.term, goal.span, goal.span.snap(self, point)
+        if goal.strict or signed(self, limit(self, term, span, point), UNIT) < 0:
+            raise Unproved(goal)
+        for direction, side in (-1, Span(span.lower, point)), (1, Span(point, span.upper)):
+            if side.lower is not side.upper:
+                self.require(self.algebra(derivative(term) * direction, side).product(), side)
 
     def _constant(self, written: str) -> Term:
         """A finite real number, or a function of the parameters, read from evidence."""

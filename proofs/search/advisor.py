@@ -14,10 +14,12 @@ from ..core.ratios import Ratios
 from ..core.shape import Shape
 from .cuts import find_cuts
 from .envelopes import propose_envelope, propose_link, propose_peak, propose_theta
+from .families import Generaliser
+from .flaws import propose_flaw
 from .hull import Hull
 from .lemmas import propose_lemma
 from .response import propose_near_response, propose_response
-from .scan import Scan, propose_best_report, propose_plain_sites, propose_supremum
+from .scan import Scan, propose_best_report, propose_supremum
 from .stakes import propose_gain, propose_sandbagging
 
 _ROUNDS = 8  # each samples more closely where the last one's proposal turned out false
@@ -32,6 +34,7 @@ class Search:
         self._tried: set[str | tuple[Goal, tuple[Term, ...]]] = set()  # and failed
         self._memory: dict[Term, Any] = {}
         self._scan = cache(lambda kernel, shape, extra: Scan(kernel, shape, extra, self._memory))
+        self.generaliser = cache(lambda kernel: Generaliser(kernel, Search))
         self._hull = cache(lambda scan: Hull(scan, lambda row: row.report, lambda row: row.loss0))
 
     def scan(self, kernel: Kernel, shape: Shape) -> Scan:
@@ -45,14 +48,16 @@ class Search:
             return [find_cuts(kernel, *context)]
         if topic == "lemma":
             return self._lemma(kernel, *context)
+        if topic == "flaw":
+            return propose_flaw(kernel, *context)
+        if kernel.ranges:
+            return self.generaliser(kernel).propose(name, topic, *context)
 
         def hulls(ratios: Ratios) -> list[Hull]:
             return [self.hull(kernel, view) for view in ratios.views[: 1 if ratios.is_symmetric else 2]]
 
         searches: dict[str, Callable[..., Iterator[Any]]] = {
-            "supremum": lambda shape, quotient: (
-                propose_plain_sites(shape) if kernel.ranges else propose_supremum(self.scan(kernel, shape), quotient)
-            ),
+            "supremum": lambda shape, quotient: propose_supremum(self.scan(kernel, shape), quotient),
             "envelope": lambda shape, x: propose_envelope(self.hull(kernel, shape), x),
             "theta": lambda ratios: self._settled(propose_theta(hulls(ratios)), ratios),
             "link": lambda ratios: propose_link(hulls(ratios)),

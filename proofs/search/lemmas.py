@@ -12,9 +12,10 @@ from ..core.algebra import Unproved
 from ..core.enclosure import ORDER, evaluate, rational
 from ..core.kernel import Goal, Kernel
 from ..core.smt import UNKNOWN, UNSAT, Attempt, is_small_power
+from .members import known, spread
 from .numerics import close, root, rounded, side, simplest_between
 
-MAX_CELLS = 700
+MAX_CELLS, SLICES = 700, 16
 MOST_NESTED = 2  # radicals of radicals. With more, z3 runs into its limit in seconds.
 # z3 gets a glance where cells may do instead, and longer as the last resort. Its versions count steps differently.
 GLANCE, LAST_RESORT = Attempt(150_000), Attempt(1_000_000)
@@ -41,10 +42,14 @@ def propose_lemma(kernel: Kernel, goal: Goal, tight: Sequence[Term], violations:
     try:
         if varies and not has_parameters:
             _probe(goal)
+        if has_parameters and _fails_for_a_member(kernel, goal):
+            return
         ask_first = is_short if has_parameters else is_polynomial and not tight
         answer = kernel.solve(goal, [GLANCE]) if ask_first else UNKNOWN
         if answer == UNSAT:
             yield solver
+        if varies and has_parameters and tight and not goal.strict and _has_plain_slope(kernel, goal):
+            yield {"claim": str(goal), "by": "slopes", "least": text(tight[0])}
         if varies and not (goal.span.lower.symbols or goal.span.upper.symbols or (has_parameters and is_algebraic)):
             cells = subdivide(kernel, goal, tight, 40 if has_parameters else MAX_CELLS)
             yield from [{"claim": str(goal), "by": "enclosures", "cells": cells}] if cells else []
@@ -53,6 +58,22 @@ def propose_lemma(kernel: Kernel, goal: Goal, tight: Sequence[Term], violations:
             yield solver
     except Violation as violation:
         violations.append(_deepest_near(goal, violation.point))
+
+
+def _has_plain_slope(kernel: Kernel, goal: Goal) -> bool:
+    """Whether each factor of its derivative is one function, or a polynomial."""
+    factors = [x for x, _ in kernel.algebra(derivative(goal.term), goal.span).factors()[1] if x.op == "add"]
+    varying = [part for factor in factors for part in subterms(factor) if "p" in part.symbols]
+    return all(part.op in ("sym", "add", "mul") or is_small_power(part) for part in varying)
+
+
+def _fails_for_a_member(kernel: Kernel, goal: Goal) -> bool:
+    for member in (member for _, line in spread(kernel) for member in line[::3]):
+        low, high = (evaluate(end, known(member)) for end in goal.span)
+        places = [low + (high - low) * share for share in _PROBES] if "p" in goal.term.symbols else [low]
+        if any(evaluate(goal.term, known(member) | {P: x}) < 0 for x in places):
+            return True
+    return False
 
 
 def _is_nested_radical(term: Term) -> bool:
@@ -79,20 +100,21 @@ def _deepest_near(goal: Goal, point: fmpq) -> fmpq:
 def subdivide(kernel: Kernel, goal: Goal, tight: Sequence[Term] = (), most: int = MAX_CELLS) -> list[Any] | None:
     """Cells that prove the goal, or None. Raises `Violation` if it meets a point where the goal is false."""
     lower, upper = goal.span
-    inner = {x: evaluate(x) for x in tight if evaluate(lower) < evaluate(x) < evaluate(upper)}
+    inner = {x: evaluate(x) for x in tight if not x.symbols and evaluate(lower) < evaluate(x) < evaluate(upper)}
     points = [lower]
     for x in sorted(inner, key=lambda x: inner[x].mid()):
         points += [] if close(inner[x], evaluate(points[-1])) else [x]
     if not all(_touch_is_exact(kernel, goal, x) for x in points[1:]):
         return None
+    slices = {"slices": SLICES} if kernel.ranges and tight else {}
     names = {lower: "start", upper: "end"}
     pending, cells = list(pairwise([*points, upper]))[::-1], list[Any]()
     for _ in range(most):
         a, b = pending.pop()
         for anchor, order in _methods(kernel, goal, a, b):
-            if kernel.cells.holds(goal, a, b, anchor, order):
+            if kernel.cells.holds(goal, a, b, anchor, order, **slices):
                 ends = {"from": names.get(a) or text(a), "to": names.get(b) or text(b)}
-                cells.append(ends | {"anchor": "from" if anchor is a else "to", "order": order})
+                cells.append(ends | {"anchor": "from" if anchor is a else "to", "order": order} | slices)
                 break
         else:
             low, high = rational(evaluate(a).upper()), rational(evaluate(b).lower())

@@ -137,17 +137,6 @@ def propose_supremum(scan: Scan, quotient: Quotient) -> Iterator[Any]:
         yield evidence | {"ceiling": str(rounded(height + abs(height) * SLACK, 24))}
 
 
-def propose_plain_sites(shape: Shape) -> Iterator[Any]:
-    """Over a range of parameters nothing can be sampled, but a supremum often lies in the middle or at a cut."""
-    middles = [(i, (span.lower + span.upper) / 2) for i, span in enumerate(shape.spans)]
-    for piece, point in [*middles, *((i, end) for i, span in enumerate(shape.spans) for end in span)]:
-        yield {
-            "site": {"piece": piece, "p": text(point)},
-            "ceiling": None,
-            "tight": [] if point.symbols else [text(point)],
-        }
-
-
 def propose_best_report(scan: Scan, belief: Term) -> Iterator[Any]:
     def gain(row: Row) -> tuple[Term, Term]:
         return -risk(scan.kernel, belief, row), ONE

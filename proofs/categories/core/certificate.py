@@ -86,16 +86,21 @@ def check_categories(data: dict[str, Any]) -> tuple[Checked, dict[str, dict[str,
     return Checked(rule, verdict, established, queries), needed
 
 
+def member_of(rule: Rule, workshop: Workshop, claim: dict[str, Any]) -> Simplex:
+    """The single rule that a witness or a tie is about."""
+    values, size = {key: read_rational(x) for key, x in claim.get("parameters", {}).items()}, len(claim["belief"])
+    ranges = {each.name: each for each in rule.parameters if each.is_range}
+    is_member = values.keys() == ranges.keys() and all(values[key] in ranges[key] for key in ranges)
+    if not is_member or size != (rule.outcomes or max(size, 2)):
+        raise Rejected("a witness or a tie is not for a member of the family")
+    member = [Parameter.fixed(x.name, values[x.name]) if x.is_range else x for x in rule.parameters]
+    return Simplex(rule, (*member, Parameter.fixed("K", fmpq(size))), workshop)
+
+
 def _pair(rule: Rule, workshop: Workshop, claim: dict[str, Any], name: str) -> str:
     belief: Point = tuple(map(read_rational, claim["belief"]))
     report: Point = tuple(map(read_rational, claim["report"]))
-    values = {key: read_rational(value) for key, value in claim.get("parameters", {}).items()}
-    ranges = {each.name: each for each in rule.parameters if each.is_range}
-    is_member = values.keys() == ranges.keys() and all(values[key] in ranges[key] for key in ranges)
-    if not is_member or len(belief) != (rule.outcomes or max(len(belief), 2)):
-        raise Rejected(f"the {name} is not for a member of the family")
-    member = [Parameter.fixed(x.name, values[x.name]) if x.is_range else x for x in rule.parameters]
-    with (simplex := Simplex(rule, (*member, Parameter.fixed("K", fmpq(len(belief)))), workshop)).working():
+    with (simplex := member_of(rule, workshop, claim)).working():
         if belief == report or simplex.advantage(belief, report) != (name == "witness"):
             raise Rejected(f"the {name} does not {'pay' if name == 'witness' else 'tie'}")
     verdict, result = ("improper", "pays") if name == "witness" else ("not strictly", "does as well")

@@ -18,6 +18,7 @@ class Proved(NamedTuple):
     edge: Term | None = None  # the binary loss between the first outcome and the last, if it is known without expanding
     curvature: Callable[[], Term] | None = None  # proves a bound on 1/κ, where κ is its mixability
     each: Term | None = None  # the binary loss, if the part is the sum of that one over every p[i]
+    slope: Term | None = None  # the cross slope, if that is how it is proved
 
 
 def split(loss: Term) -> list[Term]:

@@ -14,7 +14,7 @@ from ....symbolic.parameters import Parameter
 from ....symbolic.terms import ONE, ZERO, P, R, Term, build, node, substitute, symbol
 from ...core.algebra import Unproved
 from ...core.branches import resolve, side_of_infinity
-from ...core.kernel import UNIT
+from ...core.kernel import UNIT, Kernel
 from .parts import CHANCE, POWER_SUM, Proved, as_function_of_power_sum
 from .simplex import Simplex
 from .smooth import divisors, partial_derivative
@@ -24,13 +24,17 @@ _CHANCES = [Parameter(each.name, fmpq(0), fmpq(1)) for each in (CHANCE, OTHER)]
 _SUM = Parameter(POWER_SUM.name, fmpq(0), None)
 
 
+def kernel_for_slopes(simplex: Simplex) -> Kernel:
+    return simplex.workshop.kernel([*simplex.ranges, *_CHANCES, _SUM])
+
+
 def prove_slopes(simplex: Simplex, group: list[Term]) -> Proved:
     if (found := as_function_of_power_sum(folded("add", group))) is None:
         raise Unproved("the part depends only on p[y] and one power sum")
     exponent, loss = (simplex.expansion(each, {}) if simplex.size else each for each in found)
     if is_categorical(loss):
         raise Unproved("the part uses no table")
-    kernel = simplex.workshop.kernel([*simplex.ranges, *_CHANCES, _SUM])
+    kernel = kernel_for_slopes(simplex)
     k, smooth = resolve(kernel, exponent, UNIT), resolve(kernel, loss, UNIT)
     if side_of_infinity(smooth) or kernel.sign(k) <= 0:
         raise Unproved("the part is finite, and its power is positive")
@@ -45,7 +49,7 @@ def prove_slopes(simplex: Simplex, group: list[Term]) -> Proved:
     powers = folded("add", [node("pow", x, exponent) for x in (P, 1 - P)])
     sides = (substitute(loss, {CHANCE: x, POWER_SUM: powers}) for x in (1 - P, P))
     edge = node("Piecewise", next(sides), node("==", R, ZERO), next(sides), TRUE)
-    return Proved(kernel.known_sign(slope) == 1, edge, partial(_curvature, simplex, k, slope, edge))
+    return Proved(kernel.known_sign(slope) == 1, edge, partial(_curvature, simplex, k, slope, edge), slope=slope)
 
 
 def _curvature(simplex: Simplex, k: Term, slope: Term, edge: Term) -> Term:
@@ -55,7 +59,7 @@ def _curvature(simplex: Simplex, k: Term, slope: Term, edge: Term) -> Term:
     The difference is diagonal plus rank one. With λ = 1/(c·κ) and m = 1 − 1/k, it is semidefinite if at most one qᵢᵐ
     exceeds λ, and then Σ qᵢ/(λ − qᵢᵐ) ≤ 0. Merging all the other qᵢ only raises that sum, and gives a point on an edge.
     """
-    kernel = simplex.workshop.kernel([*simplex.ranges, *_CHANCES, _SUM])
+    kernel = kernel_for_slopes(simplex)
     scale = kernel.algebra(slope / ((CHANCE * OTHER) ** (k - 1) * POWER_SUM ** (ONE / k - 2)), UNIT).product()
     if scale.symbols & {CHANCE.name, OTHER.name, POWER_SUM.name} or kernel.sign(k - 1) <= 0:
         raise Unproved("the cross slopes are those of a norm")

@@ -1,0 +1,1 @@
+"""A written proof, made by going through a certificate with the checker."""

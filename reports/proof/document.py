@@ -1,0 +1,141 @@
+"""A document whose paragraphs hold only our own words and `$mathematics$`, and so serve both LaTeX and Markdown."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from ...proofs.constant import fraction
+from ...proofs.core.enclosure import evaluate, rational
+from ...proofs.core.facts import Case
+from ...proofs.core.kernel import UNIT, Goal, Kernel, Span
+from ...proofs.search.forms import closed_form
+from ...symbolic.bridge import to_sympy
+from ...symbolic.parameters import condition
+from ...symbolic.printer import text
+from ...symbolic.terms import Term
+from ..audit_lead import in_words
+from ..audit_text import printable
+from ..tex import cut_short, escaped, typeset
+
+WIDEST, LONGEST, LONGEST_NUMBER = 95, 900, 60  # characters that show in a line, in one formula, and in a constant
+_METHODS = {
+    "z3": "decided by z3",
+    "enclosures": "checked by interval enclosures",
+    "slopes": "by the sign of its derivative",
+}
+_PREAMBLE = r"""\documentclass{article}
+\usepackage[a4paper,margin=25mm]{geometry}
+\usepackage{amsmath}
+\setlength{\parindent}{0pt}
+\setlength{\parskip}{1ex}
+\sloppy
+\begin{document}"""
+
+
+class Block(NamedTuple):
+    kind: Literal["heading", "paragraph", "display", "verbatim"]  # Only the last may hold a user's text.
+    content: str
+    label: str = ""
+
+
+class Document:
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._taken, self._blocks, self._lemmas = set(taken), list[Block](), list[Block]()
+        self._numbers: dict[tuple[Kernel, Goal], int] = {}
+
+    def heading(self, words: str) -> None:
+        self._blocks.append(Block("heading", words))
+
+    def say(self, *sentences: str, label: str = "") -> None:
+        self._blocks.append(Block("paragraph", " ".join(filter(None, sentences)), label))
+
+    def display(self, *formulas: str) -> None:
+        """Side by side if they fit."""
+        together = r", \qquad ".join(formulas)
+        self._blocks += [Block("display", x) for x in ([together] if _width(together) <= WIDEST else formulas)]
+
+    def verbatim(self, typed: str) -> None:
+        self._blocks.append(Block("verbatim", printable(" ".join(typed.split()))))
+
+    def letter(self, name: str) -> str:
+        """One of our own, kept apart from a parameter of that name."""
+        return rf"\tilde{{{name}}}" if name in self._taken else name
+
+    def lemma(self, statement: str, method: str) -> int:
+        self._lemmas.append(Block("paragraph", statement, f"Lemma {len(self._lemmas) + 1} ({method})."))
+        return len(self._lemmas)
+
+    def cite(self, kernel: Kernel, goals: Iterable[Goal], otherwise: str = "") -> str:
+        """The lemmas, in brackets. Each is stated once, at the end."""
+        for goal in (goals := list(goals)):
+            if (kernel, goal) not in self._numbers:
+                places = [between(goal.span)] * ("p" in goal.term.symbols) + [when(tuple(kernel.ranges))] * bool(
+                    kernel.ranges
+                )
+                claim = f"${breakable(math(goal.term))} {'>' if goal.strict else _AT_LEAST} 0$"
+                statement = f"For {in_words([f'${x}$' for x in places])}, {claim}." if places else f"{claim}."
+                self._numbers[kernel, goal] = self.lemma(statement, _METHODS[kernel.evidence[goal.name]["by"]])
+        numbers = [str(self._numbers[kernel, goal]) for goal in goals]
+        return f" (Lemma{'s' * (len(numbers) > 1)} {in_words(numbers)})" if numbers else otherwise
+
+    def as_latex(self) -> str:
+        def written(block: Block) -> str:
+            if block.kind == "heading":
+                return rf"\subsection*{{{block.content}}}"
+            if block.kind == "verbatim":
+                spaced = r"\allowbreak{}".join(map(escaped, re.findall(r".{1,12}", block.content)))
+                return rf"{{\raggedright\ttfamily {spaced}\par}}"
+            if block.kind == "display" and _width(block.content) > WIDEST:
+                return rf"\begin{{quote}}\raggedright $\displaystyle {breakable(block.content)}$\end{{quote}}"
+            if block.kind == "display":
+                return rf"\[ {block.content} \]"
+            return rf"\textbf{{{block.label}}} {block.content}" if block.label else block.content
+
+        body = "\n\n".join(map(written, self._everything())).replace("\n\n\\[", "\n\\[")
+        return f"{_PREAMBLE}\n\n{body}\n\n\\end{{document}}\n"
+
+    def as_markdown(self) -> str:
+        forms = {"heading": "## {}", "verbatim": "    {}", "display": "$$\n{}\n$$", "paragraph": "{}"}
+        parts = [f"**{x.label}** " * bool(x.label) + forms[x.kind].format(x.content) for x in self._everything()]
+        return "\n\n".join(parts) + "\n"
+
+    def _everything(self) -> list[Block]:
+        blocks = [*self._blocks, *[Block("heading", "Lemmas checked by machine")] * bool(self._lemmas), *self._lemmas]
+        note = "A decimal that ends in dots is cut short. The proof uses the exact number, which is in the certificate."
+        return blocks + [Block("paragraph", note)] * any(r"\ldots" in each.content for each in blocks)
+
+
+_AT_LEAST = r"\ge"
+
+
+def math(term: Term) -> str:
+    written = typeset(to_sympy(term), may_shorten=True)
+    return written if _width(written) <= LONGEST else r"\text{(a long formula: see the certificate)}"
+
+
+def simplest(kernel: Kernel, term: Term, span: Span = UNIT) -> str:
+    """A constant with no short form is a decimal."""
+    short = closed_form(kernel, term, span)
+    if short.symbols or short.op == "num" or len(text(short)) <= LONGEST_NUMBER:
+        return math(short)
+    return cut_short(fraction(rational(evaluate(short).mid())))
+
+
+def between(span: Span) -> str:
+    return f"{math(span.lower)} < p < {math(span.upper)}"
+
+
+def when(*cases: Case) -> str:
+    written = math(condition(cases, [each.name for each in cases[0] if not each.table]))
+    return written.replace(r"\text{True}", r"\text{any parameters}")
+
+
+def breakable(formula: str) -> str:
+    """TeX never breaks a line inside brackets that stretch."""
+    return re.sub(r"\\(left|right)(?=[()])", "", formula) if _width(formula) > WIDEST // 2 else formula
+
+
+def _width(formula: str) -> int:
+    """Roughly. Cases are set one above another."""
+    visible = re.sub(r"\\(left|right|frac|operatorname|text|begin\{cases\}|end\{cases\})|[{}^_ ]", "", formula)
+    return max(len(re.sub(r"\\[a-zA-Z]+", "xx", line)) for line in visible.split("\\\\"))

@@ -1,0 +1,88 @@
+"""Mathematics and users' text, as LaTeX."""
+
+import re
+import unicodedata
+from decimal import ROUND_DOWN
+from fractions import Fraction
+from typing import Any
+
+import sympy as sp
+from sympy.printing.latex import LatexPrinter
+
+from ..proofs.constant import to_digits
+from .audit_text import printable
+
+LONGEST_FRACTION, DIGITS = 10**7, 8
+_ESCAPES = {"\\": "backslash", "^": "asciicircum", "~": "asciitilde", "<": "less", ">": "greater", "|": "bar"}
+
+
+def escaped(text: str) -> str:
+    def replacement(match: re.Match[str]) -> str:
+        character = match[0]
+        if character.isascii():
+            return rf"\text{_ESCAPES[character]}{{}}" if character in _ESCAPES else "\\" + character
+        return rf"$\{letter}$" if (letter := _greek(character)) else f"U+{ord(character):04X}"
+
+    return re.sub(r"[\\^~<>|#$%&_{}]|[^\x00-\x7f]", replacement, printable(text))
+
+
+def typeset(expression: sp.Basic, may_shorten: bool = False) -> str:
+    """For math mode. If it `may_shorten`, a long fraction is a decimal that is cut short, and ends in dots."""
+    return str((_Shortening if may_shorten else _Printer)({"inv_trig_style": "full"}).doprint(expression))
+
+
+def decimal(written: str) -> str:
+    return re.sub(r"(.*)e\+?(.*)", r"\1\\cdot10^{\2}", written)
+
+
+def cut_short(value: Fraction) -> str:
+    written = to_digits(value, DIGITS, ROUND_DOWN)
+    digits, e, exponent = written.partition("e")
+    if Fraction(written) == value:
+        return decimal(written)
+    padding = "0" * (DIGITS - len(digits.replace(".", "").lstrip("-0")))
+    return decimal(rf"{digits}{'.' * ('.' not in digits)}{padding}\ldots {e}{exponent}".strip())
+
+
+def _greek(character: str) -> str | None:
+    letter = unicodedata.name(character, "").removeprefix("GREEK SMALL LETTER ").lower().replace("lamda", "lambda")
+    return letter if "α" <= character <= "ω" and character not in "ος" else None
+
+
+class _Printer(LatexPrinter):  # type: ignore[misc]
+    def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
+        """sympy reads accents and fonts into longer names, so those are set as they are spelled."""
+        name = symbol.name
+        if len(name) == 1 and (letter := _greek(name)):
+            return f"\\{letter}"
+        if re.fullmatch(
+            r"([A-Za-z]|alpha|beta|gamma|delta|epsilon|eta|theta|kappa|lambda|mu|sigma|tau|Sigma)\d*", name
+        ):
+            return str(super()._print_Symbol(symbol, style))
+        return r"\mathit{" + re.sub(r"[^\x00-\x7f]", lambda x: f"U{ord(x[0]):04X}", name).replace("_", r"\_") + "}"
+
+    def _print_And(self, tests: Any) -> str:
+        """A name between two ends is one chain."""
+        lows, highs = (
+            {x.lhs: x for x in tests.args if getattr(x, "rel_op", "") in ops} for ops in ((">", ">="), ("<", "<="))
+        )
+        chained = {name: (lows[name], highs[name]) for name in sorted(lows.keys() & highs.keys(), key=str)}
+        rest = [x for x in tests.args if not any(x in pair for pair in chained.values())]
+        parts = [
+            f"{self._print(low.reversed)} {self._print(high).removeprefix(self._print(name))}"
+            for name, (low, high) in chained.items()
+        ]
+        parts += [rf"\left({self._print(x)}\right)" if isinstance(x, sp.Or) else self._print(x) for x in rest]
+        return r" \wedge ".join(parts)
+
+
+class _Shortening(_Printer):
+    def _print_Rational(self, number: sp.Rational) -> str:
+        is_long = number.q > 1 and max(abs(number.p), number.q) > LONGEST_FRACTION
+        return cut_short(Fraction(number.p, number.q)) if is_long else str(super()._print_Rational(number))
+
+    def _print_Mul(self, product: sp.Mul) -> str:
+        scale, rest = product.as_coeff_Mul()
+        if not (scale.is_Rational and scale.q > LONGEST_FRACTION):
+            return str(super()._print_Mul(product))
+        return rf"{self._print(scale)} \cdot {self.parenthesize(rest, sp.printing.precedence.PRECEDENCE['Mul'], strict=True)}"
