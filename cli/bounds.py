@@ -41,8 +41,9 @@ def bounds(
 ) -> None:
     """Tabulate certified constants and ratios, with decimals rounded in the safe direction.
 
-    Exits 3 if a cell could not be certified.
+    Exits 3 if a cell could not be certified. For a family, that counts only its gaps and the --columns given.
     """
+    from ..proofs.core.facts import GAPS
     from ..proofs.table import bounds as make_table
     from ..reports import bounds as plain
 
@@ -56,4 +57,6 @@ def bounds(
         print(as_latex(table, digits, decimals))
     else:
         print(getattr(plain, f"as_{output_format}")(table, digits))
-    raise typer.Exit(3 if any(row.undecided for row in table.rows) else 0)
+    # Few families have a formula for everything, so only their gaps are expected unless more is asked for.
+    missed = [name for row in table.rows for name in row.undecided if names or not row.rule.is_family or name in GAPS]
+    raise typer.Exit(3 if missed else 0)

@@ -1,4 +1,4 @@
-"""Write forecasts.csv: 200 days of synthetic rain forecasts. No row describes a real person or a real day."""
+"""Write forecasts.csv and matches.csv, which are synthetic. No row describes a real person, day or match."""
 
 import csv
 import math
@@ -6,7 +6,7 @@ import random
 from datetime import date, timedelta
 from pathlib import Path
 
-DAYS = 200
+DAYS, MATCHES = 200, 60
 
 
 def forecasts(log_odds: float, day: int, chance: random.Random) -> dict[str, str]:
@@ -25,17 +25,35 @@ def forecasts(log_odds: float, day: int, chance: random.Random) -> dict[str, str
     }
 
 
-def main() -> None:
-    chance = random.Random(1)
-    rows = []
+def days(chance: random.Random) -> list[dict[str, object]]:
+    rows: list[dict[str, object]] = []
     for day in range(DAYS):
         log_odds = chance.gauss(-0.3, 1.8)
         outcome = int(chance.random() < 1 / (1 + math.exp(-log_odds)))
         rows.append({"date": date(2024, 1, 1) + timedelta(day), **forecasts(log_odds, day, chance), "outcome": outcome})
-    with Path(__file__).with_name("forecasts.csv").open("w", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
+    return rows
+
+
+def matches(chance: random.Random) -> list[dict[str, object]]:
+    """Decimal odds on a home win, a draw and an away win, with a margin of 5%. The last match is still to be played."""
+    rows: list[dict[str, object]] = []
+    for match in range(1, MATCHES + 1):
+        strengths, odds = [chance.gammavariate(shape, 1) for shape in (5, 3.5, 3.5)], {}
+        for bookmaker, noise in {"sharp": 0.05, "fair": 0.2, "loose": 0.4}.items():
+            views = [strength * chance.lognormvariate(0, noise) for strength in strengths]
+            odds |= {
+                f"{bookmaker} {side}": f"{0.95 * sum(views) / x:.2f}" for side, x in zip("HDA", views, strict=True)
+            }
+        rows.append({"match": match, **odds, "result": chance.choices("HDA", strengths)[0] * (match < MATCHES)})
+    return rows
+
+
+def main() -> None:
+    for name, rows in {"forecasts.csv": days(random.Random(1)), "matches.csv": matches(random.Random(1))}.items():
+        with Path(__file__).with_name(name).open("w", newline="") as file:
+            writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+            writer.writeheader()
+            writer.writerows(rows)
 
 
 if __name__ == "__main__":

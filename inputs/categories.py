@@ -55,9 +55,11 @@ def read_category(value: object, categories: Sequence[str] | None, number: int) 
     if categories is None:
         return read_outcome(value, number)
     label = _label(value)
+    if not isinstance(value, str) and label.lower() in _MISSING:
+        return PENDING
     if label in categories:
         return categories.index(label)
-    if label.lower() in _MISSING:
+    if label == "nan":  # as NumPy writes NaN among text
         return PENDING
     if label in map(str, range(len(categories))) and not any(each.isdigit() for each in categories):
         return int(label)
@@ -79,11 +81,11 @@ def read_happened(outcomes: Any, rows: int, categories: Sequence[str] | None) ->
         if (codes == values).all():
             return codes
     known: dict[str, int] = {}
-    labels = list(map(_label, values.tolist()))
-    for number, label in enumerate(labels, 1):
-        if label not in known:
-            known[label] = read_category(label, categories, number)
-    return np.array([known[label] for label in labels], np.int8)
+    spellings = list(map(repr, cells := values.tolist()))
+    for number, (spelling, cell) in enumerate(zip(spellings, cells, strict=True), 1):
+        if spelling not in known:
+            known[spelling] = read_category(cell, categories, number)
+    return np.array([known[spelling] for spelling in spellings], np.int8)
 
 
 def read_round(row: Any, names: Sequence[str], number: int, categories: Sequence[str] | None) -> dict[int, Any]:

@@ -65,7 +65,7 @@ class Guarantee:
     regret_bound: float
     ratio: float  # the multiple of the expert's loss in the bound; 1 for `defensive`
     cost_of_delay: float = 0.0  # measured, not promised
-    slack: float | None = None  # measured too, and part of both bounds, where κ is not proved safe for K outcomes
+    slack: float | None = None  # measured too, and part of both bounds, with K outcomes, where it is not known to be 0
 
     def __str__(self) -> str:
         measured = f"regret {self.regret:.6g}" if self.ratio == 1 else f"loss {self.loss:.6g}"
@@ -74,7 +74,7 @@ class Guarantee:
         terms, caveat = self.inequality, ""
         if self.slack is not None:
             terms += f" + a slack of {self.slack:.3g}"
-            caveat = " The slack is measured, not promised: this κ is not proved to be within the mixability constant."
+            caveat = " The slack is measured, not promised."
         claim = f"Against {self.expert}, the learner's {measured} {verdict} the bound {limit:.6g} ({terms})"
         if not self.cost_of_delay:
             return f"{claim}.{caveat}"

@@ -171,5 +171,7 @@ def simple_values(each: Parameter) -> list[Parameter]:
     low = each.lower if each.lower is not None else min(each.upper or 0, 0) - fmpq(100)
     high = each.upper if each.upper is not None else max(low, 0) + fmpq(100)
     shares = [fmpq(1, 10**4), fmpq(1, 200), fmpq(1, 20), fmpq(1, 3), fmpq(2, 3), fmpq(19, 20), fmpq(9999, 10**4)]
-    values = {simplest_between(low + (high - low) * a, low + (high - low) * b) for a, b in pairwise(shares)}
+    spans = [(low + (high - low) * a, low + (high - low) * b) for a, b in pairwise(shares)]
+    values = {simplest_between(a, b) if a >= 0 else -simplest_between(max(-b, fmpq(0)), -a) for a, b in spans}
+    values |= {fmpq(x) for x in (-3, 3) if low < 0 and fmpq(x) in each}
     return [Parameter.fixed(each.name, value) for value in sorted(values, key=lambda x: (x.height_bits(), x))]

@@ -7,12 +7,15 @@ from contextlib import suppress
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN
 from fractions import Fraction
 
+from flint import fmpq
+
 from ..common.errors import Undecided
 from ..proofs.audit import Audit
 from ..proofs.categories.audit import CategoricalAudit
 from ..proofs.constant import Constant, to_digits
 from ..proofs.core.facts import Case
 from ..proofs.core.shape import IMPROPER, NOT_APPLICABLE, PROPER, STRICTLY_PROPER, UNDECIDED
+from ..proofs.witness import Witness
 from ..symbolic.parameters import Parameter
 from ..symbolic.parser import parse
 from ..symbolic.printer import in_decimals, text, with_decimals
@@ -96,10 +99,15 @@ def _members(audit: Audit) -> Iterator[str]:
             yield f"It is {verdict} for {listed(regions)}."
     for region in members.regions(IMPROPER):
         lie = audit.lies.get(region)
-        example = f" For one, {lie.told(audit.rule)}." if lie and lie != audit.witness else ""
+        example = f" For one, {lie.told(audit.rule)}." if lie and not _is_in(audit.witness, region) else ""
         yield f"It is improper for {'every ' * any(each.is_range for each in region)}{listed([region])}.{example}"
     if regions := members.regions(UNDECIDED):
         yield f"Which members are proper is not settled for {listed(regions)}."
+
+
+def _is_in(witness: Witness | None, region: Case) -> bool:
+    values = witness.parameters if witness else {}
+    return all(fmpq(*values[each.name].as_integer_ratio()) in each for each in region if each.name in values)
 
 
 def _plainly(parameter: Parameter) -> str:

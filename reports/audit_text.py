@@ -63,7 +63,10 @@ def translation(rule: Rule) -> str:
     if rule.is_categorical:
         held = f"the softmax of {source.report}" if source.scale == "logit" else source.report
         label = "y − 1" if source.has_labels else "the one-hot r"
-        words += f" There, p is {held}, and {source.outcome} is {label}."
+        words += (
+            f" There, p stands for {held if held != 'p' else 'the probabilities'}, "
+            f"and the code's {source.outcome} is {label}."
+        )
     elif (source.report, source.outcome, source.scale) != ("p", "r", "1"):
         outcome = "" if source.outcome == "r" else f", and r is {source.own(source.outcome)}"
         words += f" Elsewhere, p is {units}{outcome}."

@@ -85,4 +85,7 @@ class _Shortening(_Printer):
         scale, rest = product.as_coeff_Mul()
         if not (scale.is_Rational and scale.q > LONGEST_FRACTION):
             return str(super()._print_Mul(product))
-        return rf"{self._print(scale)} \cdot {self.parenthesize(rest, sp.printing.precedence.PRECEDENCE['Mul'], strict=True)}"
+        return (
+            rf"{self._print(scale)} \cdot "
+            rf"{self.parenthesize(rest, sp.printing.precedence.PRECEDENCE['Mul'], strict=True)}"
+        )

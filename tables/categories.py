@@ -52,13 +52,33 @@ def happened(table: Table, choices: Choices, categories: Sequence[str]) -> pl.Se
     """Each row's, as `read_outcomes` gives them. A long table may instead mark the category that came with a 1."""
     column = table.column(choices.outcome)
     labels = {_plain(label): float(place) for place, label in enumerate(categories)}
-    is_label = any(_plain(cell) in labels for cell in column.text().drop_nulls().unique())
-    if choices.category and not is_label:
+    if choices.category and _has_marks(table, choices, set(labels)):
         marks = read_outcomes(column, choices.missing, choices.void)
         places = _places(table.column(choices.category), categories).cast(pl.Float64)
         return places.zip_with(marks == 1, marks.set(marks != VOID_MARK, None))
     problem = f"is not one of the categories {listed(categories)}. Correct it, or leave it blank until it is known"
     return meanings_of(column, choices.missing, choices.void, lambda text: _looked_up(text, labels), problem)
+
+
+def _has_marks(table: Table, choices: Choices, labels: set[str]) -> bool:
+    """Where 0 and 1 are labels too, marks are known by differing within an event."""
+    outcomes = table.column(choices.outcome).text()
+    written = set(map(_plain, outcomes.drop_nulls().unique())) - set(map(_plain, choices.void))
+    if not written & labels or not written <= {"0", "1"}:
+        return not written & labels
+    key = {str(i): table.column(name).text() for i, name in enumerate(choices.event)}
+    counts = pl.DataFrame(key | {"outcome": outcomes}).drop_nulls("outcome").group_by(list(key)).n_unique()
+    if (counts["outcome"] > 1).any():
+        return True
+    sides = table.column(str(choices.category)).text().filter(outcomes.is_not_null())
+    if (
+        written == {"1"}
+        and outcomes.has_nulls()
+        and len(counts) * len(labels) > len(sides)
+        and set(map(_plain, sides.drop_nulls())) != written
+    ):
+        raise InputError("each outcome is 1, which may be a category or a mark. Fill it in on all of an event's rows")
+    return False
 
 
 def wide(
@@ -149,10 +169,12 @@ def _groups(
     others = [column for column in table.columns if column not in used]
     found: dict[str, dict[int, list[Column]]] = defaultdict(lambda: defaultdict(list))
     spelled: dict[str, str] = {}
+    longest_first = sorted(range(len(categories)), key=lambda place: -len(categories[place]))
     for column in others:
-        for place, label in enumerate(categories):
-            if (name := _owner(column.name, label)) is not None:
+        for place in longest_first:
+            if (name := _owner(column.name, categories[place])) is not None:
                 found[spelled.setdefault(folded(name), name)][place].append(column)
+                break
     if unknown := ignored - {*spelled, *map(folded, table.names)}:
         raise not_found("column", min(unknown), list(table.names))
     whole = {name: parts for name, parts in found.items() if len(parts) == len(categories)}

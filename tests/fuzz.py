@@ -20,7 +20,7 @@ from propriety import InputError, Rejected, Rule, audit, check
 from propriety.symbolic.functions import ARITY
 from propriety.symbolic.reading.library import LIBRARY
 from rule_reference import CASES
-from test_reading import BATCHES
+from symbolic.test_reading import BATCHES
 
 SECONDS, BYTES = 30, 2**31
 CODE = ["{}", "None", "'a'", "[]", "({}, {})", "{{{}: {}}}", "{}[{}]", "{}({})", "9**9**9", "{}**999**{}", "1e999", "f"]

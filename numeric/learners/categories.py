@@ -103,7 +103,9 @@ def rates(options: Options, facts: Any, experts: int) -> Rates:
     """Where the mixability constant is not proved, the rate is that of the worst edge, which may be too high."""
     label, kappa = facts.rule.label, defensive.given_kappa(options, facts)
     if options.arithmetic == "exact" or options.selfish:
-        raise InputError("exact arithmetic and selfish experts are for two outcomes. With K, try arithmetic='mpmath'")
+        raise InputError(
+            "exact arithmetic and selfish experts are for two outcomes. With K, give a precision, for mpmath"
+        )
     ends = _mixability(facts)
     if ends is None or ends.upper == 0:
         if kappa is None:
@@ -130,7 +132,7 @@ def _room(settings: Settings, numbers: Arithmetic) -> Room:
     kind: type = float if numbers is FLOATS else object
     offsets: Any = np.array(list(map(numbers.constant, losses.offsets)), kind)
     return Room(
-        numbers.constant(losses.brier), numbers.constant(losses.log), offsets, *np.zeros((5, len(offsets)), kind)
+        numbers.constant(losses.brier), numbers.constant(losses.log), offsets, *np.zeros((8, len(offsets)), kind)
     )
 
 

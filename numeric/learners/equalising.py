@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from ..arithmetic.base import Arithmetic, Column, Real, compilable, compilable_apart
 
 _SETTLED = 64  # units of rounding, within which two excesses are equal
-_CLOSE_ENOUGH = 32  # A move ends when it has divided its gap by this.
+_CLOSE_ENOUGH = 32  # A move ends when it has divided the slope by this.
+_SECANTS = 8  # After these, every other step halves the bracket.
 
 
 class Room(NamedTuple):
@@ -22,8 +23,11 @@ class Room(NamedTuple):
     forecast: Column
     mixed: Column  # the experts' gain under each outcome
     targets: Column  # g
-    excess: Column
     average: Column
+    direction: Column  # of a move
+    start: Column  # of that move
+    anchor: Column  # the forecast K moves ago
+    earlier: Column  # and 2K moves ago
 
 
 class Vector(NamedTuple):
@@ -128,20 +132,56 @@ def _fill_to_level(game: VectorGame) -> None:
 
 @compilable_apart
 def _equalise(game: VectorGame) -> None:
-    """Move probability from the least excess to the greatest, again and again."""
+    """Move probability from the least excess to the greatest, again and again.
+
+    Such moves zigzag along a ridge, so after each K of them the forecast goes on in the direction that they took.
+    """
     numbers, room = game.numbers, game.constants
     size = len(room.forecast)
-    for _ in range(numbers.bits * size * size):
-        giver = taker = -1
+    for y in range(size):
+        room.anchor[y] = room.earlier[y] = room.forecast[y]
+    for _ in range(numbers.bits * size):
+        for _move in range(size):
+            if not _move_between_two(game):
+                return
         for y in range(size):
-            room.excess[y] = _excess(game, y)
-            if taker < 0 or room.excess[y] > room.excess[taker]:
-                taker = y
-            if room.forecast[y] > 0 and (giver < 0 or room.excess[y] < room.excess[giver]):
-                giver = y
-        gap, scale = room.excess[taker] - room.excess[giver], 1 + abs(room.targets[taker]) + abs(room.targets[giver])
-        if not gap > _SETTLED * numbers.epsilon * min(scale, 1000) or not _move(game, giver, taker, gap):
-            return
+            room.direction[y] = room.forecast[y] - room.earlier[y] if room.forecast[y] > 0 else 0 * numbers.one
+            room.earlier[y], room.anchor[y] = room.anchor[y], room.forecast[y]
+        _balance(game)
+        _advance(game, numbers.one)
+
+
+@compilable
+def _move_between_two(game: VectorGame) -> bool:
+    """Returns whether there was anything left to move."""
+    numbers, room = game.numbers, game.constants
+    giver = taker = 0
+    least, most = numbers.infinity, -numbers.infinity
+    for y in range(len(room.forecast)):
+        excess, room.direction[y] = _excess(game, y), 0 * numbers.one
+        if excess > most:
+            taker, most = y, excess
+        if room.forecast[y] > 0 and excess < least:
+            giver, least = y, excess
+    scale = 1 + abs(room.targets[taker]) + abs(room.targets[giver])
+    if not most - least > _SETTLED * numbers.epsilon * min(scale, 1000):
+        return False
+    has, had = room.forecast[giver], room.forecast[taker]
+    room.direction[giver], room.direction[taker] = -numbers.one, numbers.one
+    # Newton's step under log loss, which is more curved than any mixable rule. It suits even a tiny probability.
+    _advance(game, min(most - least, numbers.one) * has * (had / (had + has) if had > 0 else numbers.half))
+    return bool(room.forecast[giver] != has or room.forecast[taker] != had)
+
+
+@compilable
+def _balance(game: VectorGame) -> None:
+    """The likeliest outcome takes up what keeps the direction's sum from being 0."""
+    room, likeliest, total = game.constants, 0, 0 * game.numbers.one
+    for y in range(len(room.forecast)):
+        total += room.direction[y]
+        if room.forecast[y] > room.forecast[likeliest]:
+            likeliest = y
+    room.direction[likeliest] -= total
 
 
 @compilable
@@ -152,30 +192,42 @@ def _excess(game: VectorGame, y: int) -> Real:
 
 
 @compilable
-def _move(game: VectorGame, giver: int, taker: int, gap: Real) -> bool:
-    """Close most of the gap between two excesses, by secants inside a bracket. Returns whether anything moved."""
-    numbers, forecast = game.numbers, game.constants.forecast
-    has, had = forecast[giver], forecast[taker]
-    low, high, is_bracketed = 0 * has, has, False
-    last, last_gap = low, gap
-    # Newton's step under log loss, which is more curved than any mixable rule. It suits even a tiny probability.
-    amount = min(gap, numbers.one) * has * (had / (had + has) if had > 0 else numbers.half)
+def _slope(game: VectorGame, amount: Real) -> Real:
+    """Put the forecast that far along the direction, and return how fast L(p) − p·g is rising there."""
+    room, slope = game.constants, 0 * game.numbers.one
+    for y in range(len(room.forecast)):
+        is_spent = room.direction[y] < 0 and amount >= room.start[y] / -room.direction[y]
+        room.forecast[y] = 0 * slope if is_spent else room.start[y] + amount * room.direction[y]
+    for y in range(len(room.forecast)):
+        if room.direction[y] != 0:
+            slope += room.direction[y] * _excess(game, y)
+    return slope
+
+
+@compilable_apart
+def _advance(game: VectorGame, guess: Real) -> None:
+    """Go along the direction until the rise has nearly stopped, by secants inside a bracket."""
+    numbers, room = game.numbers, game.constants
+    low, reach = 0 * numbers.one, numbers.infinity
+    for y in range(len(room.forecast)):
+        room.start[y] = room.forecast[y]
+        if room.direction[y] < 0:
+            reach = min(reach, room.forecast[y] / -room.direction[y])
+    first = _slope(game, low)
+    if not (first > 0 and reach < numbers.infinity):
+        return
+    high, is_bracketed, amount, last, last_slope = reach, False, min(guess, reach), low, first
     for step in range(numbers.bits):
-        forecast[giver], forecast[taker] = has - amount, had + amount
-        left = _excess(game, taker) - _excess(game, giver)
-        if _CLOSE_ENOUGH * abs(left) <= gap < numbers.infinity or (left > 0 and amount == has):
-            break
-        if left > 0:
+        slope = _slope(game, amount)
+        if _CLOSE_ENOUGH * abs(slope) <= first < numbers.infinity or (slope > 0 and amount == reach):
+            return
+        if slope > 0:
             low = amount
         else:
             high, is_bracketed = amount, True
-        better = (low + high) / 2
-        if left != last_gap and abs(left - last_gap) < numbers.infinity and (step < 8 or step % 2):
-            secant = amount - left * (amount - last) / (left - last_gap)
-            better = secant if low < secant < high else better if is_bracketed else high
-        elif not is_bracketed:
-            better = high
-        last, last_gap, amount = amount, left, better
-    else:
-        forecast[giver], forecast[taker] = has - low, had + low
-    return bool(forecast[giver] != has or forecast[taker] != had)
+        better = (low + high) / 2 if is_bracketed else high
+        if 0 < abs(slope - last_slope) < numbers.infinity and (step < _SECANTS or step % 2):
+            secant = amount - slope * (amount - last) / (slope - last_slope)
+            better = secant if low < secant < high else better
+        last, last_slope, amount = amount, slope, better
+    _slope(game, low)

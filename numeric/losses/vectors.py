@@ -1,7 +1,7 @@
 """A proved rule over K outcomes, as one function of the outcome and the K probabilities, on the learner's scale."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
@@ -66,10 +66,11 @@ def vector_losses(rule: Rule, kappa: Fraction) -> VectorLosses:
     losses = [rate * (_in_sympy(term) - offset) for term, offset in zip(terms, perfect, strict=True)]
     formula = by_halving([(which < y, loss) for y, loss in enumerate(losses)])
     definitions = [(to_sympy(name), _in_sympy(term)) for name, term in shared]
-    used = sp.Tuple(formula, *(value for _, value in definitions)).free_symbols
     scales = [rate * to_sympy(x) for x in facts.multiples_of_brier_and_log]
     offsets = tuple(rate * (offset - least) for offset in perfect)
-    return VectorLosses(formula, (*_coordinates(len(terms), used), *definitions), perfect, least, offsets, *scales)
+    return VectorLosses(
+        formula, _needed([*_coordinates(len(terms)), *definitions], formula), perfect, least, offsets, *scales
+    )
 
 
 def _in_sympy(term: Term) -> sp.Expr:
@@ -79,22 +80,46 @@ def _in_sympy(term: Term) -> sp.Expr:
         return sp.betainc(a, b, 0, 1) * regularised_beta(a, b, x) if x.free_symbols else sp.betainc(a, b, 0, x)
 
     names = {symbol(name): _plain(symbol(name)) for name in term.symbols}
-    return to_sympy(in_primitives(substitute(term, names))).replace(sp.betainc, incomplete)
+    return _with_rests(to_sympy(in_primitives(substitute(term, names))).replace(sp.betainc, incomplete))
 
 
 def _plain(name: Term) -> Term:
     return symbol(name.name.replace("[", "_").removesuffix("]"))
 
 
-def _coordinates(size: int, used: set[sp.Symbol]) -> list[tuple[sp.Symbol, sp.Expr]]:
-    """A running sum is taken as a share of the whole, so that it is exactly 1 where nothing follows it."""
+def _coordinates(size: int) -> Iterator[tuple[sp.Symbol, sp.Expr]]:
+    """Each p[i] and P[i], and the rest of 1. That is added up, since subtracting would lose a tiny rest."""
     chances, sums = ([to_sympy(_plain(coordinate(name, y + 1))) for y in range(size)] for name in "pP")
-    found = [(chance, sp.IndexedBase(_CHANCES)[y]) for y, chance in enumerate(chances)]
-    if not used & set(sums):
-        return found
-    heads = sp.symbols(f"head_:{size}", real=True)
-    found += zip(heads, [chances[0], *map(sp.Add, heads, chances[1:])], strict=False)
-    return [*found, *((share, head / heads[-1]) for share, head in zip(sums, heads, strict=True))]
+    yield from ((chance, sp.IndexedBase(_CHANCES)[y]) for y, chance in enumerate(chances))
+    before, after = [sp.S.Zero, *sums], [*map(_rest, sums[:-1]), sp.S.Zero]
+    yield from ((sums[y], sp.Min(before[y] + chances[y], 1, evaluate=False)) for y in range(size - 1))
+    yield from ((after[y], after[y + 1] + chances[y + 1]) for y in reversed(range(size - 1)))
+    yield from ((_rest(chances[y]), before[y] + after[y]) for y in range(size))
+
+
+def _rest(name: sp.Symbol) -> sp.Symbol:
+    return sp.Symbol(f"not_{name}", real=True)
+
+
+def _with_rests(formula: sp.Expr) -> sp.Expr:
+    """1 − x by its own name, in a function that could be steep where x is 1, and in a test for that."""
+    names = [each for each in formula.free_symbols if each.name.startswith(("p_", "P_"))]
+    rests, tests = {1 - x: _rest(x) for x in names}, {sp.Eq(x, 1): sp.Eq(_rest(x), 0) for x in names}
+    steep = [
+        each for each in formula.atoms(sp.log, sp.Pow) if not (each.is_Pow and each.exp.is_Integer and each.exp > 0)
+    ]
+    return formula.xreplace(tests | {each: each.xreplace(rests) for each in steep}) if rests else formula
+
+
+def _needed(
+    definitions: Sequence[tuple[sp.Symbol, sp.Expr]], formula: sp.Expr
+) -> tuple[tuple[sp.Symbol, sp.Expr], ...]:
+    wanted, kept = set(formula.free_symbols), []
+    for name, value in reversed(definitions):
+        if name in wanted:
+            wanted |= value.free_symbols
+            kept.append((name, value))
+    return tuple(reversed(kept))
 
 
 def _with_shared_parts(losses: list[Term]) -> tuple[list[Term], list[tuple[Term, Term]]]:

@@ -10,7 +10,7 @@ from ...proofs.audit import audit
 from ..losses.scaling import offsets
 from ..result import Run
 from .engine import Book, Engine
-from .guarantees import Standing, certificate_of, check, history_of
+from .guarantees import ROUNDING_A_ROUND, Standing, certificate_of, check, history_of
 from .runners import Runner
 
 BATCH_ENTRIES = 2**15  # Copies of the book are boiled down when a column of them holds about this many numbers.
@@ -80,6 +80,10 @@ def summarise(runner: Runner, recorder: Recorder | None = None, **rest: Any) -> 
         )
         if certificate and certificate.broken_round:
             bound = f"The bound needs continuous experts, and one jumps in round {certificate.broken_round}."
+        if not isinstance(bound, str) and rough.slack[0] * float(settings.kappa or 0) > ROUNDING_A_ROUND * (
+            1000 + rough.rounds[0]
+        ):
+            bound = bound._replace(has_slack=True)  # The search for some forecast stopped short.
         past = recorder.past(engine) if recorder else None
         return Run(
             learner=settings.learner,

@@ -1,5 +1,6 @@
 """The proof for a rule over K outcomes. `docs/categories.md` has the same arguments."""
 
+from contextlib import nullcontext
 from typing import Any
 
 from ...proofs.categories.core.certificate import cases_of, member_of
@@ -14,10 +15,13 @@ from ...symbolic.categories import at, folded
 from ...symbolic.rule import Rule
 from ...symbolic.terms import ZERO, number, substitute, symbol
 from .constants import Derivation
-from .document import Document, math, simplest, when
+from .document import Document, bracketed, math, simplest, when
 from .verdicts import MOST_WRITTEN, by_how_much, proved_goals, write_properness
 
-_BOUNDARY = "The loss is continuous on the closed simplex, apart from any logarithm that tends to infinity, so this extends to every face."
+_BOUNDARY = (
+    "The loss is continuous on the closed simplex, apart from any logarithm "
+    "that tends to infinity, so this extends to every face."
+)
 
 
 def write_categories(document: Document, rule: Rule, data: dict[str, Any]) -> None:
@@ -26,13 +30,11 @@ def write_categories(document: Document, rule: Rule, data: dict[str, Any]) -> No
     proved = [] if "witness" in claims else [Simplex(rule, case, workshop) for case in cases_of(rule)]
     parts = {}
     for simplex in proved:
-        with simplex.working():
-            if len(proved) > 1:
-                document.say(label=f"{label} Case ${when(simplex.case)}$.".strip())
-            parts[simplex] = _write_parts(
-                document, simplex, data["plans"][case_label(simplex.case)], label * (len(proved) == 1)
-            )
-            label = ""
+        is_split, plan = len(proved) > 1, data["plans"][case_label(simplex.case)]
+        heading = f"{label} Case ${when(simplex.case)}$.".strip()
+        with simplex.working(), document.case(heading) if is_split else nullcontext():
+            parts[simplex] = _write_parts(document, simplex, plan, "" if is_split else label)
+        label = ""
     for name in (name for name in ("witness", "tie") if name in claims):
         _write_pair(document, member_of(rule, workshop, claims[name]), claims[name], name, label)
     if "mixability" in claims:
@@ -70,7 +72,10 @@ def _write_part(document: Document, simplex: Simplex, evidence: Any, part: Prove
             shift is not ZERO
         )
         document.say(
-            f"The loss is a sum over $i$ of binary losses in ${x[0]}_i$ and ${x[1]}_i$.{added} Below, $p$ is one ${x[0]}_i$.",
+            (
+                f"The loss is a sum over $i$ of binary losses in ${x[0]}_i$ and "
+                f"${x[1]}_i$.{added} Below, $p$ is one ${x[0]}_i$."
+            ),
             label=label,
         )
     if by == "binary":
@@ -89,15 +94,24 @@ def _write_part(document: Document, simplex: Simplex, evidence: Any, part: Prove
         document.say(
             f"Honesty is stationary for each, with the weight ${w}(p) = {weight}$.",
             rf"Here $p\,{w}(p)$ never rises, and ${w}(p) + {w}(1-p) \ge 0${cited}.",
-            rf"Along $\delta$ with $\sum_i \delta_i = 0$, the second derivative of the expected loss is $\sum_i {w}(p_i)\,\delta_i^2$.",
-            rf"Only a $p_1 > 1/2$ can have a negative weight. By the Cauchy-Schwarz inequality the other terms add at least ${w}(1-p_1)\,\delta_1^2$.",
+            (
+                r"Along $\delta$ with $\sum_i \delta_i = 0$, the second derivative "
+                rf"of the expected loss is $\sum_i {w}(p_i)\,\delta_i^2$."
+            ),
+            (
+                r"Only a $p_1 > 1/2$ can have a negative weight. By the Cauchy-Schwarz "
+                rf"inequality the other terms add at least ${w}(1-p_1)\,\delta_1^2$."
+            ),
             f"So it is {strictly}.",
         )
     elif by == "slopes" and part.slope:
         names = {CHANCE: at("p", symbol("i")), OTHER: at("p", symbol("j")), POWER_SUM: symbol("Sigma")}
         cited = " (checked by machine, with z3 or enclosures)" * bool(proved_goals(kernel_for_slopes(simplex)))
         document.say(
-            r"The loss depends only on $p_y$ and on one sum of powers, $\Sigma$. Extend it to all $x > 0$ by $\ell(x/\sum_j x_j)$. On the simplex, for $i \ne j$,",
+            (
+                r"The loss depends only on $p_y$ and on one sum of powers, $\Sigma$. "
+                r"Extend it to all $x > 0$ by $\ell(x/\sum_j x_j)$. On the simplex, for $i \ne j$,"
+            ),
             label=label,
         )
         document.display(rf"\partial \ell_i/\partial x_j = {math(substitute(part.slope, names))}.")
@@ -109,7 +123,10 @@ def _write_part(document: Document, simplex: Simplex, evidence: Any, part: Prove
         )
     elif by == "hessian":
         definite = "definite inside every face" if part.is_strict else "semidefinite"
-        claim = f"With {simplex.size} outcomes, the second derivative of the expected loss at an honest report is positive {definite}."
+        claim = (
+            f"With {simplex.size} outcomes, the second derivative of the expected "
+            f"loss at an honest report is positive {definite}."
+        )
         lemma = document.lemma(claim, "by exact elimination, with the signs checked by z3 or by enclosures")
         document.say(
             r"Inside the simplex $\sum_y p_y\,\nabla \ell_y(p) = 0$, so honesty is stationary.",
@@ -138,7 +155,7 @@ def _write_pair(document: Document, simplex: Simplex, claim: Any, name: str, lab
         )
         for point in belief, report:
             parts = [
-                rf"{math(number(chance))} \cdot \left({simplest(simplex.kernel, simplex.loss_at(y, point))}\right)"
+                rf"{math(number(chance))} \cdot {bracketed(simplest(simplex.kernel, simplex.loss_at(y, point)))}"
                 for y, chance in enumerate(belief, 1)
                 if chance
             ]

@@ -9,7 +9,7 @@ from ...proofs.core.kernel import Goal
 from ...proofs.core.ratios import Ratios
 from ...proofs.core.shape import IMPROPER, Shape
 from ...symbolic.terms import HALF, INFINITY, ONE, ZERO, Term
-from .document import Document, between, math, simplest
+from .document import Document, between, bracketed, math, simplest
 from .verdicts import MOST_WRITTEN, proved_goals
 
 NAMES = {
@@ -33,6 +33,11 @@ _FACTORS = {
     "pooled-wm": r"1/\max \mathsf{L}",
     "pooled-rwm": r"1/(2\,\mathsf{L}(1/2))",
 }
+_LOWER_BOUNDS = {
+    "Lemma 20": r"2 + 1/\lceil 1/\gamma \rceil",
+    "Lemma 23": r"2 + 1/\lceil 1/\mu \rceil",
+    "Lemma 25": r"2 + \max((1 - \mathsf{c})/(2\mathsf{c}),\ \mathsf{d}/(4 - 4\mathsf{d}))",
+}
 
 
 class Derivation:
@@ -52,13 +57,23 @@ class Derivation:
         if name in GAPS:
             yield from self._gap(name)
         elif name == "paper_lower_bound":
-            yield f"This is {self.facts.paper_bound and self.facts.paper_bound.source} of Roughgarden and Schrijvers."
+            source = self.facts.paper_bound.source if self.facts.paper_bound else ""
+            formula = (
+                f", which gives ${_LOWER_BOUNDS[source]}$" if source in _LOWER_BOUNDS and self._report == "p" else ""
+            )
+            yield f"{source} of Roughgarden and Schrijvers applies{formula}."
         elif name == "mixability":
             w = self.document.letter("w")
-            yield rf"It is $1/\sup p(1-p)\,{w}(p)$." if "curvature" in self.kernel.evidence else "The loss jumps."
+            yield (
+                rf"It is the reciprocal of the supremum of $p(1-p)\,{w}(p)$."
+                if "curvature" in self.kernel.evidence
+                else "The loss jumps."
+            )
         elif name != "worst_shift" and not self._has_scale and (ratios := self.facts.ratios):
             yield from self._scale(ratios)
         yield from self._new_evidence()
+        if name == "v1" and self.facts.ratios and self.facts.ratios.is_symmetric:
+            yield "By symmetry it is the same."
         if name in _FACTORS:
             formula = _FACTORS[name].replace(r"\rho(p)", self._report)
             yield rf"The ratio is $\mathsf{{B}}\,\mathsf{{C}}$, where $\mathsf{{C}} = {formula}$."
@@ -75,10 +90,16 @@ class Derivation:
             self._told.add("gaps")
             rows = {math(x): self.facts.shape.at(self.kernel, x) for x in (ZERO, HALF, ONE)}
             values = [
-                rf"$\mathsf{{f}}({x}) = ({', '.join(self._value((gaps.worst - loss) / gaps.scale) for loss in row[2:])})$"
+                (
+                    rf"$\mathsf{{f}}({x}) = "
+                    rf"({', '.join(self._value((gaps.worst - loss) / gaps.scale) for loss in row[2:])})$"
+                )
                 for x, row in rows.items()
             ]
-            yield rf"Rescaled to a score $\mathsf{{f}} = (\mathsf{{f}}_0, \mathsf{{f}}_1)$ from 0 to 1, the rule has {', '.join(values)}."
+            yield (
+                rf"Rescaled to a score $\mathsf{{f}} = (\mathsf{{f}}_0, \mathsf{{f}}_1)$ from 0 to 1, "
+                rf"the rule has {', '.join(values)}."
+            )
         middle = r"(\mathsf{f}_0(1/2) + \mathsf{f}_1(1/2) - 1)/2"
         definitions = {"c": r"1 - \mathsf{f}_0(1) - \mathsf{f}_1(0)", "d": r"2 - \mathsf{f}_0(0) - \mathsf{f}_1(1)"}
         yield f"It is ${definitions.get(name, middle)}$."
@@ -96,9 +117,18 @@ class Derivation:
     def _scale(self, ratios: Ratios) -> Iterator[str]:
         self._has_scale, report = True, self._report
         perfect = "r" if report == "p" else r"\rho(r)"
-        yield rf"Let ${_U}_r(p) = (\ell_r({report}) - \ell_r({perfect}))/\Lambda$, whose maximum is 1 with $\Lambda = {self._value(ratios.largest)}$."
-        yield rf"Let ${_V}_r$ be its lower convex envelope as a function of $|{report} - r|$, and ${_V}$ the lesser of the two."
+        yield (
+            rf"Let ${_U}_r(p) = (\ell_r({report}) - \ell_r({perfect}))/\Lambda$, "
+            rf"whose maximum is 1 with $\Lambda = {self._value(ratios.largest)}$."
+        )
+        yield (
+            rf"Let ${_V}_r$ be its lower convex envelope as a function of $|{report} - r|$, "
+            rf"and ${_V}$ the lesser of the two."
+        )
         yield rf"Let $\mathsf{{L}}(p) = (1-p)\,{_U}_0(p) + p\,{_U}_1(p)$."
+        yield from [rf"Where a sure and right forecaster already reports beyond $s$, take ${_V}(s) = 0$."] * (
+            report != "p"
+        )
         yield from ["By symmetry, $r = 0$ is enough."] * ratios.is_symmetric
 
     def _new_evidence(self) -> Iterator[str]:
@@ -143,31 +173,46 @@ class Derivation:
         elif topic == "theta":
             crossing = self._value(self.kernel.constant(evidence["theta"]))
             yield rf"As $\theta$ rises, $\theta/{_V}(\theta)$ never rises and $1/{_V}(1 - \theta)$ never falls."
-            yield rf"Their values at $\theta = {crossing}$ therefore bound the least of the larger, and where it is"
+            yield (
+                r"So the larger of the two is least where they cross, "
+                rf"which their values place at or beside $\theta = {crossing}$"
+            )
         elif topic == "link":
             mean = self.kernel.constant(evidence["mean"])
             for r, s in [(0, mean), (1, 1 - mean)][: 1 if ratios.is_symmetric and mean is HALF else 2]:
                 *first, last = self._support(ratios, r, s, evidence["envelopes"][r])
                 yield from (*first, f"{last}.")
-            yield rf"The two outcomes' lines add up to a constant, so ${_V}_0(s) + {_V}_1(1 - s)$ is least there, as nearly as they touch"
+            yield (
+                r"The two outcomes' lines have one slope, so their sum bounds "
+                rf"${_V}_0(s) + {_V}_1(1 - s)$ below for every $s$"
+            )
         else:
             places = [self._place(ratios.shape, site) for site in evidence["chord"]]
             mixture = f"the belief {places[0]}" if len(set(places)) == 1 else f"a mixture of {' and '.join(places)}"
-            yield rf"${_U}_0$ and ${_U}_1$ are equal for {mixture}, and $\mathsf{{L}}$ is nowhere above their common value"
+            yield (
+                rf"${_U}_0$ and ${_U}_1$ are equal for {mixture}, "
+                rf"and $\mathsf{{L}}$ is nowhere above their common value"
+            )
 
     def _peak_of(self, quantity: str, shape: Shape, evidence: Any, ceiling: Term) -> Iterator[str]:
         place, nearly = self._place(shape, evidence["site"]), "nearly " * (evidence["ceiling"] is not None)
         if ceiling is INFINITY:
-            yield f"${quantity}$ {nearly}reaches its supremum at {place}"
+            yield f"The function ${quantity}$ {nearly}has its supremum at {place}"
         else:
-            yield rf"${quantity}$ {nearly}reaches its supremum at {place}, and everywhere ${quantity} \le {self._value(ceiling)}$"
+            yield (
+                rf"The function ${quantity}$ {nearly}has its supremum at {place}, "
+                rf"and everywhere ${quantity} \le {self._value(ceiling)}$"
+            )
 
     def _support(self, ratios: Ratios, r: int, s: Term, evidence: Any) -> Iterator[str]:
         bounds, slope = envelope(self.kernel, ratios.views[r], s, evidence)
         places = list(dict.fromkeys(self._place(ratios.shape, site) for site in evidence["chord"]))
         source = f"The value at {places[0]}" if len(places) == 1 else f"The chord between {' and '.join(places)}"
         yield rf"{source} shows that ${_V}_{r}({self._value(s)}) \le {self._scaled(bounds.upper)}$."
-        rise = rf"\left({self._scaled(slope)}\right)\left({_distance(self._report, r)} - \left({self._value(s)}\right)\right)"
+        rise = (
+            rf"{bracketed(self._scaled(slope))}\,\left({_distance(self._report, r)} "
+            rf"- {bracketed(self._value(s))}\right)"
+        )
         line = self._scaled(bounds.lower) + f" + {rise}" * (slope is not ZERO)
         yield rf"Below, a line bounds it: everywhere ${_U}_{r}(p) \ge {line}$"
 

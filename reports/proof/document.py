@@ -1,7 +1,8 @@
 """A document whose paragraphs hold only our own words and `$mathematics$`, and so serve both LaTeX and Markdown."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
 from ...proofs.constant import fraction
@@ -12,7 +13,7 @@ from ...proofs.search.forms import closed_form
 from ...symbolic.bridge import to_sympy
 from ...symbolic.parameters import condition
 from ...symbolic.printer import text
-from ...symbolic.terms import Term
+from ...symbolic.terms import Term, symbol
 from ..audit_lead import in_words
 from ..audit_text import printable
 from ..tex import cut_short, escaped, typeset
@@ -40,8 +41,8 @@ class Block(NamedTuple):
 
 class Document:
     def __init__(self, taken: Iterable[str]) -> None:
-        self._taken, self._blocks, self._lemmas = set(taken), list[Block](), list[Block]()
-        self._numbers: dict[tuple[Kernel, Goal], int] = {}
+        self._taken, self._blocks, self._last_case = set(taken), list[Block](), list[Block]()
+        self._lemmas: dict[tuple[str, str], int] = {}  # numbered, by statement and method
 
     def heading(self, words: str) -> None:
         self._blocks.append(Block("heading", words))
@@ -62,20 +63,27 @@ class Document:
         return rf"\tilde{{{name}}}" if name in self._taken else name
 
     def lemma(self, statement: str, method: str) -> int:
-        self._lemmas.append(Block("paragraph", statement, f"Lemma {len(self._lemmas) + 1} ({method})."))
-        return len(self._lemmas)
+        return self._lemmas.setdefault((statement, method), len(self._lemmas) + 1)
+
+    @contextmanager
+    def case(self, label: str) -> Iterator[None]:
+        """What is written inside it is left out, if it repeats the case before."""
+        self.say(label=label)
+        start = len(self._blocks)
+        yield
+        if (written := self._blocks[start:]) == self._last_case:
+            self._blocks[start - 1 :] = [Block("paragraph", "The same.", label)]
+        self._last_case = written
 
     def cite(self, kernel: Kernel, goals: Iterable[Goal], otherwise: str = "") -> str:
         """The lemmas, in brackets. Each is stated once, at the end."""
-        for goal in (goals := list(goals)):
-            if (kernel, goal) not in self._numbers:
-                places = [between(goal.span)] * ("p" in goal.term.symbols) + [when(tuple(kernel.ranges))] * bool(
-                    kernel.ranges
-                )
-                claim = f"${breakable(math(goal.term))} {'>' if goal.strict else _AT_LEAST} 0$"
-                statement = f"For {in_words([f'${x}$' for x in places])}, {claim}." if places else f"{claim}."
-                self._numbers[kernel, goal] = self.lemma(statement, _METHODS[kernel.evidence[goal.name]["by"]])
-        numbers = [str(self._numbers[kernel, goal]) for goal in goals]
+        numbers = []
+        for goal in goals:
+            places = [between(goal.span)] if "p" in goal.term.symbols else []
+            places += [when(tuple(kernel.ranges))] if kernel.ranges else []
+            claim = f"${breakable(math(goal.term))} {'>' if goal.strict else _AT_LEAST} 0$."
+            statement = f"For {in_words([f'${x}$' for x in places])}, {claim}" if places else claim
+            numbers.append(str(self.lemma(statement, _METHODS[kernel.evidence[goal.name]["by"]])))
         return f" (Lemma{'s' * (len(numbers) > 1)} {in_words(numbers)})" if numbers else otherwise
 
     def as_latex(self) -> str:
@@ -100,7 +108,8 @@ class Document:
         return "\n\n".join(parts) + "\n"
 
     def _everything(self) -> list[Block]:
-        blocks = [*self._blocks, *[Block("heading", "Lemmas checked by machine")] * bool(self._lemmas), *self._lemmas]
+        lemmas = [Block("paragraph", claim, f"Lemma {n} ({method}).") for (claim, method), n in self._lemmas.items()]
+        blocks = [*self._blocks, *[Block("heading", "Lemmas checked by machine")] * bool(lemmas), *lemmas]
         note = "A decimal that ends in dots is cut short. The proof uses the exact number, which is in the certificate."
         return blocks + [Block("paragraph", note)] * any(r"\ldots" in each.content for each in blocks)
 
@@ -121,13 +130,24 @@ def simplest(kernel: Kernel, term: Term, span: Span = UNIT) -> str:
     return cut_short(fraction(rational(evaluate(short).mid())))
 
 
+def bracketed(formula: str) -> str:
+    """As a factor."""
+    return rf"\left({formula}\right)" if re.search(r"^-| [-+] ", formula) else formula
+
+
+def is_too_wide(formula: str) -> bool:
+    """Cases cannot be broken across lines."""
+    return "cases" in formula and _width(formula) > WIDEST - 30
+
+
 def between(span: Span) -> str:
     return f"{math(span.lower)} < p < {math(span.upper)}"
 
 
 def when(*cases: Case) -> str:
     written = math(condition(cases, [each.name for each in cases[0] if not each.table]))
-    return written.replace(r"\text{True}", r"\text{any parameters}")
+    free = [rf"{math(symbol(each.name))} \in \mathbf{{R}}" for each in cases[0]]
+    return ", ".join(free) if written == r"\text{True}" else written
 
 
 def breakable(formula: str) -> str:

@@ -12,7 +12,7 @@ from ...proofs.core.shape import NOT_APPLICABLE, STRICTLY_PROPER, Row, row_at, s
 from ...proofs.witness import apart
 from ...symbolic.terms import INFINITY, ZERO, Term, number
 from ..audit_lead import in_words
-from .document import Document, between, math, simplest
+from .document import Document, between, bracketed, math, simplest
 
 MOST_WRITTEN = 8  # pieces, jumps or listed reports
 _POSITIVE = {"pow": "a power of a positive number", "exp": "an exponential", "gamma": "a value of the gamma function"}
@@ -35,7 +35,10 @@ def write_properness(document: Document, facts: Facts, label: str) -> None:
         document.say(f"For ${between(span)}$ the losses are smooth{smooth}:", label=label * (i == 0))
         document.display(*(rf"\ell_{r}(p) = {simplest(kernel, row[2 + r], span)}" for r in (0, 1)))
         document.say(
-            rf"Differentiating gives $(1-p)\,\ell_0' + p\,\ell_1' = 0$, so $\ell_0' = p\,{w}$ and $\ell_1' = -(1-p)\,{w}$, where"
+
+                r"Differentiating gives $(1-p)\,\ell_0' + p\,\ell_1' = 0$, "
+                rf"so $\ell_0' = p\,{w}$ and $\ell_1' = -(1-p)\,{w}$, where"
+
         )
         document.display(f"{w}(p) = {math(kernel.algebra(row.weight, span).product())}.")
         document.say(*_weight_signs(document, kernel, row, span, [goal for goal in goals if goal.span == span]))
@@ -45,7 +48,10 @@ def write_properness(document: Document, facts: Facts, label: str) -> None:
     has_others = [goal for goal in goals if goal.span not in shape.spans[:MOST_WRITTEN]]
     ties = rf"Since ${w}$ vanishes on an interval, some reports tie."
     if verdict == STRICTLY_PROPER:
-        ties = rf"Since ${w}$ is analytic and not zero throughout any piece{' that is legal' * (facts.legal != UNIT)}, no other report ties."
+        ties = (
+            rf"Since ${w}$ is analytic and vanishes on no {'legal ' * (facts.legal != UNIT)}interval, "
+            r"no other report ties."
+        )
     document.say(
         rf"On the belief ${b}$, the expected loss therefore has the slope $(p - {b})\,{w}(p)$.",
         f"So it never rises as the report moves towards ${b}${document.cite(kernel, has_others)}.",
@@ -149,14 +155,17 @@ def write_lie(document: Document, facts: Facts, belief: fmpq, report: fmpq, open
     kernel, risks = facts.kernel, facts.refute(belief, report)
     chances = [math(number(x)) for x in (1 - belief, belief)]
     document.say(
-        f"{opening} believes ${chances[1]}$. Reporting that, and reporting ${math(number(report))}$, she expects to lose",
+        (
+            f"{opening} believes ${chances[1]}$. Reporting that, "
+            f"and reporting ${math(number(report))}$, she expects to lose"
+        ),
         label=label,
     )
     for x, total in (belief, risks[1]), (report, risks[0]):
         row, at = row_at(kernel, facts.loss, number(x), facts.known_cuts), math(number(x))
         general = rf"{chances[0]}\,\ell_0\left({at}\right) + {chances[1]}\,\ell_1\left({at}\right)"
         parts = [
-            rf"{chance} \cdot \left({simplest(kernel, loss)}\right)"
+            rf"{chance} \cdot {bracketed(simplest(kernel, loss))}"
             for chance, loss in zip(chances, row[2:], strict=True)
         ]
         document.display(f"{general} = {' + '.join(parts)} = {simplest(kernel, total)}")
@@ -188,7 +197,10 @@ def _flaw_in_words(facts: Facts, evidence: Any) -> tuple[str, str]:
         change = {"rise": r"the rise of $\ell_0$", "fall": r"the fall of $\ell_1$"}.get(evidence["by"])
         crossing = "So a believer at or just beside that value does better on the other side of the jump."
         return (
-            f"Across the jump at $p = {cut}$, {change or 'the change in her expected loss, for one who believes that,'}",
+            (
+                f"Across the jump at $p = {cut}$, "
+                f"{change or 'the change in her expected loss, for one who believes that,'}"
+            ),
             monotone if change else crossing,
         )
     span = facts.shape.spans[evidence["piece"]]

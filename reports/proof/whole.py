@@ -13,12 +13,13 @@ from ...symbolic.functions import negative
 from ...symbolic.legal import RANGE
 from ...symbolic.parameters import Parameter
 from ...symbolic.parser import parse
+from ...symbolic.printer import text
 from ...symbolic.rule import Rule
 from ..audit_lead import CAVEAT
 from ..tex import decimal
 from .categories import write_categories
 from .constants import NAMES, Derivation
-from .document import Document, math, when
+from .document import Document, is_too_wide, math, when
 from .verdicts import write_flaw, write_lie, write_properness
 
 _TITLES = {
@@ -65,17 +66,22 @@ def _write_setting(document: Document, audit: Audit) -> None:
             "A forecaster reports probabilities $p_i$ for the outcomes 1 to $K$, with running sums $P_i$.",
             f"The outcome $y$ has the indicators $r_i$, with running sums $R_i$. She then has this loss{negated}:",
         )
-        document.display(rf"\ell_y(p) = {math(loss)}")
     else:
         document.say(
             rf"A forecaster reports $p \in [0, 1]$. When the outcome is $r \in \{{0, 1\}}$, she has this loss{negated}:"
         )
-        document.display(rf"\ell_r(p) = {math(loss)}")
+    if is_too_wide(math(loss)):
+        document.verbatim(text(loss))
+    else:
+        document.display(rf"\ell_{'y' if rule.is_categorical else 'r'}(p) = {math(loss)}")
     document.say(
         f"Here ${when(rule.parameters)}$." if any(not each.table for each in rule.parameters) else "",
         "Its tables are given above." * any(each.table for each in rule.parameters),
         rf"Believing ${b}$, she expects to lose $(1 - {b})\,\ell_0(p) + {b}\,\ell_1(p)$." * (not rule.is_categorical),
-        "The rule is proper if no report expects to lose less than her belief, and strictly so if every other expects more.",
+        (
+            "The rule is proper if no report expects to lose less than her belief, "
+            "and strictly so if every other expects more."
+        ),
         r"Where the formula has no value at 0 or 1 it takes its limit, and $0 \cdot \infty = 0$.",
         *_legal_reports(rule),
         f"This is the standard form of a rule for decisions. {CAVEAT}" * bool(rule.original),
@@ -147,7 +153,7 @@ def _write_constants(document: Document, checker: Checker, audit: Audit) -> None
             derivations[facts] = derivations.get(facts) or Derivation(document, facts)
             own = list(derivations[facts].sentences(name))
             sentences += [f"Case ${when(facts.case)}$:"] * (is_split and bool(own)) + own
-        symbol = NAMES.get(name) or (r"\mathsf{B}\,\mathsf{C}" if name in LEARNERS else r"\text{it}")
+        symbol = NAMES.get(name) or (r"\mathsf{B}\,\mathsf{C}" if name in LEARNERS else r"\text{the bound}")
         title, result = _TITLES.get(name, f"The ratio of {name}"), f"{symbol} {_value(constant)}"
         is_tall = "cases" in result
         document.say(*sentences, "So" if is_tall else f"So ${result}$.", label=f"{title}.")

@@ -1,9 +1,11 @@
 """Arrays with an entry for each of K classes. Such an array is the term for any one entry, in the symbol `CLASS`.
 
-Python counts classes from 0, and formulas count outcomes from 1.
+Python counts classes from 0, and formulas count outcomes from 1. In a batch, a number for each forecast is either flat,
+with the shape (N,), or a `column`, with the shape (N, 1). Only a column lines up with the rows of an (N, K) array.
 """
 
 import ast
+import re
 from collections.abc import Callable
 from functools import partial
 from itertools import product
@@ -13,7 +15,7 @@ from ..categories import INDEX, K, Y, at, folded, total
 from ..functions import HOLDS, TRUE, minus, negative, over
 from ..terms import MINUS_ONE, ONE, ZERO, Term, node, substitute, subterms, symbol
 from .library import Known
-from .values import EACH, SIZE, Examples, Total, Unreadable, numeric, reduced, unlisted
+from .values import EACH, SIZE, Examples, Total, Unreadable, numeric, rational, reduced, unlisted
 
 if TYPE_CHECKING:
     from .python import Reader
@@ -32,11 +34,11 @@ def is_vector(value: object) -> bool:
 
 def summed(term: Term, index: Term = CLASS) -> Term:
     """Over the classes. An array that was cut with [:-1] leaves out the last."""
-    for part in subterms(term):
+    for part in subterms(term := _without_columns(term)):
         has_label = any(arg.symbols & {OUTCOME.name, "p", CLASS.name, ITEM.name} == {OUTCOME.name} for arg in part.args)
         if has_label and any("p" in arg.symbols and index.name in arg.symbols for arg in part.args):
             raise Unreadable("the outcome is used as if it had an entry for each class")
-    last = minus(K, ONE) if any(part.op == "but last" for part in subterms(term)) else K
+    last = minus(K, ONE) if _is_cut(term) else K
     return node("Sum", _entry(term, INDEX, index), INDEX, ONE, last)
 
 
@@ -44,9 +46,32 @@ def finished(term: Term) -> Term:
     """The formula, once everything that stood for an array is gone."""
     if term.symbols & {CLASS.name, ITEM.name}:
         raise Unreadable("it gives a number for each class, and not one for the forecast")
-    if LOGITS in (term := substitute(tidied(term), {}, _as_softmax)).symbols:
+    if LOGITS in (term := substitute(tidied(_without_columns(term)), {}, _as_softmax)).symbols:
         raise Unreadable("logits are known only through softmax, log_softmax, cross_entropy and argmax")
     return substitute(term, {OUTCOME: Y})
+
+
+def _without_columns(term: Term) -> Term:
+    return substitute(term, {}, lambda op, *args: args[0] if op == "column" else node(op, *args))
+
+
+def _shapes(term: Term) -> set[str]:
+    """Which of "flat", "column" and "rows" it is made of, in a batch. A constant has none."""
+    found: dict[Term, set[str]] = {}
+
+    def visit(part: Term) -> set[str]:
+        if part not in found:
+            if part.op == "column":
+                found[part] = {"column"} if visit(part.args[0]) else set()
+            elif part is CLASS or (part.op == "at" and CLASS in part.args):
+                found[part] = {"rows"}
+            elif part.op in ("at", "Sum") or not part.args:
+                found[part] = {"flat"} if part.symbols & {"p", "P", "r", "R", LOGITS, OUTCOME.name} else set()
+            else:
+                found[part] = set().union(*map(visit, part.args))
+        return found[part]
+
+    return visit(term)
 
 
 def tidied(term: Term) -> Term:
@@ -88,7 +113,14 @@ def place_of(index: object) -> Term:
     if (term := numeric(index)).op == "but last":
         return node("but last", place_of(term.args[0]))
     is_from_end = term.op == "num" and term.value < 0
-    return folded("add", [term, ONE, *[K] * bool(is_from_end)])
+    place = folded("add", [_without_columns(term), ONE, *[K] * bool(is_from_end)])
+    if place.op == "add" and OUTCOME in place.args:
+        raise Unreadable("a class beside the outcome may not exist, or may wrap round")
+    return place
+
+
+def _is_cut(term: Term) -> bool:
+    return any(part.op == "but last" for part in subterms(term))
 
 
 def _each(value: Term) -> Term:
@@ -111,14 +143,16 @@ class Classes:
             "softmax": self._softmax,
             "log_softmax": lambda input, *axes, **named: node("log", self._softmax(input, *axes, **named)),
             "one_hot": lambda input, num_classes=K: self._one_hot(input),
-            "eye": lambda size, **_: self._of_size(size, Known("the identity matrix")),
-            "zeros": lambda size, **_: self._of_size(size, _each(ZERO)),
-            "ones": lambda size, **_: self._of_size(size, _each(ONE)),
-            "zeros_like": lambda input, **_: _each(ZERO) if is_vector(input) else ZERO,
-            "ones_like": lambda input, **_: _each(ONE) if is_vector(input) else ONE,
-            "arange": lambda size, **_: EACH if size == SIZE else self._of_size(size, minus(CLASS, ONE)),
-            "gather": lambda input, dim, index: self._picked(input, index, dim),
-            "take_along_axis": lambda arr, indices, axis: self._picked(arr, indices, axis),
+            "eye": partial(self._made, Known("the identity matrix")),
+            "zeros": partial(self._made, _each(ZERO)),
+            "ones": partial(self._made, _each(ONE)),
+            "zeros_like": partial(self._like, ZERO),
+            "ones_like": partial(self._like, ONE),
+            "arange": lambda size, device=None, dtype=None: (
+                EACH if size == SIZE else self._of_size(size, minus(CLASS, ONE))
+            ),
+            "gather": lambda input, dim, index: self._gathered(input, index, dim),
+            "take_along_axis": lambda arr, indices, axis: self._gathered(arr, indices, axis),
             "cross_entropy": self._cross_entropy,
             "nll_loss": lambda input, target, *, reduction="mean": _batch(
                 negative(self._picked(input, target, ONE)), reduction
@@ -128,11 +162,12 @@ class Classes:
             "size": lambda input, dim=None: (
                 self._shape(input) if dim is None else self._shape(input)[int(numeric(dim).value)]
             ),
-            "unsqueeze": self._column,
-            "expand_dims": self._column,
+            "unsqueeze": lambda input, dim: self._widened(input, dim),
+            "expand_dims": lambda a, axis: self._widened(a, axis),
+            "squeeze": lambda input, axis=None, dim=None: input if is_vector(input) else self._flat(input),
         }
         self._functions |= {name: partial(self._extreme, name) for name in ("argmax", "argmin", "amax", "max", "min")}
-        self._functions |= dict.fromkeys(("view", "reshape", "flatten", "ravel"), self._column)
+        self._functions |= dict.fromkeys(("view", "reshape", "flatten", "ravel"), self._reshaped)
 
     def function(self, called: object, arguments: list[object]) -> Callable[..., object] | None:
         """Its meaning for arrays over classes, where that is not its usual one."""
@@ -169,7 +204,7 @@ class Classes:
             and ast.unparse(keys[0]) in (":", "...")
             and ast.unparse(keys[1]).endswith(("None", "newaxis"))
         ):
-            return self._column(table)
+            return self._widened(table, ONE)
         if self.is_batched or ast.unparse(keys[0]) == "...":
             rows = ast.unparse(first := keys.pop(0))
             is_picked = rows not in (":", "...") and reader.iterable(first, scope) in (EACH, Examples(EACH))
@@ -178,6 +213,8 @@ class Classes:
         if len(keys) != 1 or not is_vector(table):
             raise Unreadable("this has no entry for each class")
         if ast.unparse(keys[0]) == ":-1":
+            if _is_cut(table):
+                raise Unreadable("only the last class can be left out")
             return node("but last", table)
         return self._at(table, reader.value(keys[0], scope))
 
@@ -190,26 +227,32 @@ class Classes:
         """A library's mean or sum of a whole array runs over the classes too."""
         if isinstance(result, Total) and is_vector(result.term):
             return self._reduce(result.power, result.term)
+        if isinstance(term := result.term if isinstance(result, Total) else result, Term):
+            self.aligned(term)
         return result
+
+    def aligned(self, term: Term) -> Term:
+        if self.is_batched and "flat" in (shapes := _shapes(term)) and len(shapes) > 1:
+            raise Unreadable("it mixes the shape (N,) with (N, 1) or (N, K), which pairs each forecast with the others")
+        return term
 
     def _vector(self, input: object, axis: object) -> Term:
         allowed = _LAST_AXES if self.is_batched else (None, ZERO, MINUS_ONE)
         if not is_vector(input) or axis not in allowed:
             raise Unreadable("this must run over the classes")
-        return numeric(input)
+        self.names_axis |= axis is ONE
+        return _without_columns(self.aligned(numeric(input)))
 
     def _reduce(self, power: int, input: object, axis: object = None, dim: object = None, **kept: object) -> object:
         axis = dim if axis is None else axis
-        if not set(kept) <= {"keepdim", "keepdims"}:
-            raise TypeError
         if not is_vector(input):
-            if axis is ONE:
+            if axis is ONE or kept:
                 raise Unreadable("this has no entry for each class")
-            return reduced(input, power) if self.is_batched else input
+            return reduced(self._flat(input), power) if self.is_batched else input
         self.names_axis |= axis is not None
         whole = summed(self._vector(input, MINUS_ONE if axis is None else axis))
         found = whole if power else over(whole, whole.args[-1])
-        return Total(found, power) if self.is_batched and axis is None else found
+        return Total(found, power) if self.is_batched and axis is None else self._kept(found, **kept)
 
     def _cumsum(self, input: object, axis: object = None, dim: object = None) -> Term:
         def running(term: Term) -> Term:
@@ -222,8 +265,14 @@ class Classes:
 
         return running(tidied(self._vector(input, dim if axis is None else axis)))
 
-    def _norm(self, input: object, axis: object = None, dim: object = None) -> Term:
-        return node("sqrt", summed(node("pow", self._vector(input, dim if axis is None else axis), ONE + 1)))
+    def _norm(self, input: object, order: object = None, axis: object = None, **named: object) -> Term:
+        order, axis = named.pop("p", named.pop("ord", order)), named.pop("dim", axis)
+        vector, power = self._vector(input, axis), ONE + 1 if order is None else numeric(order)
+        if power.op != "num" or power.value < 1:
+            raise Unreadable("a norm's order must be a number, and at least 1")
+        if power is ONE + 1:
+            return self._kept(node("sqrt", summed(node("pow", vector, power))), **named)
+        return self._kept(node("pow", summed(node("pow", node("Abs", vector), power)), ONE / power), **named)
 
     def _softmax(self, input: object, axis: object = None, dim: object = None) -> Term:
         """Only of the logits themselves, which it takes to the probabilities."""
@@ -237,26 +286,34 @@ class Classes:
         if vector.op == "log" and name.startswith("arg"):
             vector = vector.args[0]
         if vector is ONE_HOT and name == "argmax":
-            return LABEL
+            return self._kept(LABEL, **kept)
         if vector is at(LOGITS, CLASS) and name in ("max", "amax") and dim is None:
-            return _TOP_LOGIT
+            return self._kept(_TOP_LOGIT, **kept)
         if vector is not at("p", CLASS) and not (vector is at(LOGITS, CLASS) and name.startswith("arg")):
             raise Unreadable(f"{name} is known only of the probabilities themselves")
         place, value = minus(node(f"arg{name[-3:]}", symbol("p")), ONE), node(name[-3:].capitalize(), symbol("p"))
+        place, value = (self._kept(each, **kept) for each in (place, value))
         return place if name.startswith("arg") else (value, place) if dim is not None and name != "amax" else value
 
     def _one_hot(self, label: object) -> Term:
         if is_vector(label):
             raise Unreadable("the label must be one class")
-        return ONE_HOT if label is LABEL else numeric(node("==", CLASS, place_of(label)))
+        if "column" in _shapes(numeric(label)):
+            raise Unreadable("the labels must be flat")
+        return ONE_HOT if label is LABEL else numeric(node("==", CLASS, self._kept(place_of(label), keepdim=ONE)))
+
+    def _gathered(self, array: object, index: object, axis: object) -> Term:
+        return self._kept(self._picked(array, self._flat(index), axis), keepdim=ONE)
 
     def _picked(self, array: object, index: object, axis: object) -> Term:
         return self._at(self._vector(array, axis), index)
 
     def _at(self, vector: Term, index: object) -> Term:
-        if is_vector(index) or numeric(index).op == "Piecewise" or any(x.op == "but last" for x in subterms(vector)):
+        if is_vector(index) or numeric(index).op == "Piecewise" or _is_cut(vector):
             raise Unreadable("the index must be one class")
-        return _entry(vector, place_of(index))
+        if "column" in _shapes(numeric(index)):
+            raise Unreadable("an index with the shape (N, 1) pairs each forecast with the others")
+        return _entry(_without_columns(self.aligned(vector)), place_of(index))
 
     def _cross_entropy(
         self, input: object, target: object, *, reduction: object = "mean", label_smoothing: object = ZERO
@@ -270,14 +327,39 @@ class Classes:
         if not (isinstance(term := unlisted(array), Term) and term.symbols):
             raise Unreadable("only the size of the batch, and the number of classes, are known")
         shape = (SIZE,) * self.is_batched + (K,) * is_vector(term)
-        if not shape or any(part.op == "but last" for part in subterms(term)):
+        if not shape or _is_cut(term) or _shapes(term) == {"column"}:
             raise Unreadable("its length is not known")
         return shape
 
-    def _column(self, input: object, *shape: object, **axis: object) -> object:
+    def _kept(self, term: Term, keepdim: object = ZERO, keepdims: object = ZERO) -> Term:
+        flags = {rational(keepdim), rational(keepdims)}
+        if not flags <= {ZERO.value, ONE.value}:
+            raise Unreadable("keepdim must be True or False")
+        return node("column", term) if ONE.value in flags and self.is_batched else term
+
+    def _flat(self, input: object) -> object:
         if is_vector(input):
             raise Unreadable("an array over the classes cannot be reshaped")
-        return input
+        return _without_columns(self.aligned(input)) if isinstance(input, Term) else input
+
+    def _widened(self, input: object, axis: object) -> Term:
+        if self.is_batched and (axis not in _LAST_AXES or "column" in _shapes(numeric(input))):
+            raise Unreadable("only a flat array can be made a column")
+        return self._kept(numeric(self._flat(input)), keepdim=ONE)
+
+    def _reshaped(self, input: object, *shape: object) -> object:
+        sizes = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
+        if sizes[:1] not in ((), (MINUS_ONE,), (SIZE,)) or sizes[1:] not in ((), (ONE,)):
+            raise Unreadable("it can be reshaped only to (N,) or (N, 1)")
+        return self._widened(self._flat(input), ONE) if sizes[1:] else self._flat(input)
+
+    def _made(self, array: object, size: object, *, dtype: object = None, device: object = None) -> object:
+        if dtype is not None and not (isinstance(dtype, Known) and re.search("float|double", dtype.path)):
+            raise Unreadable("an array must hold floats")
+        return self._of_size(size, array)
+
+    def _like(self, value: Term, input: object, **named: object) -> object:
+        return self._made(_each(value), self._shape(input), **named) if is_vector(input) else value
 
     def _of_size(self, size: object, array: object) -> object:
         if size not in (K, (K,), (SIZE, K)):

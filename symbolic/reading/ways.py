@@ -36,7 +36,7 @@ class Way(NamedTuple):
         """Decisions that are words are tried one by one, and p counts them."""
         if reader.classes:
             report = at(LOGITS if self.has_logits else "p", CLASS)
-            return finished(_number(value(report, LABEL if self.has_labels else ONE_HOT)))
+            return finished(reader.classes.aligned(_number(value(report, LABEL if self.has_labels else ONE_HOT))))
         listed = read_reports(None, None, decisions, fmpq(1))
         if not (listed and listed.are_named):
             return self._for_report(reader, value, P)

@@ -17,7 +17,7 @@ import pytest
 from propriety import InputError
 from propriety.common.files import writing
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 COMMAND = [sys.executable, "-c", "from propriety.cli.main import main; main()"]
 DAYS = ["day,Ann,Bo,won", "Mon,0.9,0.4,1", "Tue,0.8,0.5,0", "Wed,0.3,0.6,0", "Thu,0.7,0.1,1"]
 

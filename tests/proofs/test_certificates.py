@@ -21,7 +21,7 @@ from propriety.proofs.search.advisor import Search
 from propriety.symbolic.parser import parse
 from second_solver import cvc5_answers
 
-STORED = sorted(Path(__file__).with_name("stored").glob("certificate-*.json"))
+STORED = sorted((Path(__file__).parents[1] / "stored").glob("certificate-*.json"))
 
 
 @cache
@@ -244,7 +244,7 @@ def test_a_line_below_zero_cannot_pass_for_one_at_zero():
 
 def test_the_forged_theta_is_rejected_even_without_spare_evidence():
     with pytest.raises(Rejected, match="claim about theta"):
-        check(Path(__file__).with_name("stored") / "forged-theta.json")
+        check((Path(__file__).parents[1] / "stored") / "forged-theta.json")
 
 
 def test_a_spent_budget_is_undecided_and_not_a_rejection(monkeypatch):

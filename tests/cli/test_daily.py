@@ -12,7 +12,7 @@ import learner_reference as reference
 import pytest
 from propriety import State
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "stored"
 DAILY = "--state", "s.json", "--out", "out.csv"
 LONG = "--event", "id", "--expert", "who", "--forecast", "p", "--date", "on", "--resolved", "known"
 

@@ -159,7 +159,7 @@ def test_latex_sets_a_familys_formulas_as_mathematics(propriety_command):
     latex = propriety_command("bounds", "beta", "brier", "--columns", "c", "--format", "latex").out
     assert r"beta, $a>0$, $b>0$" in latex
     assert r"\frac{a + b}{\max\left(a, b\right)} - 1" in latex
-    assert r"brier & 1.00000 \\" in latex
+    assert r"brier & $1$ \\" in latex
 
 
 def test_a_table_is_the_same_with_more_workers(propriety_command):

@@ -16,7 +16,7 @@ from propriety.symbolic.parser import parse
 from propriety.symbolic.reading.floats import in_floats
 from propriety.testing import assert_proper
 
-REWARDS = Path(__file__).parents[1] / "examples" / "rewards.py"
+REWARDS = Path(__file__).parents[2] / "examples" / "rewards.py"
 HIT = "(r*p + (1 - r)*(1 - p))"
 FOCAL = f"-(1 - {HIT})^2*log({HIT})"
 

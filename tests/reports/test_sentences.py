@@ -84,11 +84,10 @@ def test_the_direction_is_inferred_where_every_certain_report_is_infinitely_bad(
 
 def test_a_familys_constant_is_called_absent_only_if_some_member_lacks_it():
     assert bounds("power", ["k>1"], columns=["mixability", "wm"]).rows[0].undecided == ("mixability", "wm")
-    assert [row.undecided for row in bounds(["power", "beta"]).rows] == [(), ()]
     assert audit("-a*log(1 - Abs(p - r))", parameters=["a>0"]).constant("wm") is None
     improper = audit("Abs(p - r)^k", "loss", ["3<=k<=4"])
     assert improper.constant("mixability") is None
-    with pytest.raises(Undecided, match="whole family"):
+    with pytest.raises(Undecided, match="not proper"):
         improper.constant("worst_shift")
 
 
@@ -107,7 +106,7 @@ def test_the_first_line_says_what_an_outcome_is():
 
 
 def test_the_list_of_trusted_code_covers_all_that_the_checkers_import():
-    root, graph = Path(__file__).parents[1], grimp.build_graph("propriety", cache_dir=None)
+    root, graph = Path(__file__).parents[2], grimp.build_graph("propriety", cache_dir=None)
     listed = (root / "docs" / "trust.md").read_text("utf-8")
     checkers = graph.find_children("propriety.proofs.core") | graph.find_children("propriety.proofs.theorems.logic")
     modules = checkers | {

@@ -153,15 +153,47 @@ def test_a_mutated_certificate_is_rejected(rule, outcomes, changes, monkeypatch)
         ("def f(p, r):\n return np.mean(np.sum(np.cumsum(p - r, axis=1)**2, axis=1))", RPS),
         ("def f(logits, target):\n return F.cross_entropy(logits, target)", "-log(p[y])"),
         ("def f(p, y):\n assert all(0 <= q <= 1 for q in p)\n return (1 - p[y])**2", "(1 - p[y])^2"),
+        ("def f(p, r):\n return (torch.norm(p - r, 1, dim=1)**2).mean()", "Sum(Abs(p[i] - r[i]))^2"),
+        (
+            "def f(p, y):\n return -(p.gather(1, y[:, None]) / p.norm(dim=1, keepdim=True)).mean()",
+            "-p[y]/sqrt(Sum(p[i]^2))",
+        ),
+        (
+            "def f(logits, labels):\n e = np.exp(logits - np.max(logits, axis=1, keepdims=True))\n"
+            " p = e / e.sum(axis=1, keepdims=True)\n return -np.log(p[np.arange(len(labels)), labels]).mean()",
+            "-log(p[y])",
+        ),
         ("def f(p, y):\n return float(np.argmax(p) != y)", "y != argmax(p)"),
     ],
 )
 def test_code_over_classes(code, formula, tmp_path):
-    (tmp_path / "loss.py").write_text(f"import math\nimport numpy as np\nimport torch.nn.functional as F\n{code}")
+    (tmp_path / "loss.py").write_text(
+        f"import math, torch\nimport numpy as np\nimport torch.nn.functional as F\n{code}"
+    )
     read, typed = audit(f"{tmp_path}/loss.py:f", outcomes=3), audit(formula, "loss", outcomes=3)
     belief, report = [Fraction(x, 10) for x in (2, 3, 5)], [Fraction(x, 10) for x in (6, 3, 1)]
     assert read.expected_loss({}, belief, report) == pytest.approx(typed.expected_loss({}, belief, report))
     assert Rule.of(f"{tmp_path}/loss.py:f").is_categorical
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "np.mean(np.take_along_axis(p, y[:, None], axis=1) / np.linalg.norm(p, axis=1))",
+        "np.mean(p[np.arange(len(y)), y] - np.sum(p**2, axis=1, keepdims=True))",
+        "np.mean(np.sum(p / p[np.arange(len(y)), y], axis=1))",
+        "np.sum((p - np.eye(len(p), k=1)[y])**2)",
+        "np.sum((p - np.eye(len(p))[y - 1])**2)",
+        "np.sum((p - np.eye(len(p))[y])[:-1][:-1]**2)",
+        "p[y] + np.sum(np.ones_like(p[:-1]))",
+        "p[y] + np.sum(np.ones(len(p), dtype=int))",
+        "p[y] / np.linalg.norm(p, 0)",
+    ],
+)
+def test_code_that_only_looks_like_a_known_rule_is_refused(result, tmp_path):
+    (tmp_path / "loss.py").write_text(f"import numpy as np\ndef f(p, y):\n return {result}")
+    with pytest.raises(InputError, match="cannot read"):
+        Rule.of(f"{tmp_path}/loss.py:f", outcomes=3)
 
 
 @pytest.mark.parametrize(

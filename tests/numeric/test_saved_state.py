@@ -9,7 +9,7 @@ import propriety
 import pytest
 from propriety import InputError, State, load_learner, run
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "stored"
 ROWS, OUTCOMES = reference.sample(1, rounds=10)[0], [0, 1, 1, 0, 1] * 2
 SETTINGS = [
     {"rule": "log"},

@@ -22,7 +22,7 @@ from propriety.testing import (
     assert_rule_conforms,
 )
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "stored"
 ROWS, OUTCOMES = reference.sample(2, rounds=8, absence=0)[0], [0, 1, 1, None, 0, 1, 0, 1]
 
 

@@ -108,6 +108,19 @@ def test_a_lower_rate_keeps_the_bound_and_a_higher_one_is_refused(rule):
         run(forecasts, outcomes, rule=rule, kappa=1.01)
 
 
+@pytest.mark.parametrize(
+    "rule", ["(y - Sum(i*p[i]))^2", "-Sum(R[i]*log(P[i]) + (1 - R[i])*log(1 - P[i]), (i, 1, K - 1))"]
+)
+def test_there_is_no_slack_on_a_ridge_or_beside_a_tiny_tail(rule):
+    rows = np.random.default_rng(0).multinomial(10, [1 / 3] * 3, (20, 2)) / 10
+    for row, prior in [*((row, [99, 1]) for row in rows), ([[0.5, 0.5, 0], [0.2, 0.3, 0.5]], [1, 1e-30])]:
+        assert run([row], [0], rule=rule, prior=prior).certificate.slack < 1e-9
+
+
+def test_a_missing_outcome_is_not_the_label_none():
+    assert run([[[0.5, 0.3, 0.2]]] * 3, ["None", None, math.nan], categories=["None", "Minor", "Major"]).rounds == 1
+
+
 def test_an_adversary_comes_close_to_the_bound():
     live = learner(rule="brier", experts=3, categories=3, compiled=False)
     for _ in range(40):
@@ -242,6 +255,13 @@ def test_every_form_of_a_file_gives_one_result(day, text, options):
 def test_a_faulty_file_is_refused_with_the_cause(day, text, options, message):
     done = day(text, "--categories", "H,D,A", *options)
     assert done.status == 2 and message in done.err, done.err
+
+
+def test_categories_may_be_numbers(day):
+    right = pytest.approx(run(*CLEAN).learner_loss)
+    marked = long_text(long_rows(outcome=lambda y, k: "" if y is None else int(y == k)))
+    assert day(marked.replace(",H,", ",1,").replace(",A,", ",0,"), *LONG).json["learner_loss"] == right
+    assert day("a -1,a 0,a 1,y / .5,.3,.2,-1", "--categories=-1,0,1").json["learner_loss"] == pytest.approx(0.38)
 
 
 def test_an_order_that_matters_is_never_guessed(day):
