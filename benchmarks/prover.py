@@ -19,10 +19,12 @@ import z3
 from propriety import audit
 from propriety.proofs.core import smt
 from propriety.symbolic.bridge import from_sympy
+from propriety.symbolic.catalogue import CATALOGUE
 from propriety.symbolic.parser import CONDITIONS, parse_expression
 from propriety.symbolic.terms import subterms
 
-CASES = json.loads((Path(__file__).parents[1] / "tests" / "rules.json").read_text("utf-8"))
+ROOT = Path(__file__).parents[1]
+CASES = json.loads((ROOT / "tests" / "rules.json").read_text("utf-8"))
 CASES = [case for case in CASES if case["properness"] != "invalid"]
 ALGEBRAIC = {"num", "sym", "add", "mul", "Abs", "Min", "Max", *CONDITIONS}
 PATIENCE = 3  # seconds for one rule
@@ -112,10 +114,17 @@ def main() -> None:
     base = process_time(sys.executable, "-c", "import sympy, z3")
     whole = {c["name"]: process_time(*command, f"--{c['kind']}", "--", c["rule"], repeats=1) for c in CASES}
     slowest = max(whole, key=lambda name: whole[name])
+    families = {name: process_time(*command, name, repeats=2) for name, entry in CATALOGUE.items() if entry.parameters}
+    family = max(families, key=lambda name: families[name])
     rows = {
         "`audit spherical`": process_time(*command, "spherical"),
         "full audit, median rule": median(whole.values()),
         f"full audit, slowest rule ({slowest})": whole[slowest],
+        "a Python function": process_time(*command, f"{ROOT}/examples/rewards.py:answer_reward", "--own-outcome"),
+        "`spherical` for every K": process_time(*command, "spherical", "--outcomes", "any"),
+        "`rps` at K = 1,000": process_time(*command, "rps", "--outcomes", "1000"),
+        "the proper members of `Abs(p - r)^k`": process_time(*command, "Abs(p - r)^k", "--param", "k>0"),
+        f"slowest family in the catalogue ({family})": families[family],
         "`theorems`": process_time(command[0], "theorems", repeats=1),
     }
     print(f"| Whole process | Time | Over importing sympy and z3 ({base:.2f} s) |\n|---|---|---|")

@@ -3,7 +3,7 @@
 A forecast is then K probabilities, and an array of forecasts has one more axis, which comes last.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, KeysView, Sequence, Set
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -36,6 +36,8 @@ class Places(np.ndarray[Any, np.dtype[np.float64]]):
 
 def read_categories(given: object) -> tuple[str, ...]:
     """Labels as given, or "0", "1", ... for a count."""
+    if isinstance(given, Set) and not isinstance(given, KeysView):
+        raise InputError("a set has no order, so give the categories as a list, in the forecasts' order")
     if isinstance(given, str) or not isinstance(given, Iterable):
         given = range(whole("categories, unless a list of labels,", given, 2, MOST_CATEGORIES))
     labels = tuple(map(_label, given))
@@ -101,7 +103,7 @@ def _read_vector(cell: Any, name: str, number: int, categories: Sequence[str]) -
         cell = [named[label] for label in categories]
     if not hasattr(cell, "__len__") and _label(cell).lower() in _MISSING:
         return None
-    if isinstance(cell, str) or not hasattr(cell, "__len__") or len(cell) != size:
+    if isinstance(cell, str | Set) or not hasattr(cell, "__len__") or len(cell) != size:
         raise InputError(f"{place}: {shown(cell)} is not {size} probabilities, one for each category")
     chances = [chance for x in cell if (chance := read_forecast(x, name, number)) is not None]
     if not chances:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from ..symbolic.rule import Rule
     from .state import State
 
+_ROUNDING = 1e-12  # A cost of delay below this is not worth a sentence.
+
 
 @dataclass(frozen=True)
 class Enclosure:
@@ -76,7 +78,7 @@ class Guarantee:
             terms += f" + a slack of {self.slack:.3g}"
             caveat = " The slack is measured, not promised."
         claim = f"Against {self.expert}, the learner's {measured} {verdict} the bound {limit:.6g} ({terms})"
-        if not self.cost_of_delay:
+        if abs(self.cost_of_delay) <= _ROUNDING * max(1, self.regret_bound):
             return f"{claim}.{caveat}"
         return (
             f"{claim} plus a cost of delay of {self.cost_of_delay:.6g}. That cost is measured, not promised: "

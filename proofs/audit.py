@@ -298,7 +298,7 @@ class Audit:
         return displayed(self, "notebook.audit_html")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Audit, (self.rule, self.tolerance, self.own_outcome)
+        return type(self), (self.rule, self.tolerance, self.own_outcome), {"is_kind_inferred": self.is_kind_inferred}
 
     def _remembered(self, name: str, derive: Callable[[Facts], T]) -> T:
         if name not in self._stakes:

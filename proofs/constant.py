@@ -136,6 +136,10 @@ def fraction(value: fmpq) -> Fraction:
     return Fraction(int(value.p), int(value.q))
 
 
+def as_fmpq(value: Fraction | int) -> fmpq:
+    return fmpq(value.numerator, value.denominator)
+
+
 def to_digits(value: Fraction | float, digits: int, rounding: str) -> str:
     """A decimal with that many significant digits, rounded as the `decimal` module's constant says."""
     if value == math.inf:

@@ -14,7 +14,7 @@ from ..symbolic.functions import TRUE
 from ..symbolic.printer import text
 from ..symbolic.rule import Rule
 from ..symbolic.terms import ZERO, P, R, node, number
-from .constant import Constant, certify, fraction
+from .constant import Constant, as_fmpq, certify, fraction
 from .core import styles, written
 from .core.facts import Facts
 from .core.kernel import UNIT
@@ -77,7 +77,7 @@ def derive_gaming(facts: Facts, kind: str, witness_belief: Fraction) -> Gaming:
         verdict, gap = near[1], fraction(near[2].value)
         beliefs = _attempt(facts, lambda: beliefs_that_lie(near[0], len(_BELIEFS))) or set()
     revealed = _attempt(facts, lambda: _revealed_belief(facts))
-    responses, seen = _responses(facts, beliefs | {fmpq(witness_belief.numerator, witness_belief.denominator)})
+    responses, seen = _responses(facts, beliefs | {as_fmpq(witness_belief)})
     return Gaming(_style(facts) if revealed else None, None, revealed, responses, seen, repair, verdict, gap)
 
 
@@ -85,11 +85,11 @@ def repaired(facts: Facts, proper: Shape, kind: str) -> Rule:
     """The rule that pays, for each belief, what this shape does."""
     formulas = []
     for span, row in zip(proper.spans, proper.pieces, strict=True):
-        zero, one = (closed_form(facts.kernel, loss if kind == "loss" else -loss, span) for loss in row[2:])
+        zero, one = (closed_form(facts.kernel, loss if kind == "loss" else -loss, span) for loss in row.losses)
         formulas.append((1 - R) * zero + R * one)
     formula, exceptions = piecewise(proper.cuts, formulas), []
     for row in written.points_missed(facts, written.written_shape(facts, text(formula), kind, proper), proper):
-        zero, one = (closed_form(facts.kernel, loss if kind == "loss" else -loss) for loss in row[2:])
+        zero, one = (closed_form(facts.kernel, loss if kind == "loss" else -loss) for loss in row.losses)
         exceptions += [node("Piecewise", zero, node("==", R, ZERO), one, TRUE), node("==", P, row.belief)]
     rule = Rule(text(node("Piecewise", *exceptions, formula, TRUE) if exceptions else formula), kind)
     written.require_repair(facts, rule.formula, kind, proper)

@@ -47,7 +47,8 @@ class Witness:
 
     def _worded(self, belief: str, report: str) -> str:
         verb = "loses" if self.kind == "loss" else "scores"
-        member = "".join(f"with {name} = {value}, " for name, value in self.parameters.items())
+        values = " and ".join(f"{name} = {value}" for name, value in self.parameters.items())
+        member = f"with {values}, " if values else ""
         lie = f"believing {belief}, reporting {report} {verb} {self.lie}"
         return f"{member}{lie} where honesty {verb} {self.honesty}"
 

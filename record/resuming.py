@@ -53,7 +53,8 @@ def merge(memory: Memory, incoming: Memory, names: Names, keep: str) -> Merged:
         later = _merged_by_key(earlier, later, keep, name)
     events = given
     if len(remembered):
-        updated, new = _updated(earlier, later, _learned_until(remembered)), given.take(is_new)
+        today = np.fmax.reduce(np.append(remembered.dates, given.dates))
+        updated, new = _updated(earlier, later, _learned_until(remembered), today), given.take(is_new)
         _refuse_hindsight(remembered, updated.above(new), incoming.clock, name)
         events = remembered.replaced(places[was_open], updated).above(new)
     places[is_new] = len(remembered) + np.arange(np.count_nonzero(is_new))
@@ -145,12 +146,13 @@ def _differs(earlier: Sparse, later: Sparse, is_whole: bool) -> Flags:
     return differs
 
 
-def _updated(earlier: Events, later: Events, learned_until: float) -> Events:
+def _updated(earlier: Events, later: Events, learned_until: float, today: float) -> Events:
     """An open event keeps the learner's latest issued forecast, unless it is to be issued again."""
     is_changed, is_open = _differs(earlier.forecasts, later.forecasts, is_whole=True), later.outcomes == PENDING
     is_moved = np.abs(later.dates - earlier.dates) > 0
     dates = np.where(np.isnan(later.dates), earlier.dates, later.dates)
-    may_know_more = dates > learned_until  # Outcomes from before its date may yet be learned.
+    # Outcomes from before its date may yet be learned, unless a later forecast shows that its date has passed.
+    may_know_more = (dates > learned_until) & (dates >= today)
     is_issued_again = is_moved | (is_open & (is_changed | may_know_more))
     return replace(later, dates=dates, tickets=blanked(earlier.tickets, is_issued_again))
 

@@ -7,12 +7,10 @@ from contextlib import suppress
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN
 from fractions import Fraction
 
-from flint import fmpq
-
 from ..common.errors import Undecided
 from ..proofs.audit import Audit
 from ..proofs.categories.audit import CategoricalAudit
-from ..proofs.constant import Constant, to_digits
+from ..proofs.constant import Constant, as_fmpq, to_digits
 from ..proofs.core.facts import Case
 from ..proofs.core.shape import IMPROPER, NOT_APPLICABLE, PROPER, STRICTLY_PROPER, UNDECIDED
 from ..proofs.witness import Witness
@@ -107,7 +105,7 @@ def _members(audit: Audit) -> Iterator[str]:
 
 def _is_in(witness: Witness | None, region: Case) -> bool:
     values = witness.parameters if witness else {}
-    return all(fmpq(*values[each.name].as_integer_ratio()) in each for each in region if each.name in values)
+    return all(as_fmpq(values[each.name]) in each for each in region if each.name in values)
 
 
 def _plainly(parameter: Parameter) -> str:

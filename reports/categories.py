@@ -6,7 +6,6 @@ from decimal import ROUND_CEILING, ROUND_FLOOR
 
 from ..common.errors import Undecided
 from ..proofs.categories.audit import CategoricalAudit
-from ..proofs.categories.core.simplex import shown
 from ..proofs.constant import ABOUT, to_digits
 from ..proofs.core.shape import IMPROPER, UNDECIDED
 
@@ -21,12 +20,8 @@ def scope(audit: CategoricalAudit) -> str:
 def lead(audit: CategoricalAudit) -> Iterator[str]:
     if audit.obligation:
         yield f"The proof stopped at a step that it could not establish: {audit.obligation}."
-    if audit.witness:
-        yield f"For example, {audit.witness}."
-    if audit.tie:
-        member = "".join(f" and {name} = {value}" for name, value in audit.tie.parameters.items())
-        pair = f"believing {shown(audit.tie.belief)}, reporting {shown(audit.tie.report)}"
-        yield f"For example, with {len(audit.tie.belief)} outcomes{member}, {pair} does just as well."
+    if example := audit.witness or audit.tie:
+        yield f"For example, {example}."
     yield from _by_size(audit)
     if audit.witness:
         brier = "Sum((p[i] - r[i])^2)" if audit.rule.kind == "loss" else "1 - Sum((p[i] - r[i])^2)"
@@ -40,7 +35,10 @@ def _by_size(audit: CategoricalAudit) -> Iterator[str]:
         yield f"It is {verdict} for K = {sizes}."
     if audit.witness and not audit.rule.outcomes and len(audit.witness.belief) > 2:
         size = len(audit.witness.belief)
-        yield f"So it fails first at K = {size}." if len(proved) == size - 2 else "No lie was found at a smaller K."
+        if len(proved) == size - 2:
+            yield f"So it fails first at K = {size}."
+        elif IMPROPER not in audit.by_size.values() and not audit.rule.is_family:
+            yield "No lie was found at a smaller K."
 
 
 def constant_lines(audit: CategoricalAudit) -> Iterator[str]:

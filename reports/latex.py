@@ -7,11 +7,11 @@ from fractions import Fraction
 
 from ..proofs.table import Row, Table
 from ..symbolic.parser import parse_expression
-from .bounds import blocks, cell
-from .tex import decimal, escaped, typeset
+from ..symbolic.rule import Rule
+from .bounds import cell
+from .tex import breaking, decimal, escaped, typeset, width
 
-_PER_BLOCK = 4  # constants that fit across an article's page, beside a rule's name
-_LONGEST_FORMULA = 40  # characters
+_PAGE, _GUTTER, _LONGEST_FORMULA, _LONGEST_NAME = 66, 3, 40, 20  # in characters, for an article's page
 _HEADS = {
     "gamma": r"$\gamma$",
     "mu": r"$\mu$",
@@ -33,18 +33,37 @@ _WITHOUT_AMSMATH = {
 
 def as_latex(table: Table, digits: int = 6, with_decimals: bool = False) -> str:
     """Single rules share tables. Each family has a list of formulas to itself."""
-    singles, parts = [row for row in table.rows if not row.rule.is_family], []
-    for columns in blocks(table.columns, _PER_BLOCK // 2 if with_decimals else _PER_BLOCK) if singles else ():
-        body = [[_label(row), *[_entry(row, name, digits, with_decimals) for name in columns]] for row in singles]
+    singles = [row for row in table.rows if not row.rule.is_family]
+    long = dict.fromkeys(_typed(row.rule) for row in table.rows if len(_typed(row.rule)) > _LONGEST_NAME)
+    aliases = {typed: f"rule {number}" for number, typed in enumerate(long, 1)}
+    parts = [rf"{{\raggedright {alias}: \texttt{{{breaking(typed)}}}\par}}" for typed, alias in aliases.items()]
+    labels = [_label(row, aliases) for row in singles]
+    entries = {name: [_entry(row, name, digits, with_decimals) for row in singles] for name in table.columns}
+    for columns in _fitting(labels, entries) if singles else ():
+        body = list(zip(labels, *(entries[name] for name in columns), strict=True))
         parts.append(_tabular("l" + "r" * len(columns), ["rule", *map(_head, columns)], body, "3ex", "[0.5ex]"))
     for row in (row for row in table.rows if row.rule.is_family):
         formulas = [[_head(name), _formula(found)] for name in table.columns if (found := cell(row, name, digits))]
         lines = [[name, formula.replace("$", r"$\displaystyle ", 1)] for name, formula in formulas]
-        parts.append(_tabular("ll", [rf"\multicolumn{{2}}{{l}}{{{_label(row)}}}"], lines, "4ex", "[2.5ex]"))
+        parts.append(_tabular("ll", [rf"\multicolumn{{2}}{{l}}{{{_label(row, aliases)}}}"], lines, "4ex", "[2.5ex]"))
     notes = ["Decimals of ratios, $B$, $C$, $c$ and shifts are rounded up, and the rest down."] * bool(singles)
     notes += ["A ? marks a constant that may apply, but is not certified."] * any(row.undecided for row in table.rows)
     parts += [rf"{{\footnotesize {' '.join(notes)}}}"] * bool(notes)
-    return "\n\n\\medskip\n".join(rf"\noindent{part}" for part in parts)
+    return "\n\n\\bigskip\n".join(rf"\noindent{part}" for part in parts)
+
+
+def _fitting(labels: list[str], entries: dict[str, list[str]]) -> list[list[str]]:
+    """The columns in groups, each of which fits across the page."""
+    room = _PAGE - max(map(width, labels)) - _GUTTER
+    groups: list[list[str]] = [[]]
+    used = 0
+    for name, column in entries.items():
+        needed = max(map(width, [_head(name), *column])) + _GUTTER
+        if groups[-1] and used + needed > room:
+            groups, used = [*groups, []], 0
+        groups[-1].append(name)
+        used += needed
+    return groups
 
 
 def _entry(row: Row, name: str, digits: int, with_decimals: bool) -> str:
@@ -74,7 +93,12 @@ def _head(name: str) -> str:
     return _HEADS.get(name, name)
 
 
-def _label(row: Row) -> str:
+def _typed(rule: Rule) -> str:
+    typed = rule.label if rule.original else rule.source.name if rule.source else " ".join(rule.formula.split())
+    return rule.name or typed
+
+
+def _label(row: Row, aliases: dict[str, str]) -> str:
     rule = row.rule
     settings = [
         f"${written}$".replace("<=", r"\le ").replace(">=", r"\ge ").replace("-oo", r"-\infty")
@@ -84,8 +108,8 @@ def _label(row: Row) -> str:
         for written in [str(each)]
     ] + ([f"$K={rule.outcomes}$" if rule.outcomes else "any $K$"] if rule.is_categorical else [])
     verdict = [] if row.properness.endswith(" proper") or row.properness == "proper" else [row.properness]
-    typed = rule.label if rule.original else rule.source.name if rule.source else " ".join(rule.formula.split())
-    return ", ".join([rule.name or rf"\texttt{{{escaped(typed)}}}", *settings, *verdict])
+    name = rule.name or aliases.get(_typed(rule)) or rf"\texttt{{{escaped(_typed(rule))}}}"
+    return ", ".join([name, *settings, *verdict])
 
 
 def _decimal(written: str, digits: int) -> str:

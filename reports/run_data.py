@@ -9,10 +9,10 @@ from typing import Any
 import mpmath
 import numpy as np
 import polars as pl
-from flint import fmpq
 
 from ..common.arrays import Floats
 from ..numeric.result import Enclosure, Number, Run
+from ..proofs.constant import as_fmpq
 from ..tables.forecasts import Forecasts
 from .comparison import Comparison
 from .run_text import Pending, beside_the_average, standings
@@ -131,5 +131,5 @@ def _in_full(number: Number, run: Run) -> str | dict[str, Any]:
     if isinstance(number, Enclosure):
         return {"lower": _in_full(number.lower, run), "upper": _in_full(number.upper, run)}
     if isinstance(number, Fraction):  # Python refuses to print an integer of more than 4,300 digits.
-        return str(fmpq(number.numerator, number.denominator))
+        return str(as_fmpq(number))
     return str(mpmath.nstr(number, run.state.settings.precision))

@@ -26,6 +26,19 @@ def escaped(text: str) -> str:
     return re.sub(r"[\\^~<>|#$%&_{}]|[^\x00-\x7f]", replacement, printable(text))
 
 
+def breaking(text: str) -> str:
+    """Escaped, with places at which a long line may break."""
+    return r"\allowbreak{}".join(map(escaped, re.findall(r".{1,12}", text)))
+
+
+def width(formula: str) -> int:
+    """In characters, roughly. Cases are set one above another."""
+    visible = re.sub(
+        r"\\(left|right|frac|operatorname|texttt|text[a-z]*|begin\{cases\}|end\{cases\})|[{}^_ $]", "", formula
+    )
+    return max(len(re.sub(r"\\[a-zA-Z]+", "xx", line)) for line in visible.split("\\\\"))
+
+
 def typeset(expression: sp.Basic, may_shorten: bool = False) -> str:
     """For math mode. If it `may_shorten`, a long fraction is a decimal that is cut short, and ends in dots."""
     return str((_Shortening if may_shorten else _Printer)({"inv_trig_style": "full"}).doprint(expression))

@@ -20,7 +20,6 @@ from .events import Cells, cells_to_keep
 from .experts import are_known, as_known, check_scale
 from .hindsight import refuse_hindsight
 from .layouts import Arranged
-from .shapes import refuse_long_as_wide, refuse_repeated_events
 from .table import Column, Table, folded, listed, not_found, quoted
 
 LEAST_BOOK = 0.5  # The inverses of real odds add up to about 1, and those of percentages to far less.
@@ -51,7 +50,7 @@ def categories_of(table: Table, choices: Choices) -> tuple[tuple[str, ...], bool
 def happened(table: Table, choices: Choices, categories: Sequence[str]) -> pl.Series:
     """Each row's, as `read_outcomes` gives them. A long table may instead mark the category that came with a 1."""
     column = table.column(choices.outcome)
-    labels = {_plain(label): float(place) for place, label in enumerate(categories)}
+    labels = _by_label(categories)
     if choices.category and _has_marks(table, choices, set(labels)):
         marks = read_outcomes(column, choices.missing, choices.void)
         places = _places(table.column(choices.category), categories).cast(pl.Float64)
@@ -92,11 +91,7 @@ def wide(
     """A column is an expert's name, and then a category."""
     groups, left_out = _groups(table, choices, categories)
     block, size = Block.read([x for group in groups.values() for x in group], len(table.rows), choices), len(categories)
-    others = [column for column, reason in left_out.items() if reason not in ("ignored", "empty")]
-    if events is None:
-        refuse_repeated_events(table, choices, others, block, outcomes)
-    elif events.n_unique() < len(events):
-        refuse_long_as_wide(table, choices, others, block)
+    layouts.refuse_wrong_shape(table, choices, left_out, block, events, outcomes)
     names, notices = list(groups), _checked(block, choices)
     given = _values(block, choices).T.reshape(len(table.rows), len(names), size)
     rows, experts = np.nonzero((given == given).any(axis=2))
@@ -151,13 +146,17 @@ def _plain(label: str) -> str:
     return text.removesuffix(".0") if text.removesuffix(".0").lstrip("-").isdigit() else text
 
 
+def _by_label(categories: Sequence[str]) -> dict[str, float]:
+    return {_plain(label): float(place) for place, label in enumerate(categories)}
+
+
 def _looked_up(cells: pl.Series, labels: dict[str, Any]) -> pl.Series:
     return pl.Series([labels.get(_plain(cell or "")) for cell in cells.cast(pl.String)], dtype=pl.Float64)
 
 
 def _places(column: Column, categories: Sequence[str]) -> pl.Series:
     spellings = column.cells.unique()
-    places = _looked_up(spellings, {_plain(label): float(place) for place, label in enumerate(categories)})
+    places = _looked_up(spellings, _by_label(categories))
     return column.cells.replace_strict(spellings, places, default=None, return_dtype=pl.Float64).cast(pl.Int64)
 
 

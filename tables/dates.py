@@ -21,7 +21,7 @@ _TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z", " %I:%M:
 _DATE_AND_TIME = r"^(\w+)[-./, ]+(\w+)[-./, ]+(\d+)(?:T|,? +|$)"
 _OFFSET = r":\d\d(\.\d+)? ?[-+](0[1-9]|1\d|00:?[1-9])"  # from UTC, and not 0
 _DATE_NAME = re.compile(r"(.*[ _.-])?(date|day|time|timestamp|datetime)")
-_FORMAT_ADVICE = "Say how --date is written, as in --date-format %d/%m/%Y or --date-format %m/%d/%Y"
+_FORMAT_ADVICE = "Say how --date is written, as in --date-format %d/%m/%Y or %m/%d/%Y, with %y for a two-digit year"
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +106,8 @@ def _in_format(column: Column, text: pl.Series, date_format: str) -> pl.Series:
             raise column.error(index, "is in another time zone than the first. Write offsets such as +01:00, with %z")
     dates = _parse(text, date_format)
     if (index := first(dates.is_null())) is not None:
-        raise column.error(index, f"does not match --date-format {date_format}")
+        hint = ". A year of two digits is %y" if _parse(text, date_format.replace("%Y", "%y"))[index] else ""
+        raise column.error(index, f"does not match --date-format {date_format}{hint}")
     return dates
 
 

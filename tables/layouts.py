@@ -36,11 +36,7 @@ def wide(
 ) -> Arranged:
     """One column an expert. Without `events`, each row is its own event."""
     block, left_out = _expert_columns(table, choices)
-    others = [column for column, reason in left_out.items() if reason not in ("ignored", "empty")]
-    if events is None:
-        refuse_repeated_events(table, choices, others, block, outcomes)
-    elif events.n_unique() < len(events):
-        refuse_long_as_wide(table, choices, others, block)
+    refuse_wrong_shape(table, choices, left_out, block, events, outcomes)
     is_known = are_known(block.columns, choices)
     notices = [*check_scale(block, choices, may_ignore=not choices.experts), *flag_notices(block, is_known)]
     if not choices.experts:
@@ -53,6 +49,21 @@ def wide(
     rows, experts = np.nonzero(is_given)
     cells = Cells(rows, events.to_numpy()[rows], experts, _values(block, choices)[experts, rows])
     return by_event(table, choices, cells, events.n_unique(), names, dates, left_out, notices)
+
+
+def refuse_wrong_shape(
+    table: Table,
+    choices: Choices,
+    left_out: dict[Column, str],
+    block: Block,
+    events: pl.Series | None,
+    outcomes: pl.Series,
+) -> None:
+    others = [column for column, reason in left_out.items() if reason not in ("ignored", "empty")]
+    if events is None:
+        refuse_repeated_events(table, choices, others, block, outcomes)
+    elif events.n_unique() < len(events):
+        refuse_long_as_wide(table, choices, others, block)
 
 
 def long(

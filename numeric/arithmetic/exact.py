@@ -12,6 +12,7 @@ import sympy as sp
 from flint import arb, fmpq
 
 from ...common.errors import Undecided
+from ...proofs.constant import as_fmpq
 from ...proofs.core.enclosure import precision
 from ...symbolic.piecewise import Pieces
 from ..result import Enclosure
@@ -98,7 +99,7 @@ class Exact:
         return precision(self.bits)
 
     def number(self, value: Fraction | int) -> Exactly:
-        return fmpq(value.numerator, value.denominator)
+        return as_fmpq(value)
 
     def constant(self, value: sp.Expr) -> Exactly:
         return constant_of(value)

@@ -16,6 +16,7 @@ from flint import fmpq
 
 from ...common.errors import InputError, Undecided
 from ...inputs.values import Row
+from ...proofs.constant import as_fmpq
 from ...proofs.exact import compare
 from ...symbolic.piecewise import Pieces, p
 from .balls import function_of, piece_of
@@ -54,7 +55,7 @@ class Values:
         return None
 
     def _value(self, pieces: Pieces, x: Fraction) -> sp.Expr:
-        point = fmpq(x.numerator, x.denominator)
+        point = as_fmpq(x)
         if isinstance(value := self._function(pieces)(point), fmpq):
             return in_sympy(value)
         i, is_on_cut = piece_of(pieces)(point)
@@ -77,7 +78,7 @@ class TieBreaker:
         self.row: Row = {}
         self.learned: list[tuple[Row, int]] = []
         self._curves, self._rate, self._followed = curves, rate, 0
-        self._rational = [fmpq(share.numerator, share.denominator) for share in prior]
+        self._rational = [as_fmpq(share) for share in prior]
         self._powers: list[Counter[sp.Expr]] = [Counter() for _ in prior]
         values = Values()
         self._value, self._sign = values.at, values.sign

@@ -132,7 +132,10 @@ def _room(settings: Settings, numbers: Arithmetic) -> Room:
     kind: type = float if numbers is FLOATS else object
     offsets: Any = np.array(list(map(numbers.constant, losses.offsets)), kind)
     return Room(
-        numbers.constant(losses.brier), numbers.constant(losses.log), offsets, *np.zeros((8, len(offsets)), kind)
+        numbers.constant(losses.brier),
+        numbers.constant(losses.log),
+        offsets,
+        *np.zeros((len(Room._fields[3:]), len(offsets)), kind),
     )
 
 

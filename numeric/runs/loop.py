@@ -25,7 +25,7 @@ class Accounts(NamedTuple):
     loss: Column
     delay: Column  # the loss of the forecasts issued, less that of those that the theorem covers
     learner_loss: Column  # of the latter, for a learner that does not keep its own regret
-    zeros: Column  # how many rounds had each outcome
+    zeros: Column  # how many rounds had the first outcome, and how many any other
     ones: Column
 
 

@@ -32,9 +32,10 @@ class VectorEngine(Engine):
         kind, size = self.game.constants.forecast.dtype, len(self.curves.offsets)
         forecasts, experts = np.array(list(row.values()), kind).reshape(-1, size), np.array(list(row), np.uint32)
         block = Sparse(np.array([0, len(row)], np.intp), experts, forecasts, len(self.settings.experts))
-        slots: list[Any] = [np.array([outcome], np.int8), np.array([issued is None]), np.zeros(1, np.intp), np.zeros(1)]
-        forecast: Any = np.array([[0] * size if issued is None else issued], kind)
-        self.play(self.entries(block, slots[0]), Steps._make([*slots, forecast]), 0, 1)
+        outcomes, issues = np.array([outcome], np.int8), np.array([issued is None])
+        forecast = np.array([[0] * size if issued is None else issued], kind)
+        places, etas = np.zeros(1, np.intp), np.zeros(1)
+        self.play(self.entries(block, outcomes), Steps._make([outcomes, issues, places, etas, forecast]), 0, 1)
         return forecast[0].tolist()
 
     def number(self, forecast: Any) -> Any:

@@ -18,7 +18,7 @@ from ...symbolic.printer import text
 from ...symbolic.rule import Rule
 from ...symbolic.terms import ZERO, P, Term
 from ..audit import Audit
-from ..constant import ABOUT, ANY_WIDTH, Constant, certify, fraction
+from ..constant import ABOUT, ANY_WIDTH, Constant, as_fmpq, certify, fraction
 from ..core.bounds import Bounds
 from ..core.branches import difference, signed
 from ..core.certificate import check_number
@@ -49,7 +49,7 @@ class VectorWitness:
 
     belief: tuple[Fraction, ...]
     report: tuple[Fraction, ...]
-    lie: str
+    lie: str  # empty in a tie
     honesty: str
     kind: str
     parameters: dict[str, Fraction] = field(default_factory=dict, hash=False)
@@ -57,8 +57,12 @@ class VectorWitness:
     def __str__(self) -> str:
         verb = "loses" if self.kind == "loss" else "scores"
         member = "".join(f" and {name} = {value}" for name, value in self.parameters.items())
-        lie = f"believing {shown(self.belief)}, reporting {shown(self.report)} {verb} {self.lie}"
-        return f"with {len(self.belief)} outcomes{member}, {lie} where honesty {verb} {self.honesty}"
+        pair = (
+            f"with {len(self.belief)} outcomes{member}, believing {shown(self.belief)}, reporting {shown(self.report)}"
+        )
+        return (
+            f"{pair} {verb} {self.lie} where honesty {verb} {self.honesty}" if self.lie else f"{pair} does just as well"
+        )
 
     def told(self, rule: Rule) -> str:
         return str(self)
@@ -87,7 +91,7 @@ class CategoricalAudit(Audit):
         self.witness: Any = None
         self.tie: VectorWitness | None = None
         self.obligation: str | None = None
-        with self.simplex(next(iter(self._planners))).working():
+        with self._first.working():
             self.properness = self._verdict()
 
     @cached_property
@@ -113,23 +117,20 @@ class CategoricalAudit(Audit):
 
     @cached_property
     def lies(self) -> dict[Case, Any]:
-        regions = self.members.regions(IMPROPER)[:_MOST_MEMBERS] if self.members else []
-        simple = {region: tuple(simple_values(each)[0] for each in region) for region in regions}
-        found = {region: CategoricalAudit(replace(self.rule, parameters=x)).witness for region, x in simple.items()}
-        values = {
-            region: {x.name: fraction(x.value) for x in simple[region] if x.name in self.members.ranged}
-            for region in regions
-            if self.members
-        }
-        return {region: replace(lie, parameters=values[region]) for region, lie in found.items() if lie}
+        found = {}
+        for region in self.members.regions(IMPROPER)[:_MOST_MEMBERS] if self.members else []:
+            member = tuple(simple_values(each)[0] for each in region)
+            if lie := CategoricalAudit(replace(self.rule, parameters=member)).witness:
+                ranged = [x for x, given in zip(member, self.rule.parameters, strict=True) if given.is_range]
+                found[region] = replace(lie, parameters={x.name: fraction(x.value) for x in ranged})
+        return found
 
     def _along_a_line(self) -> dict[Case, str]:
         """An edge if the rule is finite inside one, and otherwise from a vertex to the middle of the face opposite."""
-        size, rule = self.rule.outcomes or len(self.witness.belief if self.witness else range(SMALL)), self.rule
-        simplex, ranges = (
-            self.simplex((*rule.parameters, Parameter.fixed("K", fmpq(size)))),
-            [x for x in rule.parameters if x.is_range],
-        )
+        rule = self.rule
+        size = rule.outcomes or (len(self.witness.belief) if self.witness else SMALL)
+        simplex = self.simplex((*rule.parameters, Parameter.fixed("K", fmpq(size))))
+        ranges = [each for each in rule.parameters if each.is_range]
         for end in vertex(size, size), (fmpq(0), *[fmpq(1, size - 1)] * (size - 1)):
             with suppress(Undecided, InputError), simplex.working():
                 loss = simplex.on_segment(vertex(size, 1), end)
@@ -159,10 +160,10 @@ class CategoricalAudit(Audit):
         return False
 
     def _at(self, member: Mapping[str, Fraction], *points: Sequence[Fraction]) -> list[Any]:
-        values = {name: fmpq(*x.as_integer_ratio()) for name, x in {**member, "K": Fraction(len(points[0]))}.items()}
+        values = {name: as_fmpq(x) for name, x in {**member, "K": Fraction(len(points[0]))}.items()}
         case = [each for each in self.rule.parameters if not each.is_range]
         simplex = self.simplex((*case, *(Parameter.fixed(*each) for each in values.items())))
-        return [simplex, *(tuple(fmpq(*x.as_integer_ratio()) for x in point) for point in points)]
+        return [simplex, *(tuple(as_fmpq(x) for x in point) for point in points)]
 
     @cached_property
     def mixability_ends(self) -> Constant | None:
@@ -176,24 +177,24 @@ class CategoricalAudit(Audit):
     @property
     def parts(self) -> list[Proved]:
         """Of a single proper rule at one K."""
-        return self._plans[next(iter(self._planners))][1]
+        return self._plans[self._first.case][1]
 
     @cached_property
     def written_out(self) -> list[Term]:
         """Of a single rule at one K: the loss under each outcome, for learners."""
-        with (simplex := self.simplex(next(iter(self._planners)))).working():
+        with (simplex := self._first).working():
             return [simplex.written_out(y) for y in range(1, int(simplex.size or 0) + 1)]
 
     @property
     def perfect_losses(self) -> list[Term]:
-        with (simplex := self.simplex(next(iter(self._planners)))).working():
+        with (simplex := self._first).working():
             size = simplex.size or 0
             return [simplex.loss_at(y, vertex(size, y)) for y in range(1, size + 1)]
 
     @property
     def multiples_of_brier_and_log(self) -> list[Term]:
         """Each is 0 unless, apart from offsets, the rule is plainly that multiple of the one or the other."""
-        simplex, each = self.simplex(next(iter(self._planners))), [part.each for part in self.parts if part.each]
+        simplex, each = self._first, [part.each for part in self.parts if part.each]
         if len(each) == len(self.parts):
             with suppress(Undecided), simplex.workshop.binary(folded("add", each), []) as facts:
                 weight = smooth_weight(facts)
@@ -207,7 +208,7 @@ class CategoricalAudit(Audit):
 
     @cached_property
     def mixability_bounds(self) -> dict[Case, Bounds]:
-        """In each case of a proper rule, the closest that were proved. Raises `Undecided` if there are none."""
+        """In each case, exact bounds if any were proved, or else the first. Raises `Undecided` if there are none."""
         found = {}
         for case, (_, parts) in self._plans.items():
             with (simplex := self.simplex(case)).working():
@@ -250,8 +251,10 @@ class CategoricalAudit(Audit):
         draft["mixability"] = self._mixability if "mixability" in claims else {}
         return finished(draft, {label: kernel.evidence for label, kernel in self._workshop.kernels.items()})
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return CategoricalAudit, (self.rule,)
+    @property
+    def _first(self) -> Simplex:
+        """The only case, if it is a single rule at one K."""
+        return self.simplex(next(iter(self._planners)))
 
     @property
     def _facts(self) -> Facts:
@@ -291,7 +294,8 @@ class CategoricalAudit(Audit):
     def _strictness(self) -> str:
         """A rule is only called proper, as against strictly so, once a tie is found."""
         loose = [case for case, (_, parts) in self._plans.items() if not any(part.is_strict for part in parts)]
-        for case in islice(self._members(), 2 * _MOST_MEMBERS if loose else 0):
+        rules = [replace(self.rule, parameters=case[:-1]) for case in loose]  # The last of a case is K.
+        for case in dict.fromkeys(x for rule in rules for x in islice(self._members(rule), 2 * _MOST_MEMBERS)):
             if pair := self._finder(case).on_grid(0) or self._finder(case).by_z3(0):
                 self.tie = self._witness(case, pair)
                 return PROPER
@@ -328,7 +332,7 @@ class CategoricalAudit(Audit):
         risks = simplex.risk(belief, report), simplex.risk(belief, belief)
         ranged = [each.name for each in self.rule.parameters if each.is_range]
         values = {each.name: fraction(each.value) for each in case if each.name in ranged}
-        lie, honesty = apart(simplex.kernel, *risks, kind) if simplex.advantage(belief, report) else ("as much", "too")
+        lie, honesty = apart(simplex.kernel, *risks, kind) if simplex.advantage(belief, report) else ("", "")
         return VectorWitness(tuple(map(fraction, belief)), tuple(map(fraction, report)), lie, honesty, kind, values)
 
     def _inferred_kind(self, rule: Rule) -> str:

@@ -140,7 +140,7 @@ class Facts:
         """Every pair of losses that a forecaster can choose, if they are finitely many, as when reports are rounded."""
         if self.listed or any("p" in row.loss0.symbols | row.loss1.symbols for row in self.shape.pieces):
             return self.listed
-        return list({row[2:]: row for row in (*self.shape.points, *self.shape.pieces)}.values())
+        return list({row.losses: row for row in (*self.shape.points, *self.shape.pieces)}.values())
 
     @cached_property
     def best(self) -> Shape:

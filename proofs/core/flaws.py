@@ -12,7 +12,7 @@ from .branches import limit, side_of_infinity, signed
 from .kernel import UNIT, Goal, Kernel
 from .shape import Shape, steps
 
-MUST_VANISH, MUST_NOT_BE_NEGATIVE = ("drift", "balance"), ("weight", "rise", "fall")
+MUST_VANISH = "drift", "balance"  # The other quantities must not be negative.
 
 
 def measure(kernel: Kernel, shape: Shape, evidence: Any) -> Term:

@@ -34,6 +34,10 @@ class Row(NamedTuple):
         return Row(1 - self.belief, 1 - self.report, self.loss1, self.loss0)
 
     @property
+    def losses(self) -> tuple[Term, Term]:
+        return self.loss0, self.loss1
+
+    @property
     def weight(self) -> Term:
         """Schervish's w, which is ℓ₀′ − ℓ₁′ if the rule is proper."""
         return derivative(self.loss0 - self.loss1)

@@ -22,7 +22,9 @@ from .members import Member, along, known, usual
 from .numerics import simplest_between
 from .solving import solve
 
-_NEAR = 1e-25
+_NEAR, _LONGEST_NUMBER = 1e-25, 30  # A longer number is taken to be an approximation.
+# Places in `along`: the middle, near each end, and well out on a range with no upper end.
+_MIDDLE, _LOW, _HIGH, _FAR = slice(4, 6), slice(2), slice(-2, None), slice(-5, -3)
 
 
 class _Differs(Exception):
@@ -143,7 +145,7 @@ class Generaliser:
         """One that has each member's value: a hint, or the first member's own number if that is short."""
         members = [self._members[i] for i in which] or self._members
         values = [self._kernels[0].constant(each) for each in written]
-        for candidate in [*hints, *values[: len(written[0]) < 30]]:
+        for candidate in [*hints, values[0]] if len(written[0]) < _LONGEST_NUMBER else hints:
             with suppress(Undecided):
                 gaps = [evaluate(candidate, known(x)) - evaluate(y) for x, y in zip(members, values, strict=True)]
                 if all(abs(gap) < arb(_NEAR) for gap in gaps):
@@ -157,10 +159,10 @@ def _few_members(kernel: Kernel) -> list[Member]:
     def simple(low: fmpq, high: fmpq) -> fmpq:
         return simplest_between((3 * low + 2 * high) / 5, (2 * low + 3 * high) / 5)
 
-    middle = dict(zip(usual(kernel), (simple(*along(each)[4:6]) for each in kernel.ranges), strict=True))
+    middle = dict(zip(usual(kernel), (simple(*along(each)[_MIDDLE]) for each in kernel.ranges), strict=True))
     ends = [
         middle | {name: simple(*pair)}
         for name, each in zip(middle, kernel.ranges, strict=True)
-        for pair in (along(each)[:2], along(each)[-2:] if each.upper is not None else along(each)[-5:-3])
+        for pair in (along(each)[_LOW], along(each)[_FAR if each.upper is None else _HIGH])
     ]
     return [middle, *ends]

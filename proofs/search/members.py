@@ -57,11 +57,13 @@ def changes(kernel: Kernel, state: Callable[[Member], object]) -> list[tuple[str
             break
         name, states = symbol(each.name), [(member, x) for member in line if (x := state(member)) is not None]
         for (left, before), (right, after) in pairwise(states):
+            if before == after:
+                continue
             low, high = left[name], right[name]
-            for _ in range(_HALVINGS if before != after else 0):
+            for _ in range(_HALVINGS):
                 middle = (low + high) / 2
                 low, high = (middle, high) if state({**left, name: middle}) == before else (low, middle)
-            found += [(each.name, x) for x in _cuts_at(low) if x in each] if before != after else []
+            found += [(each.name, x) for x in _cuts_at(low) if x in each]
     return found
 
 

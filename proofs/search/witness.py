@@ -155,9 +155,9 @@ class _Search:
             for row, low, high in zip(self.shape.pieces, self.cuts, self.cuts[1:], strict=False):
                 if low < point < high:
                     known = {P: point}
-                    return [evaluate(loss, known) for loss in row[2:]]
+                    return [evaluate(loss, known) for loss in row.losses]
         try:
             row = row_at(self.kernel, self.loss, number(report), self.known_cuts)
         except Unproved:
             return [arb.nan()] * 2
-        return [ball(loss) for loss in row[2:]]
+        return [ball(loss) for loss in row.losses]

@@ -3,13 +3,12 @@
 from contextlib import nullcontext
 from typing import Any
 
-from ...proofs.categories.core.certificate import cases_of, member_of
+from ...proofs.categories.core.certificate import cases_of, member_of, workshop_for
 from ...proofs.categories.core.parts import CHANCE, POWER_SUM, Proved, split
 from ...proofs.categories.core.proof import mixability, prove_part
-from ...proofs.categories.core.simplex import Point, Simplex, Workshop
+from ...proofs.categories.core.simplex import Point, Simplex
 from ...proofs.categories.core.slopes import OTHER, kernel_for_slopes
-from ...proofs.core import effort
-from ...proofs.core.certificate import Stored, read_rational
+from ...proofs.core.certificate import read_rational
 from ...proofs.core.facts import case_label
 from ...symbolic.categories import at, folded
 from ...symbolic.rule import Rule
@@ -25,7 +24,7 @@ _BOUNDARY = (
 
 
 def write_categories(document: Document, rule: Rule, data: dict[str, Any]) -> None:
-    workshop = Workshop(lambda label: Stored(data["evidence"].get(label, {})), effort.CHECKER_MARGIN)
+    workshop = workshop_for(data)
     claims, label = data["claims"], "Proof."
     proved = [] if "witness" in claims else [Simplex(rule, case, workshop) for case in cases_of(rule)]
     parts = {}
@@ -54,95 +53,105 @@ def _write_parts(document: Document, simplex: Simplex, plan: list[Any], label: s
             document.say(f"Take the summands ${math(part)}$.", label=f"{label * (count == 1)} Part {count}.".strip())
         simplex.workshop.used.clear()
         found.append(prove_part(simplex, evidence))
-        _write_part(document, simplex, evidence, found[-1], label * (len(plan) == 1))
+        _WRITERS[evidence["by"]](document, simplex, evidence, found[-1], label if len(plan) == 1 else "")
     if len(plan) > 1:
         document.say("Each part is proper and bounded below, so their sum is proper. One strict part makes it strict.")
     return found
 
 
-def _write_part(document: Document, simplex: Simplex, evidence: Any, part: Proved, label: str) -> None:
-    by, binary, w = evidence["by"], list(dict.fromkeys(simplex.workshop.used)), document.letter("w")
-    strictly = "strictly proper" if part.is_strict else "proper"
-    if by in ("sum", "merged"):
-        x, shift = (
-            ("P", "R") if evidence.get("vector") == "P" else ("p", "r"),
-            simplex.kernel.constant(evidence["shift"]),
-        )
-        added = f" Since $\\sum_i p_i = 1$, we may first add ${math(shift * at('p', symbol('i')))}$ to each." * (
-            shift is not ZERO
-        )
-        document.say(
-            (
-                f"The loss is a sum over $i$ of binary losses in ${x[0]}_i$ and "
-                f"${x[1]}_i$.{added} Below, $p$ is one ${x[0]}_i$."
-            ),
-            label=label,
-        )
-    if by == "binary":
-        document.say("With two outcomes it is a binary rule. Below, $p$ is $p_2$, and $r$ is $r_2$.", label=label)
-    if by in ("sum", "binary"):
-        for facts in binary[:MOST_WRITTEN]:
-            with facts.working():
-                write_properness(document, facts, "")
-        others = "The other summands were checked in the same way." * (len(binary) > MOST_WRITTEN)
-        fixed = "The strictly proper ones fix the whole report." * part.is_strict
-        document.say(others, *["A sum of proper losses is proper.", fixed] * (by == "sum") or [f"So it is {strictly}."])
-    elif by == "merged":
-        with (facts := binary[0]).working():
-            weight = simplest(facts.kernel, facts.shape.pieces[0].weight)
-            cited = document.cite(facts.kernel, proved_goals(facts.kernel), " (checked by machine)")
-        document.say(
-            f"Honesty is stationary for each, with the weight ${w}(p) = {weight}$.",
-            rf"Here $p\,{w}(p)$ never rises, and ${w}(p) + {w}(1-p) \ge 0${cited}.",
-            (
-                r"Along $\delta$ with $\sum_i \delta_i = 0$, the second derivative "
-                rf"of the expected loss is $\sum_i {w}(p_i)\,\delta_i^2$."
-            ),
-            (
-                r"Only a $p_1 > 1/2$ can have a negative weight. By the Cauchy-Schwarz "
-                rf"inequality the other terms add at least ${w}(1-p_1)\,\delta_1^2$."
-            ),
-            f"So it is {strictly}.",
-        )
-    elif by == "slopes" and part.slope:
-        names = {CHANCE: at("p", symbol("i")), OTHER: at("p", symbol("j")), POWER_SUM: symbol("Sigma")}
-        cited = " (checked by machine, with z3 or enclosures)" * bool(proved_goals(kernel_for_slopes(simplex)))
-        document.say(
-            (
-                r"The loss depends only on $p_y$ and on one sum of powers, $\Sigma$. "
-                r"Extend it to all $x > 0$ by $\ell(x/\sum_j x_j)$. On the simplex, for $i \ne j$,"
-            ),
-            label=label,
-        )
-        document.display(rf"\partial \ell_i/\partial x_j = {math(substitute(part.slope, names))}.")
-        document.say(
-            f"That is symmetric in $i$ and $j$, and {'positive' if part.is_strict else 'never negative'}{cited}.",
-            r"So honesty is stationary, and along $\delta$ the expected loss has the second derivative",
-            r"$\sum_{i<j} (\partial \ell_i/\partial x_j)\,p_i\,p_j\,(\delta_i/p_i - \delta_j/p_j)^2 \ge 0$.",
-            _BOUNDARY,
-        )
-    elif by == "hessian":
-        definite = "definite inside every face" if part.is_strict else "semidefinite"
-        claim = (
-            f"With {simplex.size} outcomes, the second derivative of the expected "
-            f"loss at an honest report is positive {definite}."
-        )
-        lemma = document.lemma(claim, "by exact elimination, with the signs checked by z3 or by enclosures")
-        document.say(
-            r"Inside the simplex $\sum_y p_y\,\nabla \ell_y(p) = 0$, so honesty is stationary.",
-            f"By Lemma {lemma}, the expected loss then never falls along a line away from the belief.",
-            _BOUNDARY,
-            label=label,
-        )
-    else:
-        result = "no other report does as well as honesty" if part.is_strict else "no report beats honesty"
-        lemma = document.lemma(
-            f"With {simplex.size} outcomes, on the closed simplex, {result} under those summands.", "decided by z3"
-        )
-        document.say(
-            f"The loss is polynomial in pieces, so the definition is a sentence of real arithmetic (Lemma {lemma}).",
-            label=label,
-        )
+def _as_sum(simplex: Simplex, evidence: Any) -> str:
+    chance, hit = ("P", "R") if evidence.get("vector") == "P" else ("p", "r")
+    words = f"The loss is a sum over $i$ of binary losses in ${chance}_i$ and ${hit}_i$."
+    if (shift := simplex.kernel.constant(evidence["shift"])) is not ZERO:
+        words += rf" Since $\sum_i p_i = 1$, we may first add ${math(shift * at('p', symbol('i')))}$ to each."
+    return f"{words} Below, $p$ is one ${chance}_i$."
+
+
+def _write_binary(document: Document, simplex: Simplex, evidence: Any, part: Proved, label: str) -> None:
+    document.say("With two outcomes it is a binary rule. Below, $p$ is $p_2$, and $r$ is $r_2$.", label=label)
+    with (facts := simplex.workshop.used[0]).working():
+        write_properness(document, facts, "")
+
+
+def _write_sum(document: Document, simplex: Simplex, evidence: Any, part: Proved, label: str) -> None:
+    document.say(_as_sum(simplex, evidence), label=label)
+    summands = list(dict.fromkeys(simplex.workshop.used))
+    for facts in summands[:MOST_WRITTEN]:
+        with facts.working():
+            write_properness(document, facts, "")
+    document.say(
+        "The other summands were checked in the same way." if len(summands) > MOST_WRITTEN else "",
+        "A sum of proper losses is proper.",
+        "The strictly proper ones fix the whole report." if part.is_strict else "",
+    )
+
+
+def _write_merged(document: Document, simplex: Simplex, evidence: Any, part: Proved, label: str) -> None:
+    w = document.letter("w")
+    with (facts := simplex.workshop.used[0]).working():
+        weight = simplest(facts.kernel, facts.shape.pieces[0].weight)
+        cited = document.cite(facts.kernel, proved_goals(facts.kernel), " (checked by machine)")
+    document.say(
+        _as_sum(simplex, evidence),
+        f"Honesty is stationary for each, with the weight ${w}(p) = {weight}$.",
+        rf"Here $p\,{w}(p)$ never rises, and ${w}(p) + {w}(1-p) \ge 0${cited}.",
+        r"Along $\delta$ with $\sum_i \delta_i = 0$, the second derivative of the expected loss is",
+        rf"$\sum_i {w}(p_i)\,\delta_i^2$. Only a $p_1 > 1/2$ can have a negative weight.",
+        rf"By the Cauchy-Schwarz inequality the other terms add at least ${w}(1-p_1)\,\delta_1^2$.",
+        "So it is strictly proper." if part.is_strict else "So it is proper.",
+        label=label,
+    )
+
+
+def _write_slopes(document: Document, simplex: Simplex, evidence: Any, part: Proved, label: str) -> None:
+    names = {CHANCE: at("p", symbol("i")), OTHER: at("p", symbol("j")), POWER_SUM: symbol("Sigma")}
+    cited = " (checked by machine, with z3 or enclosures)" if proved_goals(kernel_for_slopes(simplex)) else ""
+    document.say(
+        r"The loss depends only on $p_y$ and on one sum of powers, $\Sigma$.",
+        r"Extend it to all $x > 0$ by $\ell(x/\sum_j x_j)$. On the simplex, for $i \ne j$,",
+        label=label,
+    )
+    document.display(rf"\partial \ell_i/\partial x_j = {math(substitute(part.slope or ZERO, names))}.")
+    document.say(
+        f"That is symmetric in $i$ and $j$, and {'positive' if part.is_strict else 'never negative'}{cited}.",
+        r"So honesty is stationary, and along $\delta$ the expected loss has the second derivative",
+        r"$\sum_{i<j} (\partial \ell_i/\partial x_j)\,p_i\,p_j\,(\delta_i/p_i - \delta_j/p_j)^2 \ge 0$.",
+        _BOUNDARY,
+    )
+
+
+def _write_hessian(document: Document, simplex: Simplex, evidence: Any, part: Proved, label: str) -> None:
+    definite = "definite inside every face" if part.is_strict else "semidefinite"
+    subject = "the second derivative of the expected loss at an honest report"
+    claim = f"With {simplex.size} outcomes, {subject} is positive {definite}."
+    lemma = document.lemma(claim, "by exact elimination, with the signs checked by z3 or by enclosures")
+    document.say(
+        r"Inside the simplex $\sum_y p_y\,\nabla \ell_y(p) = 0$, so honesty is stationary.",
+        f"By Lemma {lemma}, the expected loss then never falls along a line away from the belief.",
+        _BOUNDARY,
+        label=label,
+    )
+
+
+def _write_query(document: Document, simplex: Simplex, evidence: Any, part: Proved, label: str) -> None:
+    result = "no other report does as well as honesty" if part.is_strict else "no report beats honesty"
+    claim = f"With {simplex.size} outcomes, on the closed simplex, {result} under those summands."
+    document.say(
+        "The loss is polynomial in pieces, so the definition is a sentence of real arithmetic",
+        f"(Lemma {document.lemma(claim, 'decided by z3')}).",
+        label=label,
+    )
+
+
+_WRITERS = {
+    "binary": _write_binary,
+    "sum": _write_sum,
+    "merged": _write_merged,
+    "slopes": _write_slopes,
+    "hessian": _write_hessian,
+    "z3": _write_query,
+    "z3, strictly": _write_query,
+}
 
 
 def _write_pair(document: Document, simplex: Simplex, claim: Any, name: str, label: str) -> None:
@@ -186,6 +195,9 @@ def _write_mixability(document: Document, simplex: Simplex, parts: list[Proved],
             *derivation.sentences("mixability"),
             label=f"Case ${when(simplex.case)}$." * is_case,
         )
+    if bounds.upper is ZERO:
+        document.say(r"So $\kappa^* = 0$.")
+        return
     value = simplest(simplex.kernel, bounds.lower)
     if evidence["lower"] == "parts":
         method = r"$1/\kappa^*$ is at most the sum of the parts' values, each bounded by its binary rules"

@@ -92,7 +92,7 @@ class Derivation:
             values = [
                 (
                     rf"$\mathsf{{f}}({x}) = "
-                    rf"({', '.join(self._value((gaps.worst - loss) / gaps.scale) for loss in row[2:])})$"
+                    rf"({', '.join(self._value((gaps.worst - loss) / gaps.scale) for loss in row.losses)})$"
                 )
                 for x, row in rows.items()
             ]
@@ -111,6 +111,8 @@ class Derivation:
             shape = self.facts.selfish[0]
             for span, row in list(zip(shape.spans, shape.pieces, strict=True))[:MOST_WRITTEN]:
                 yield f"For ${between(span)}$ it is ${math(row.report)}$."
+            points = [rf"$\rho({math(row.belief)}) = {math(row.report)}$" for row in shape.points[:MOST_WRITTEN]]
+            yield f"At their ends, take {', '.join(points)}."
             claim = r"The loss $\ell_r(\rho(p))$ is proper, and no report that $\rho$ leaves out does better."
             yield f"No report beats it (Lemma {self.document.lemma(claim, 'checked as for a proper rule')})."
 
@@ -126,10 +128,10 @@ class Derivation:
             rf"and ${_V}$ the lesser of the two."
         )
         yield rf"Let $\mathsf{{L}}(p) = (1-p)\,{_U}_0(p) + p\,{_U}_1(p)$."
-        yield from [rf"Where a sure and right forecaster already reports beyond $s$, take ${_V}(s) = 0$."] * (
-            report != "p"
-        )
-        yield from ["By symmetry, $r = 0$ is enough."] * ratios.is_symmetric
+        if report != "p":
+            yield rf"Where a sure and right forecaster already reports beyond $s$, take ${_V}(s) = 0$."
+        if ratios.is_symmetric:
+            yield "By symmetry, $r = 0$ is enough."
 
     def _new_evidence(self) -> Iterator[str]:
         goals, waiting = {goal.name: goal for goal in proved_goals(self.kernel)}, list[Goal]()

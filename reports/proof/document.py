@@ -16,7 +16,7 @@ from ...symbolic.printer import text
 from ...symbolic.terms import Term, symbol
 from ..audit_lead import in_words
 from ..audit_text import printable
-from ..tex import cut_short, escaped, typeset
+from ..tex import breaking, cut_short, typeset, width
 
 WIDEST, LONGEST, LONGEST_NUMBER = 95, 900, 60  # characters that show in a line, in one formula, and in a constant
 _METHODS = {
@@ -24,6 +24,8 @@ _METHODS = {
     "enclosures": "checked by interval enclosures",
     "slopes": "by the sign of its derivative",
 }
+_AT_LEAST = r"\ge"
+_CUT_SHORT = "A decimal that ends in dots is cut short. The proof uses the exact number, which is in the certificate."
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[a4paper,margin=25mm]{geometry}
 \usepackage{amsmath}
@@ -53,7 +55,7 @@ class Document:
     def display(self, *formulas: str) -> None:
         """Side by side if they fit."""
         together = r", \qquad ".join(formulas)
-        self._blocks += [Block("display", x) for x in ([together] if _width(together) <= WIDEST else formulas)]
+        self._blocks += [Block("display", x) for x in ([together] if width(together) <= WIDEST else formulas)]
 
     def verbatim(self, typed: str) -> None:
         self._blocks.append(Block("verbatim", printable(" ".join(typed.split()))))
@@ -84,6 +86,7 @@ class Document:
             claim = f"${breakable(math(goal.term))} {'>' if goal.strict else _AT_LEAST} 0$."
             statement = f"For {in_words([f'${x}$' for x in places])}, {claim}" if places else claim
             numbers.append(str(self.lemma(statement, _METHODS[kernel.evidence[goal.name]["by"]])))
+        numbers = list(dict.fromkeys(numbers))
         return f" (Lemma{'s' * (len(numbers) > 1)} {in_words(numbers)})" if numbers else otherwise
 
     def as_latex(self) -> str:
@@ -91,9 +94,8 @@ class Document:
             if block.kind == "heading":
                 return rf"\subsection*{{{block.content}}}"
             if block.kind == "verbatim":
-                spaced = r"\allowbreak{}".join(map(escaped, re.findall(r".{1,12}", block.content)))
-                return rf"{{\raggedright\ttfamily {spaced}\par}}"
-            if block.kind == "display" and _width(block.content) > WIDEST:
+                return rf"{{\raggedright\ttfamily {breaking(block.content)}\par}}"
+            if block.kind == "display" and width(block.content) > WIDEST:
                 return rf"\begin{{quote}}\raggedright $\displaystyle {breakable(block.content)}$\end{{quote}}"
             if block.kind == "display":
                 return rf"\[ {block.content} \]"
@@ -108,18 +110,16 @@ class Document:
         return "\n\n".join(parts) + "\n"
 
     def _everything(self) -> list[Block]:
-        lemmas = [Block("paragraph", claim, f"Lemma {n} ({method}).") for (claim, method), n in self._lemmas.items()]
-        blocks = [*self._blocks, *[Block("heading", "Lemmas checked by machine")] * bool(lemmas), *lemmas]
-        note = "A decimal that ends in dots is cut short. The proof uses the exact number, which is in the certificate."
-        return blocks + [Block("paragraph", note)] * any(r"\ldots" in each.content for each in blocks)
-
-
-_AT_LEAST = r"\ge"
+        blocks = [*self._blocks, Block("heading", "Lemmas checked by machine")] if self._lemmas else list(self._blocks)
+        blocks += [Block("paragraph", claim, f"Lemma {n} ({method}).") for (claim, method), n in self._lemmas.items()]
+        if any(r"\ldots" in each.content for each in blocks):
+            blocks.append(Block("paragraph", _CUT_SHORT))
+        return blocks
 
 
 def math(term: Term) -> str:
     written = typeset(to_sympy(term), may_shorten=True)
-    return written if _width(written) <= LONGEST else r"\text{(a long formula: see the certificate)}"
+    return written if width(written) <= LONGEST else r"\text{(a long formula: see the certificate)}"
 
 
 def simplest(kernel: Kernel, term: Term, span: Span = UNIT) -> str:
@@ -137,7 +137,7 @@ def bracketed(formula: str) -> str:
 
 def is_too_wide(formula: str) -> bool:
     """Cases cannot be broken across lines."""
-    return "cases" in formula and _width(formula) > WIDEST - 30
+    return "cases" in formula and width(formula) > WIDEST - 30
 
 
 def between(span: Span) -> str:
@@ -152,10 +152,4 @@ def when(*cases: Case) -> str:
 
 def breakable(formula: str) -> str:
     """TeX never breaks a line inside brackets that stretch."""
-    return re.sub(r"\\(left|right)(?=[()])", "", formula) if _width(formula) > WIDEST // 2 else formula
-
-
-def _width(formula: str) -> int:
-    """Roughly. Cases are set one above another."""
-    visible = re.sub(r"\\(left|right|frac|operatorname|text|begin\{cases\}|end\{cases\})|[{}^_ ]", "", formula)
-    return max(len(re.sub(r"\\[a-zA-Z]+", "xx", line)) for line in visible.split("\\\\"))
+    return re.sub(r"\\(left|right)(?=[()])", "", formula) if width(formula) > WIDEST // 2 else formula

@@ -10,7 +10,7 @@ from ...proofs.core.facts import Facts
 from ...proofs.core.kernel import UNIT, Goal, Kernel, Span
 from ...proofs.core.shape import NOT_APPLICABLE, STRICTLY_PROPER, Row, row_at, steps
 from ...proofs.witness import apart
-from ...symbolic.terms import INFINITY, ZERO, Term, number
+from ...symbolic.terms import INFINITY, ZERO, Term, mul, number
 from ..audit_lead import in_words
 from .document import Document, between, bracketed, math, simplest
 
@@ -33,12 +33,10 @@ def write_properness(document: Document, facts: Facts, label: str) -> None:
     for i, (span, row) in enumerate(list(zip(shape.spans, shape.pieces, strict=True))[:MOST_WRITTEN]):
         smooth = document.cite(kernel, for_domain if i == 0 else [])
         document.say(f"For ${between(span)}$ the losses are smooth{smooth}:", label=label * (i == 0))
-        document.display(*(rf"\ell_{r}(p) = {simplest(kernel, row[2 + r], span)}" for r in (0, 1)))
+        document.display(*(rf"\ell_{r}(p) = {simplest(kernel, row.losses[r], span)}" for r in (0, 1)))
         document.say(
-
-                r"Differentiating gives $(1-p)\,\ell_0' + p\,\ell_1' = 0$, "
-                rf"so $\ell_0' = p\,{w}$ and $\ell_1' = -(1-p)\,{w}$, where"
-
+            r"Differentiating gives $(1-p)\,\ell_0' + p\,\ell_1' = 0$, "
+            rf"so $\ell_0' = p\,{w}$ and $\ell_1' = -(1-p)\,{w}$, where"
         )
         document.display(f"{w}(p) = {math(kernel.algebra(row.weight, span).product())}.")
         document.say(*_weight_signs(document, kernel, row, span, [goal for goal in goals if goal.span == span]))
@@ -62,8 +60,11 @@ def write_properness(document: Document, facts: Facts, label: str) -> None:
 def _weight_signs(document: Document, kernel: Kernel, row: Row, span: Span, goals: list[Goal]) -> Iterator[str]:
     scale, factors = kernel.algebra(row.weight, span).factors()
     signs = [(factor, count, kernel.known_sign(factor, span)) for factor, count in factors if factor.symbols]
-    if not scale or not signs:
-        yield "That is not negative." if not scale else "That is positive."
+    constant = mul(number(scale), *[factor**count for factor, count in factors if not factor.symbols])
+    side = {1: "positive", -1: "negative"}.get(kernel.known_sign(constant) or 0, "not negative")
+    checked = "" if constant.op == "num" else " (checked by interval enclosures)"
+    if not signs:
+        yield f"That is {side}{checked}."
     elif any(sign is None and count % 2 for _, count, sign in signs):
         yield f"That is never negative{document.cite(kernel, goals, ' (checked by machine)')}."
     else:
@@ -74,6 +75,8 @@ def _weight_signs(document: Document, kernel: Kernel, row: Row, span: Span, goal
             f"The factor{'s' * (len(each) > 1)} {in_words(each)} {'are' if len(each) > 1 else 'is'} {reason}."
             for reason, each in reasons.items()
         )
+        if checked or scale < 0:
+            yield f"The constant factor is {side}{checked}."
         yield rf"So ${document.letter('w')} \ge 0$."
 
 
@@ -166,7 +169,7 @@ def write_lie(document: Document, facts: Facts, belief: fmpq, report: fmpq, open
         general = rf"{chances[0]}\,\ell_0\left({at}\right) + {chances[1]}\,\ell_1\left({at}\right)"
         parts = [
             rf"{chance} \cdot {bracketed(simplest(kernel, loss))}"
-            for chance, loss in zip(chances, row[2:], strict=True)
+            for chance, loss in zip(chances, row.losses, strict=True)
         ]
         document.display(f"{general} = {' + '.join(parts)} = {simplest(kernel, total)}")
     document.say(by_how_much(document, kernel, *risks))

@@ -6,7 +6,7 @@ from ...common.errors import Undecided
 from ...proofs.audit import Audit
 from ...proofs.constant import Constant
 from ...proofs.core.certificate import Checker, read_rational, read_rule
-from ...proofs.core.facts import Facts, case_label
+from ...proofs.core.facts import Case, Facts, case_label
 from ...proofs.core.ratios import LEARNERS
 from ...proofs.core.shape import IMPROPER, NOT_APPLICABLE, PROPER, STRICTLY_PROPER, UNDECIDED
 from ...symbolic.functions import negative
@@ -15,7 +15,7 @@ from ...symbolic.parameters import Parameter
 from ...symbolic.parser import parse
 from ...symbolic.printer import text
 from ...symbolic.rule import Rule
-from ..audit_lead import CAVEAT
+from ..audit_lead import CAVEAT, in_words
 from ..tex import decimal
 from .categories import write_categories
 from .constants import NAMES, Derivation
@@ -107,14 +107,11 @@ def _theorem(audit: Audit) -> list[str]:
         return [
             f"{'Every member' if rule.is_family else 'The rule'} is {verdict}{scope}{loosely * (verdict == PROPER)}."
         ]
+    scope = f" with {len(audit.witness.to_json()['belief'])} outcomes" if rule.is_categorical and audit.witness else ""
     sentences = [f"{'Not every member is' if rule.is_family else 'The rule is not'} proper{scope}."]
-    for verdicts, word in (
-        ((PROPER, STRICTLY_PROPER), "proper"),
-        ((IMPROPER,), "improper"),
-        ((UNDECIDED,), "not settled here"),
-    ):
-        if not rule.is_categorical and audit.members and audit.members.regions(*verdicts):
-            sentences.append(f"It is {word} when ${when(*audit.members.regions(*verdicts))}$.")
+    for each in (STRICTLY_PROPER, PROPER, IMPROPER, UNDECIDED) if not rule.is_categorical else ():
+        if audit.members and (regions := audit.members.regions(each)):
+            sentences.append(f"It is {'not settled here' if each == UNDECIDED else each} when ${when(*regions)}$.")
     return sentences
 
 
@@ -148,21 +145,37 @@ def _write_constants(document: Document, checker: Checker, audit: Audit) -> None
     if certified:
         document.heading("Constants")
     for name, constant in certified.items():
-        sentences, is_split = [], sum(1 for _ in checker.cases(name)) > 1
+        by_case = {}
         for facts in checker.cases(name):
             derivations[facts] = derivations.get(facts) or Derivation(document, facts)
-            own = list(derivations[facts].sentences(name))
-            sentences += [f"Case ${when(facts.case)}$:"] * (is_split and bool(own)) + own
+            by_case[facts.case] = list(derivations[facts].sentences(name))
+        sentences = _together(by_case)
         symbol = NAMES.get(name) or (r"\mathsf{B}\,\mathsf{C}" if name in LEARNERS else r"\text{the bound}")
-        title, result = _TITLES.get(name, f"The ratio of {name}"), f"{symbol} {_value(constant)}"
+        title, result = _title(name), f"{symbol} {_value(constant)}"
         is_tall = "cases" in result
         document.say(*sentences, "So" if is_tall else f"So ${result}$.", label=f"{title}.")
         if is_tall:
             document.display(result)
     if audit.undecided:
         document.say(
-            f"These may apply, but are not certified: {', '.join(x.replace('_', ' ') for x in audit.undecided)}."
+            f"These may apply, but are not certified: {in_words([_title(name).lower() for name in audit.undecided])}."
         )
+
+
+def _title(name: str) -> str:
+    return _TITLES.get(name, f"The ratio of {name}")
+
+
+def _together(by_case: dict[Case, list[str]]) -> list[str]:
+    """A last sentence that all the cases share is said once."""
+    if len(by_case) == 1:
+        return next(iter(by_case.values()))
+    endings = {tuple(own[-1:]) for own in by_case.values()}
+    shared, sentences = list(endings.pop()) if len(endings) == 1 else [], []
+    for case, own in by_case.items():
+        if rest := own[: len(own) - len(shared)]:
+            sentences += [f"Case ${when(case)}$:", *rest]
+    return [*sentences, *(f"In every case: {each}" for each in shared)]
 
 
 def _value(constant: Constant) -> str:

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable
 
-from ..functions import DEFINITIONS, HOLDS
-from ..terms import INFINITY, PI, P, R, Term, node, substitute
+from ..functions import HOLDS, in_primitives
+from ..terms import INFINITY, PI, P, R, Term
 
 _OPERATIONS: dict[str, Callable[..., float]] = {
     **{
@@ -24,15 +24,8 @@ _OPERATIONS: dict[str, Callable[..., float]] = {
 
 def in_floats(formula: Term) -> Callable[[float, int], float]:
     """NaN where it has no value. This avoids sympy, which takes minutes over a condition that itself has branches."""
-    primitive = _in_primitives(formula)
+    primitive = in_primitives(formula)
     return lambda p, r: _value(primitive, {P: p, R: r, PI: math.pi, INFINITY: math.inf})
-
-
-def _in_primitives(term: Term) -> Term:
-    def make(op: str, *args: Term) -> Term:
-        return _in_primitives(DEFINITIONS[op](*args)) if op in DEFINITIONS else node(op, *args)
-
-    return substitute(term, {}, make)
 
 
 def _value(term: Term, known: dict[Term, float]) -> float:

@@ -7,14 +7,15 @@ from itertools import pairwise
 from flint import fmpq
 
 from ...common.errors import InputError
-from ..categories import INDEX, at, folded, total
-from ..functions import HOLDS, TRUE, minus
+from ..categories import INDEX, K, at, folded, total
+from ..functions import FALSE, HOLDS, TRUE, minus
 from ..legal import DECISIONS, LIST, LOGIT, Reports, Scale, between, listed
 from ..parser import parse
-from ..terms import ONE, ZERO, P, R, Term, build, derivative, node, substitute, subterms
-from .values import EXAMPLE, Unreadable
+from ..terms import ONE, ZERO, P, R, Term, build, derivative, node, number, substitute, subterms
+from .values import EXAMPLE, OUTCOME, Unreadable
 
 _FAR = fmpq(10**9)  # stands for an infinite logit
+_SIZES_TRIED = 2, 3, 4, 10, 100  # A guard on the label must refuse no class at any of these.
 
 
 class Guards:
@@ -65,6 +66,9 @@ class Guards:
 def is_harmless(guard: Term) -> bool:
     """With K outcomes: whether it only refuses what is not a probability, or not an outcome."""
     guard = substitute(guard, {total(at("p", INDEX)): ONE}, _plainly)
+    if "p" not in guard.symbols and OUTCOME.name in guard.symbols:
+        labels = [{K: number(size), OUTCOME: number(y + 1)} for size in _SIZES_TRIED for y in range(size)]
+        return all(substitute(guard, values, _plainly) is FALSE for values in labels)
     if "p" not in guard.symbols:
         return guard is not TRUE
     chances = {part: P for part in subterms(guard) if part.op == "at" and part.args[0].name == "p"}

@@ -100,7 +100,10 @@ def _reduction(power: int) -> Callable[..., object]:
 
 
 def _torch_loss(loss: Term, weight: object, reduction: object) -> object:
-    loss = loss if weight is None else node("mul", numeric(weight), loss)
+    return with_reduction(loss if weight is None else node("mul", numeric(weight), loss), reduction)
+
+
+def with_reduction(loss: Term, reduction: object) -> object:
     if reduction not in ("none", "mean", "sum"):
         raise Unreadable("the reduction must be 'none', 'mean' or 'sum'")
     return loss if reduction == "none" else Total(loss, int(reduction == "sum"))

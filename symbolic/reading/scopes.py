@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from numbers import Rational, Real
 from types import FunctionType, ModuleType
 from typing import Protocol
@@ -235,6 +235,8 @@ def from_python(value: object) -> object:
         return _live_function(value.__func__, _live_instance(value.__self__))
     if isinstance(inspect.getattr_static(type(value), "__call__", None), FunctionType):
         return _live_instance(value)
+    if isinstance(value, partial):
+        raise Unreadable("a partial is not known. Give the function itself, and its arguments as parameters=")
     raise Unreadable(f"a {type(value).__name__} is not known")
 
 

@@ -46,6 +46,7 @@ class EmptyList:
 
 
 RAISES = object()  # what a function gives where it raises an exception
+OUTCOME = symbol("the outcome")  # with K outcomes
 EXAMPLE = {P: symbol("one report"), R: symbol("one outcome")}  # stand for those inside a loop over the batch
 EACH = object()  # the place of any one example in the batch
 SIZE = Total(ONE, 1)  # of the batch
@@ -224,4 +225,4 @@ def _total(value: object) -> Total:
 
 
 def _varies(term: Term) -> bool:
-    return bool(term.symbols & {"p", "r", "the outcome", *(each.name for each in EXAMPLE.values())})
+    return bool(term.symbols & {"p", "r", OUTCOME.name, *(each.name for each in EXAMPLE.values())})

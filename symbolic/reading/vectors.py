@@ -14,15 +14,14 @@ from typing import TYPE_CHECKING
 from ..categories import INDEX, K, Y, at, folded, total
 from ..functions import HOLDS, TRUE, minus, negative, over
 from ..terms import MINUS_ONE, ONE, ZERO, Term, node, substitute, subterms, symbol
-from .library import Known
-from .values import EACH, SIZE, Examples, Total, Unreadable, numeric, rational, reduced, unlisted
+from .library import Known, with_reduction
+from .values import EACH, OUTCOME, SIZE, Examples, Total, Unreadable, numeric, rational, reduced, unlisted
 
 if TYPE_CHECKING:
     from .python import Reader
     from .scopes import Scope
 
 CLASS, ITEM, LOGITS = symbol("the class"), symbol("this class"), "the logits"  # ITEM is for the inside of a loop
-OUTCOME = symbol("the outcome")
 LABEL, ONE_HOT = folded("add", [OUTCOME, MINUS_ONE]), at("r", CLASS)
 _TOP_LOGIT = node("Max", symbol(LOGITS))
 _LAST_AXES = (ONE, MINUS_ONE)
@@ -32,14 +31,14 @@ def is_vector(value: object) -> bool:
     return isinstance(value, Term) and CLASS.name in value.symbols
 
 
-def summed(term: Term, index: Term = CLASS) -> Term:
+def summed(term: Term) -> Term:
     """Over the classes. An array that was cut with [:-1] leaves out the last."""
     for part in subterms(term := _without_columns(term)):
         has_label = any(arg.symbols & {OUTCOME.name, "p", CLASS.name, ITEM.name} == {OUTCOME.name} for arg in part.args)
-        if has_label and any("p" in arg.symbols and index.name in arg.symbols for arg in part.args):
+        if has_label and any("p" in arg.symbols and CLASS.name in arg.symbols for arg in part.args):
             raise Unreadable("the outcome is used as if it had an entry for each class")
     last = minus(K, ONE) if _is_cut(term) else K
-    return node("Sum", _entry(term, INDEX, index), INDEX, ONE, last)
+    return node("Sum", _entry(term, INDEX), INDEX, ONE, last)
 
 
 def finished(term: Term) -> Term:
@@ -101,19 +100,19 @@ def _as_softmax(op: str, *args: Term) -> Term:
     return node(op, *args)
 
 
-def _entry(term: Term, place: Term, index: Term = CLASS) -> Term:
+def _entry(term: Term, place: Term) -> Term:
     def make(op: str, *args: Term) -> Term:
         is_marker = op == "each" or (op == "but last" and not args[0].symbols & {CLASS.name, ITEM.name})
         return args[0] if is_marker else folded(op, args) if op == "add" else node(op, *args)
 
-    return substitute(term, {index: place}, make)
+    return substitute(term, {CLASS: place}, make)
 
 
 def place_of(index: object) -> Term:
     if (term := numeric(index)).op == "but last":
         return node("but last", place_of(term.args[0]))
     is_from_end = term.op == "num" and term.value < 0
-    place = folded("add", [_without_columns(term), ONE, *[K] * bool(is_from_end)])
+    place = folded("add", [_without_columns(term), ONE, K if is_from_end else ZERO])
     if place.op == "add" and OUTCOME in place.args:
         raise Unreadable("a class beside the outcome may not exist, or may wrap round")
     return place
@@ -154,7 +153,7 @@ class Classes:
             "gather": lambda input, dim, index: self._gathered(input, index, dim),
             "take_along_axis": lambda arr, indices, axis: self._gathered(arr, indices, axis),
             "cross_entropy": self._cross_entropy,
-            "nll_loss": lambda input, target, *, reduction="mean": _batch(
+            "nll_loss": lambda input, target, *, reduction="mean": with_reduction(
                 negative(self._picked(input, target, ONE)), reduction
             ),
             "dot": lambda a, b: self._reduce(1, node("mul", self._vector(a, ZERO), self._vector(b, ZERO))),
@@ -181,6 +180,8 @@ class Classes:
             return None
         if library == "builtins" and name != "len" and name in self._functions and self.is_batched:
             raise Unreadable(f"{name} would run over the batch")
+        if path == "builtins.sum" and len(arguments) > 1:
+            raise Unreadable("a sum over the classes cannot have a start")
         return self._functions.get(name)
 
     def attribute(self, owner: object, name: str) -> object:
@@ -321,7 +322,7 @@ class Classes:
         logs, share = node("log", self._softmax(input, MINUS_ONE)), numeric(label_smoothing)
         hit = summed(node("mul", numeric(target), logs)) if is_vector(target) else self._at(logs, target)
         smoothed = node("add", node("mul", minus(ONE, share), hit), node("mul", share, over(summed(logs), K)))
-        return _batch(negative(hit if share is ZERO else smoothed), reduction)
+        return with_reduction(negative(hit if share is ZERO else smoothed), reduction)
 
     def _shape(self, array: object) -> tuple[object, ...]:
         if not (isinstance(term := unlisted(array), Term) and term.symbols):
@@ -365,9 +366,3 @@ class Classes:
         if size not in (K, (K,), (SIZE, K)):
             raise Unreadable("its size must be taken from the forecast, so that it is the number of classes")
         return array
-
-
-def _batch(loss: Term, reduction: object) -> object:
-    if reduction not in ("none", "mean", "sum"):
-        raise Unreadable("the reduction must be 'none', 'mean' or 'sum'")
-    return loss if reduction == "none" else Total(loss, int(reduction == "sum"))

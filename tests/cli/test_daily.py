@@ -293,3 +293,10 @@ def test_a_version_1_state_and_its_log_carry_on(day):
     assert [float(row["prediction"]) for row in logged()] == pytest.approx(right)
     assert before[0].items() <= logged()[0].items()
     assert day("k,a,b,y / t,.9,.2,1", "--event", "k", *DAILY).json["rounds"] == len(logged()) == 4
+
+
+def test_an_outcome_that_comes_late_does_not_rewrite_a_past_forecast(day):
+    options = "--event", "k", "--date", "on", *DAILY
+    issued = day("k,on,a,b,y / p,1,.9,.2, / q,2,.8,.3,", *options).json["pending"][1]["prediction"]
+    old, new = day("k,on,a,b,y / p,1,.9,.2,1 / q,2,.8,.3, / r,3,.8,.3,", *options).json["pending"]
+    assert old["prediction"] == issued < new["prediction"]

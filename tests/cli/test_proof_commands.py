@@ -151,7 +151,7 @@ def test_a_formula_stays_text_in_every_format(propriety_command):
         propriety_command("bounds", *arguments, form).out for form in ("csv", "latex", "markdown")
     )
     assert "'-a_b*" in csv_text
-    assert r"-a\_b*(p-r)\textasciicircum{}2*(p\textless{}2 \& p\textgreater{}-1)" in latex
+    assert r"-a\_b*(p-r)\textasciicircum{}2*(p\textless{}2 \& p\textgreater{}-1)" in latex.replace(r"\allowbreak{}", "")
     assert r"-a\_b\*(p-r)^2\*(p\<2 \& p\>-1)" in markdown
 
 

@@ -175,6 +175,7 @@ def test_rounded_probabilities_are_scaled():
         ([[[0.5, 0.3, 0.2]]], [0], {"categories": [1, 2, 3]}, "not one of the categories"),
         ([[[0.5, 0.3, 0.2]]], [0], {"categories": "HDA"}, "list of labels"),
         ([[[0.5, 0.3, 0.2]]], [0], {"categories": 4}, "for 4 categories"),
+        ([[[0.5, 0.3, 0.2]]], ["H"], {"categories": set("HDA")}, "no order"),
         ([[[0.5, 0.3, 0.2]]], [0], {"learner": "wm"}, "two outcomes only"),
         ([[[0.5, 0.3, 0.2]]], [0], {"second_guessers": {"a": "p"}}, "two outcomes only"),
         ([[[0.5, 0.3, 0.2]]], [0], {"arithmetic": "exact"}, "mpmath"),

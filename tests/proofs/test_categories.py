@@ -67,6 +67,12 @@ def test_mixability_for_every_k(name, formula):
     assert audit(name, outcomes=5).constant("mixability").exact == right.subs(size, 5)
 
 
+def test_a_range_that_includes_zero():
+    assert audit(f"k*{BRIER}", "loss", "k>=0", outcomes=3).properness == PROPER
+    assert audit(f"k*{BRIER} - log(p[y])", "loss", "k>=-1").properness == STRICT
+    assert "No lie was found" not in str(audit("(1 - k)*(1 - p[y])^2", "loss", "k=0..1.01"))
+
+
 def test_tables_and_ranges_of_parameters():
     assert audit("pseudo-spherical", outcomes="any").properness == STRICT
     weighted = "Sum(w[i]*(p[i] - r[i])^2)"
@@ -188,6 +194,7 @@ def test_code_over_classes(code, formula, tmp_path):
         "p[y] + np.sum(np.ones_like(p[:-1]))",
         "p[y] + np.sum(np.ones(len(p), dtype=int))",
         "p[y] / np.linalg.norm(p, 0)",
+        "sum(p**2, -1) - 2*p[y]",
     ],
 )
 def test_code_that_only_looks_like_a_known_rule_is_refused(result, tmp_path):
@@ -209,6 +216,14 @@ def test_code_that_only_looks_like_a_known_rule_is_refused(result, tmp_path):
 def test_bad_rules(rule, options, message):
     with pytest.raises(InputError, match=message):
         audit(rule, "loss", **options)
+
+
+def test_a_guard_may_refuse_only_what_is_not_a_class(tmp_path):
+    code = "def {}(p, y):\n assert {} <= y < len(p)\n return -math.log(p[y])\n"
+    (tmp_path / "loss.py").write_text("import math\n" + code.format("f", 0) + code.format("g", 1))
+    assert audit(f"{tmp_path}/loss.py:f", outcomes=3).properness == STRICT
+    with pytest.raises(InputError, match="raises an exception"):
+        audit(f"{tmp_path}/loss.py:g", outcomes=3)
 
 
 def test_what_stays_binary_says_so(propriety_command):

@@ -19,7 +19,7 @@ HOSTILE = ["γ*my_w*b*(p - r)^2*(p<2 & p>-1)", "--param", "γ>0", "--param", "my
         ("spherical", {}, ["(decided by z3).** For $0 < p < 1$, $2 p^{2} - 2 p + 1 > 0$", "interval enclosures"]),
         ("ln2", {}, [r"At $p = \frac{1}{2}$, $\ell$ jumps", "is indifferent", "no other report ties"]),
         ("absolute", {}, [r"= \frac{4}{9}", r"The second is less by $\frac{1}{9}$", "a best report"]),
-        ("Abs(p - r)^k", {"parameters": "k>0"}, ["It is proper when $k = 2$", "Case $k > 2$", "a little"]),
+        ("Abs(p - r)^k", {"parameters": "k>0"}, ["It is strictly proper when $k = 2$", "Case $k > 2$", "a little"]),
         ("rps", {}, ["binary losses in $P_i$ and $R_i$", "The same.", r"\kappa^* = \frac{2}{K - 1}"]),
         ("spherical", {"outcomes": "any"}, ["symmetric in $i$ and $j$"]),
         ("y != argmax(p)", {"outcomes": 3}, ["(decided by z3)", "These are equal"]),

@@ -45,7 +45,12 @@ _FORM = {
 def cases_of(rule: Rule) -> Iterator[Case]:
     """Cases that together cover every member of a family, at every K that the rule is claimed for."""
     sizes = [Parameter.fixed("K", fmpq(rule.outcomes))] if rule.outcomes else EVERY_SIZE.split(())
-    return ((*case, size) for case in cases(rule, {}) for size in sizes)
+    at_zero = {each.name: [fmpq(0)] for each in rule.parameters}  # A part's sign may decide how it is proved.
+    return ((*case, size) for case in cases(rule, at_zero) for size in sizes)
+
+
+def workshop_for(data: dict[str, Any]) -> Workshop:
+    return Workshop(lambda label: Stored(data["evidence"].get(label, {})), effort.CHECKER_MARGIN)
 
 
 def check_categories(data: dict[str, Any]) -> tuple[Checked, dict[str, dict[str, object]]]:
@@ -54,7 +59,7 @@ def check_categories(data: dict[str, Any]) -> tuple[Checked, dict[str, dict[str,
     rule, claims = read_rule(data["rule"]), data["claims"]
     if not rule.is_categorical:
         raise Rejected("the rule is not over K outcomes")
-    workshop = Workshop(lambda label: Stored(data["evidence"].get(label, {})), effort.CHECKER_MARGIN)
+    workshop = workshop_for(data)
     verdict, is_proper = claims["properness"], claims["properness"] in (PROPER, STRICTLY_PROPER)
     if ("witness" in claims, "tie" in claims) != (verdict == IMPROPER, verdict == PROPER):
         raise Rejected("a witness goes with the verdict 'improper', a tie with 'proper', and neither with any other")

@@ -108,7 +108,8 @@ class Simplex:
             if (loss := apply(kernel, "add", parts, UNIT)) is -INFINITY:
                 raise Undefined("it is infinitely good")
         except Undefined as reason:
-            raise Undefined(f"the formula has no value at p = {shown(point)} when y = {outcome}: {reason}") from None
+            place = f"at p = {shown(point)} when y = {outcome}, with {case_label(self.case)}"
+            raise Undefined(f"the formula has no value {place}: {reason}") from None
         return loss
 
     def _value(self, kernel: Kernel, part: Term, values: Mapping[Term, Term]) -> Term:

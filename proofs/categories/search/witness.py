@@ -11,6 +11,7 @@ from flint import arb, fmpq
 from ....common.errors import InputError, Undecided
 from ....symbolic.printer import text
 from ....symbolic.rule import Rule
+from ...constant import as_fmpq
 from ...core import smt
 from ...core.enclosure import TOP, precision
 from ...search.numerics import ball, rounded, simplest_between
@@ -61,7 +62,7 @@ class Finder:
         for start, end in segments:
             with suppress(Undecided, InputError):
                 if found := verdict_on(Rule(text(self.simplex.on_segment(start, end)), "loss")).witness:
-                    shares = (fmpq(*x.as_integer_ratio()) for x in (found.belief, found.report))
+                    shares = (as_fmpq(x) for x in (found.belief, found.report))
                     if pair := self._best(
                         [(_between(start, end, next(shares)), _between(start, end, next(shares)))], 1
                     ):
@@ -140,6 +141,7 @@ class Finder:
             guesses = [[-x for x in drift]] if any(abs(x) > _TINY for x in drift) else []
             guesses += _negative_directions([[column[-1] - x for x in column[:-1]] for column in columns])
             guesses = [guess for guess in guesses if all(x.is_finite() for x in guess)]
+            # Adding 2 makes each share positive, and its rounding absolute.
             shares = [[rounded(x / max(abs(x.mid()) for x in guess) + 2, 9) - 2 for x in guess] for guess in guesses]
         for guess, width in product(shares, (fmpq(1, 20), fmpq(1, 10**3), fmpq(1, 10**7))):
             yield along([simplest_between(x + 2 - width, x + 2 + width) - 2 for x in guess])
