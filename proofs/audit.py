@@ -117,8 +117,10 @@ class Audit:
             return None
         if self.is_proper or self.rule.reports:
             return regions.Members({self.rule.parameters: self.properness if self.is_proper else UNDECIDED})
-        found = regions.solve(self._family).verdicts
-        return regions.Members({x: UNDECIDED if y == IMPROPER and not self.witness else y for x, y in found.items()})
+        found = regions.solve(self._family)
+        if self.witness:
+            return found
+        return replace(found, verdicts={case: UNDECIDED if x == IMPROPER else x for case, x in found.verdicts.items()})
 
     @property
     def proper_for(self) -> "sp.Basic | None":

@@ -7,9 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 from ..common.errors import InputError, Undecided
 from ..common.files import read_json
+from ..symbolic.printer import text
 from ..symbolic.rule import Original, Rule
 from .core import written
-from .core.certificate import DECISIONS, FORMAT, VERSION, Checked, Derive, check_binary, check_certificate, derived
+from .core.certificate import (
+    DECISIONS,
+    FORMAT,
+    SHIFTED,
+    VERSION,
+    Checked,
+    Derive,
+    check_binary,
+    check_certificate,
+    derived,
+)
 from .core.facts import Facts, case_label
 from .core.fields import Rejected
 from .family import Family
@@ -31,8 +42,11 @@ TRUSTED_FOR_K_OUTCOMES = "the arguments over the simplex in docs/categories.md, 
 def certificate_of(audit: "Audit", family: Family) -> dict[str, Any]:
     claims: dict[str, Any] = {"properness": audit.properness}
     claims |= {"witness": audit.witness.to_json()} if audit.witness else {}
-    if audit.members and "members" in family.splits:
-        claims["members"] = {case_label(case): verdict for case, verdict in audit.members.verdicts.items()}
+    members, shifted = audit.members, audit.members and audit.members.shifted
+    if members and "members" in (shifted or family).splits:
+        claims["members"] = {case_label(case): verdict for case, verdict in members.verdicts.items()}
+    if members and members.boundary:
+        claims["boundary"] = {"parameter": members.boundary.name, "value": text(members.boundary.value)}
     claims |= {"symmetry": audit.symmetry} if audit.symmetry else {}
     for group, found in (("constants", audit.constants() | audit.factors()), ("ratios", audit.ratios())):
         claims[group] = {name: each.to_json() for name, each in found.items() if each}
@@ -44,10 +58,12 @@ def certificate_of(audit: "Audit", family: Family) -> dict[str, Any]:
     claims |= stakes_json(audit, is_claim=True)
     splits = {
         claim: {name: list(map(str, cuts)) for name, cuts in by_name.items()}
-        for claim, by_name in family.splits.items()
+        for claim, by_name in (family.splits | (shifted.splits if shifted else {})).items()
         if by_name
     }
     evidence = {case_label(facts.case): facts.kernel.evidence for facts in family.made}
+    if shifted:
+        evidence |= {SHIFTED + case_label(facts.case): facts.kernel.evidence for facts in shifted.made}
     if original := audit.rule.original:
         claims["standard_form_of"] = {"rule": original.rule.to_json(), "lower": original.lower, "upper": original.upper}
         evidence[DECISIONS] = _standard_form_evidence(audit.rule, original)

@@ -8,35 +8,66 @@ from itertools import islice, product
 from flint import fmpq
 
 from ..common.errors import InputError, Undecided
-from ..symbolic.parameters import condition, merged
+from ..symbolic.functions import TRUE
+from ..symbolic.parameters import in_range, joined, merged
 from ..symbolic.terms import Term
 from .core.facts import Case, Facts, cases
+from .core.flaws import Boundary
 from .core.shape import IMPROPER, UNDECIDED
 from .family import Family, simple_values, turning_values
-from .search.flaws import turning_points
+from .search.flaws import propose_boundaries, turning_points
 from .witness import Witness, refute
 
-_ROUNDS, _MOST_CASES, _MOST_LIES = 5, 60, 4
+_ROUNDS, _MOST_CASES, _MOST_LIES, _MOST_BOUNDARIES = 5, 60, 4, 2
 
 
 @dataclass(frozen=True)
 class Members:
-    """The verdict on each of some cases that cover a family. "improper" means that every member of the case is."""
+    """The verdict on each of some cases that cover a family. "improper" means that every member of the case is.
+
+    With a `boundary`, the cases are those of the `shifted` family, and reach beyond the parameters that were `given`.
+    """
 
     verdicts: dict[Case, str]
+    boundary: Boundary | None = None
+    shifted: Family | None = None
+    given: Case = ()
 
     def regions(self, *verdicts: str) -> list[Case]:
         return merged([case for case, verdict in self.verdicts.items() if verdict in verdicts])
 
     def where(self, *verdicts: str) -> Term:
-        return condition(self.regions(*verdicts), self.ranged)
+        return joined("or", [joined("and", self.tests(region)) for region in self.regions(*verdicts)])
 
-    @property
-    def ranged(self) -> set[str]:
-        return {each.name for case in self.verdicts for each in case if each.is_range}
+    def tests(self, region: Case) -> list[Term]:
+        ranged = {each.name for case in self.verdicts for each in case if each.is_range}
+        found = []
+        for place, each in enumerate(region):
+            if self.boundary and each.name == self.boundary.name:
+                found += [*self.boundary.tests(each), in_range(self.given[place])]
+            elif each.name in ranged:
+                found.append(in_range(each))
+        return [test for test in found if test is not TRUE]
 
 
 def solve(family: Family) -> Members:
+    """Across a boundary that depends on other parameters, if that settles everything, and otherwise in boxes."""
+    for boundary in _boundaries(family):
+        with suppress(Undecided, InputError):
+            verdicts = in_boxes(shifted := Family(boundary.shift(family.rule)))
+            if UNDECIDED not in verdicts.values():
+                return Members(verdicts, boundary, shifted, family.rule.parameters)
+    return Members(in_boxes(family))
+
+
+def _boundaries(family: Family) -> list[Boundary]:
+    facts = family.facts(next(cases(family.rule, {})))  # The first case has every range.
+    with suppress(Undecided, InputError), facts.working():
+        return list(islice(propose_boundaries(facts.kernel, facts.shape), _MOST_BOUNDARIES))
+    return []
+
+
+def in_boxes(family: Family) -> dict[Case, str]:
     splits: dict[str, list[fmpq]] = {}
     settled: dict[Case, tuple[str, list[tuple[str, fmpq]]]] = {}
     for attempt in range(_ROUNDS):
@@ -50,12 +81,12 @@ def solve(family: Family) -> Members:
             break
         splits = finer
     family.splits["members"] = splits
-    return Members({case: settled[case][0] for case in grid})
+    return {case: settled[case][0] for case in grid}
 
 
 def lies(family: Family, members: Members) -> Iterator[tuple[Case, Witness]]:
     """For the first few regions that are improper, a lie in one simple member."""
-    for region in members.regions(IMPROPER)[:_MOST_LIES]:
+    for region in [] if members.boundary else members.regions(IMPROPER)[:_MOST_LIES]:
         for member in islice(product(*map(simple_values, region)), _MOST_LIES):
             if found := refute(family.facts(member), family.rule):
                 yield region, found

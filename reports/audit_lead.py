@@ -1,7 +1,6 @@
 """What a rule's author reads first: the verdict, how much it matters, and the fix. It assumes none of the papers."""
 
 import math
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN
@@ -14,9 +13,9 @@ from ..proofs.constant import Constant, as_fmpq, to_digits
 from ..proofs.core.facts import Case
 from ..proofs.core.shape import IMPROPER, NOT_APPLICABLE, PROPER, STRICTLY_PROPER, UNDECIDED
 from ..proofs.witness import Witness
-from ..symbolic.parameters import Parameter
 from ..symbolic.parser import parse
 from ..symbolic.printer import in_decimals, text, with_decimals
+from ..symbolic.terms import Term
 from . import categories
 
 LONGEST_FIX = 160  # A longer repair is given further down.
@@ -89,8 +88,7 @@ def _members(audit: Audit) -> Iterator[str]:
         return
 
     def listed(regions: list[Case]) -> str:
-        boxes = [" and ".join(_plainly(each) for each in box if each.name in members.ranged) for box in regions]
-        return ", or ".join(boxes)
+        return ", or ".join(" and ".join(map(_plainly, members.tests(box))) or "every member" for box in regions)
 
     for verdict in STRICTLY_PROPER, PROPER:
         if regions := members.regions(verdict):
@@ -98,7 +96,7 @@ def _members(audit: Audit) -> Iterator[str]:
     for region in members.regions(IMPROPER):
         lie = audit.lies.get(region)
         example = f" For one, {lie.told(audit.rule)}." if lie and not _is_in(audit.witness, region) else ""
-        yield f"It is improper for {'every ' * any(each.is_range for each in region)}{listed([region])}.{example}"
+        yield f"It is improper for {listed([region])}.{example}"
     if regions := members.regions(UNDECIDED):
         yield f"Which members are proper is not settled for {listed(regions)}."
 
@@ -108,9 +106,12 @@ def _is_in(witness: Witness | None, region: Case) -> bool:
     return all(as_fmpq(values[each.name]) in each for each in region if each.name in values)
 
 
-def _plainly(parameter: Parameter) -> str:
-    written = with_decimals(str(parameter)) if "0000" in str(parameter) else str(parameter)
-    return re.sub(r"([<>]?=|[<>])", r" \1 ", written.removesuffix(">-oo"))
+def _plainly(test: Term) -> str:
+    """One comparison, or a parameter between two ends."""
+    *lower, last = test.args if test.op == "and" else [test]
+    start = "".join(f"{text(each.args[1])} {each.op.replace('>', '<')} " for each in lower)
+    written = f"{start}{text(last.args[0])} {last.op.replace('==', '=')} {text(last.args[1])}"
+    return with_decimals(written) if "0000" in written else written
 
 
 def as_typed(audit: Audit, formula: str) -> str:

@@ -186,12 +186,12 @@ def in_range(parameter: Parameter) -> Term:
 def merged(boxes: Iterable[tuple[Parameter, ...]]) -> list[tuple[Parameter, ...]]:
     """The same members in fewer boxes, from the lowest up. Each box has a range or a value for every parameter."""
     found = list(boxes)
-    while pair := next(((a, b, both) for a, b in permutations(found, 2) if (both := _joined(a, b))), None):
+    while pair := next(((a, b, both) for a, b in permutations(found, 2) if (both := _union(a, b))), None):
         found = [*(box for box in found if box not in pair[:2]), pair[2]]
     return sorted(found, key=lambda box: [(x.lower is not None, x.lower or 0, not x.has_lower) for x in box])
 
 
-def _joined(first: tuple[Parameter, ...], second: tuple[Parameter, ...]) -> tuple[Parameter, ...] | None:
+def _union(first: tuple[Parameter, ...], second: tuple[Parameter, ...]) -> tuple[Parameter, ...] | None:
     (low, high), *others = [(a, b) for a, b in zip(first, second, strict=True) if a != b]
     if others or low.upper is None or low.upper != high.lower or not (low.has_upper or high.has_lower):
         return None
@@ -200,9 +200,9 @@ def _joined(first: tuple[Parameter, ...], second: tuple[Parameter, ...]) -> tupl
 
 def condition(boxes: Sequence[tuple[Parameter, ...]], names: Collection[str]) -> Term:
     """That the parameters with those names lie in one of the boxes."""
-
-    def joined(op: str, tests: list[Term]) -> Term:
-        parts = [part for test in tests for part in (test.args if test.op == op else [test])]
-        return parts[0] if len(parts) == 1 else node(op, *parts)
-
     return joined("or", [joined("and", [in_range(each) for each in box if each.name in names]) for box in boxes])
+
+
+def joined(op: str, tests: list[Term]) -> Term:
+    parts = [part for test in tests for part in (test.args if test.op == op else [test])]
+    return parts[0] if len(parts) == 1 else node(op, *parts)

@@ -27,7 +27,7 @@ from ..core.kernel import UNIT
 from ..core.shape import IMPROPER, PROPER, STRICTLY_PROPER, UNDECIDED
 from ..direction import kind_from
 from ..family import Family, simple_values
-from ..regions import Members, solve
+from ..regions import Members, in_boxes
 from ..search.advisor import Search
 from ..search.numerics import ball
 from ..witness import apart
@@ -135,7 +135,7 @@ class CategoricalAudit(Audit):
             with suppress(Undecided, InputError), simplex.working():
                 loss = simplex.on_segment(vertex(size, 1), end)
                 family = Family(Rule(text(loss), "loss", tuple(ranges)))
-                found = solve(family).verdicts
+                found = in_boxes(family)
                 if set(found.values()) != {UNDECIDED}:
                     by_name = [
                         ({x.name: x for x in case}, _inside_only(family.facts(case), verdict))

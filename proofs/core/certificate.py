@@ -20,6 +20,7 @@ from .bounds import Bounds, larger
 from .branches import difference, resolve, signed
 from .facts import SOURCES, Case, Facts, Proving, case_label, cases
 from .fields import CERTIFICATE, EVIDENCE, Rejected, require_form
+from .flaws import Boundary
 from .kernel import UNIT, Kernel
 from .ratios import LEARNERS
 from .sandbagging import sandbagging
@@ -27,6 +28,7 @@ from .shape import IMPROPER, NOT_APPLICABLE, UNDECIDED, weakest
 
 FORMAT, VERSION = "propriety-certificate", 2  # which only adds fields to version 1
 DECISIONS = "decisions"  # where the evidence about a standard form's original is kept
+SHIFTED = "from the boundary: "  # starts the label of a case in which a parameter is measured from there
 MAX_CASES, MAX_RESPONSES = 200, 200  # far more than an audit writes, so that no file keeps the checker for long
 _FOR_EVERY_REPORT = {"symmetry", "responses", "gaming", "best_response", "standard_form_of"}
 _SPLIT_CLAIMS = {"properness", "members", "symmetry", "weight", "bayes_risk", *SOURCES}
@@ -128,6 +130,10 @@ class Checker:
         if self.rule.is_categorical:
             raise Rejected("the rule is over K outcomes, and this is a certificate for two")
         self.made: dict[str, Facts] = {}
+        written = self.claimed.get("boundary")
+        self.boundary = written and Boundary(written["parameter"], parse(written["value"]))
+        if self.boundary and "members" not in self.claimed:
+            raise Rejected("a boundary goes with a claim about members")
         self.splits = {claim: self._split(claim, by_name) for claim, by_name in data["splits"].items()}
 
     def claims(self) -> Iterator[str]:
@@ -145,12 +151,15 @@ class Checker:
         yield from self._best_reports()
 
     def _split(self, claim: str, by_name: dict[str, list[str]]) -> dict[str, list[fmpq]]:
-        ranges = {each.name: each for each in self.rule.parameters}
+        ranges = {each.name: each for each in self._rule_for(claim).parameters}
         values = {name: list(map(read_rational, cuts)) for name, cuts in by_name.items()}
         is_inside = all(name in ranges and value in ranges[name] for name in values for value in values[name])
         if claim not in _SPLIT_CLAIMS or not is_inside or not values.keys() <= ranges.keys():
             raise Rejected(f"the split for {claim!r} is not one of this family")
         return values
+
+    def _rule_for(self, claim: str) -> Rule:
+        return self.boundary.shift(self.rule) if self.boundary and claim == "members" else self.rule
 
     def facts(self, label: str, rule: Rule, case: Case) -> Facts:
         if label not in self.made:
@@ -158,10 +167,11 @@ class Checker:
         return self.made[label]
 
     def cases(self, claim: str) -> Iterator[Facts]:
-        for count, case in enumerate(cases(self.rule, self.splits.get(claim, {}))):
+        prefix = "" if (rule := self._rule_for(claim)) is self.rule else SHIFTED
+        for count, case in enumerate(cases(rule, self.splits.get(claim, {}))):
             if count == MAX_CASES:
                 raise Undecided(f"the family is split into more than {MAX_CASES} cases")
-            with (facts := self.facts(case_label(case), self.rule, case)).working():
+            with (facts := self.facts(prefix + case_label(case), rule, case)).working():
                 yield facts
 
     def _standard_form(self) -> Iterator[str]:
@@ -204,13 +214,15 @@ class Checker:
         if (claim := self.claimed.get("members")) is None:
             return
         unchecked = dict(claim)
+        name, origin = self.boundary or ("", None)
+        caveat = f", with {name} measured from {text(origin)}" if origin else ""
         for facts in self.cases("members"):
             verdict = unchecked.pop(label := case_label(facts.case))
             if verdict == IMPROPER:
                 facts.flaw()
             elif verdict != UNDECIDED and facts.prove() != verdict:
                 raise Rejected(f"the verdict when {label} is not '{verdict}'")
-            yield from [f"{verdict} whenever {label}"] * (verdict != UNDECIDED)
+            yield from [f"{verdict} whenever {label}{caveat}"] * (verdict != UNDECIDED)
         if unchecked:
             raise Rejected(f"{min(unchecked)} is not a case of this family")
 

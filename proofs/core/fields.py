@@ -76,6 +76,7 @@ CERTIFICATE = {
         "properness": {"strictly proper", "proper", "improper", "undecided", "not applicable"},
         "witness?": {"belief": FORMULA, "report": FORMULA, "parameters?": Each(dict, FORMULA)},
         "members?": Each(dict, {"strictly proper", "proper", "improper", "undecided"}),
+        "boundary?": {"parameter": str, "value": FORMULA},
         "symmetry?": str,
         "constants?": Each(dict, NUMBER),
         "ratios?": Each(dict, NUMBER),

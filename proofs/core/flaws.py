@@ -4,9 +4,13 @@ A proper rule's ℓ₀ never falls and its ℓ₁ never rises. Where they are sm
 jump, a believer in that very value is indifferent, or else one who is just beside it would cross.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...symbolic.terms import Term
+from ...symbolic.parameters import Parameter, in_range
+from ...symbolic.parser import parse
+from ...symbolic.printer import text
+from ...symbolic.rule import Rule
+from ...symbolic.terms import Term, node, substitute, symbol
 from .algebra import Unproved
 from .branches import limit, side_of_infinity, signed
 from .kernel import UNIT, Goal, Kernel
@@ -34,3 +38,30 @@ def require_flaw(kernel: Kernel, shape: Shape, evidence: Any) -> Term:
     if not (side < 0 or (side and evidence["by"] in MUST_VANISH)):
         raise Unproved(Goal(-found, UNIT, True))
     return found
+
+
+class Boundary(NamedTuple):
+    """A value of one parameter that depends on the others, such as k = −2a."""
+
+    name: str
+    value: Term
+
+    def shift(self, rule: Rule) -> Rule:
+        """The family in which that parameter is measured from the boundary, and takes every real value."""
+        others = [each for each in rule.parameters if each.name != self.name]
+        if len(others) == len(rule.parameters) or not self.value.symbols <= {each.name for each in others}:
+            raise Unproved("the boundary gives one parameter in terms of the others")
+        formula = substitute(parse(rule.formula), {symbol(self.name): node("add", symbol(self.name), self.value)})
+        free = Parameter(self.name, None, None)
+        return Rule(
+            text(formula),
+            rule.kind,
+            tuple(free if x.name == self.name else x for x in rule.parameters),
+            reports=rule.reports,
+        )
+
+    def tests(self, distance: Parameter) -> list[Term]:
+        """That range of distances from the boundary, as comparisons of the parameter itself."""
+        whole = in_range(distance)
+        tests = whole.args if whole.op == "and" else [whole]
+        return [node(test.op, test.args[0], test.args[1] + self.value) for test in tests]

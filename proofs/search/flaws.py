@@ -7,11 +7,11 @@ from typing import Any
 from flint import arb, fmpq
 
 from ...symbolic.printer import text
-from ...symbolic.terms import P, Term, derivative, number
+from ...symbolic.terms import ZERO, P, Term, build, derivative, number, substitute, symbol
 from ..core.algebra import Unproved
 from ..core.branches import limit, side_of_infinity
 from ..core.enclosure import evaluate, rational
-from ..core.flaws import MUST_VANISH, measure
+from ..core.flaws import MUST_VANISH, Boundary, measure
 from ..core.kernel import UNIT, Kernel, Span
 from ..core.shape import Shape
 from .members import Member, changes, known, spread, usual
@@ -45,6 +45,21 @@ def turning_points(kernel: Kernel, shape: Shape) -> list[tuple[str, fmpq]]:
             return found
     jumps = [value for evidence, value in _measured(kernel, shape) if "step" in evidence]
     return next(filter(None, (sign_changes(kernel, value) for value in jumps)), [])
+
+
+def propose_boundaries(kernel: Kernel, shape: Shape) -> Iterator[Boundary]:
+    """Where a quantity that could show a flaw is 0, if that makes one parameter a function of the others."""
+    seen = set()
+    for _, value in _measured(kernel, shape) if len(kernel.ranges) > 1 else ():
+        for factor, _ in [] if side_of_infinity(value) else kernel.algebra(value, UNIT).factors()[1]:
+            lines = [(x.name, substitute(factor, {symbol(x.name): P}, build)) for x in reversed(kernel.ranges)]
+            for name, line in [
+                pair for pair in lines if "p" not in derivative(pair[1]).symbols and "p" in pair[1].symbols
+            ]:
+                zero = kernel.algebra(-substitute(line, {P: ZERO}, build) / derivative(line), UNIT).product()
+                if zero.symbols and factor not in seen and kernel.known_sign(derivative(line)):
+                    seen.add(factor)
+                    yield Boundary(name, zero)
 
 
 def sign_changes(kernel: Kernel, term: Term) -> list[tuple[str, fmpq]]:

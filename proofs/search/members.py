@@ -12,7 +12,7 @@ from .numerics import rounded, simplest_between
 
 Member = Mapping[Term, fmpq]
 _EVEN, _HALVINGS = 12, 44
-_NEAR_AN_END, _FAR = fmpq(1, 2**20), 2**14
+_NEAR_AN_END, _AT_AN_END, _FAR = fmpq(1, 2**20), fmpq(1, 2**50), 2**14
 _LONGEST_CUT, _BRACKET = 10, fmpq(1, 10**6)  # bits of a simple fraction, and a relative width
 
 
@@ -39,9 +39,8 @@ def spread(kernel: Kernel) -> Iterator[tuple[Parameter, list[Member]]]:
     """Lines of members, each along one parameter. The others are at a usual value, and then near their own ends."""
     for each in kernel.ranges:
         others = [other for other in kernel.ranges if other is not each]
-        ends = [
-            {symbol(x.name): along(x)[i]} for x in others for i, end in ((0, x.lower), (-1, x.upper)) if end is not None
-        ]
+        ends = [{symbol(x.name): x.lower + _AT_AN_END} for x in others if x.lower is not None]
+        ends += [{symbol(x.name): x.upper - _AT_AN_END} for x in others if x.upper is not None]
         for rest in [{}, *ends]:
             yield each, [usual(kernel) | rest | {symbol(each.name): x} for x in along(each)]
 

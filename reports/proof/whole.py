@@ -15,13 +15,15 @@ from ...symbolic.parameters import Parameter
 from ...symbolic.parser import parse
 from ...symbolic.printer import text
 from ...symbolic.rule import Rule
+from ...symbolic.terms import symbol
 from ..audit_lead import CAVEAT, in_words
 from ..tex import decimal
 from .categories import write_categories
 from .constants import NAMES, Derivation
-from .document import Document, is_too_wide, math, when
+from .document import Document, bracketed, is_too_wide, math, when
 from .verdicts import write_flaw, write_lie, write_properness
 
+_TRUE = r"\text{True}"
 _TITLES = {
     "gamma": "The gap",
     "mu": "The semi-symmetric gap",
@@ -110,8 +112,12 @@ def _theorem(audit: Audit) -> list[str]:
     scope = f" with {len(audit.witness.to_json()['belief'])} outcomes" if rule.is_categorical and audit.witness else ""
     sentences = [f"{'Not every member is' if rule.is_family else 'The rule is not'} proper{scope}."]
     for each in (STRICTLY_PROPER, PROPER, IMPROPER, UNDECIDED) if not rule.is_categorical else ():
-        if audit.members and (regions := audit.members.regions(each)):
-            sentences.append(f"It is {'not settled here' if each == UNDECIDED else each} when ${when(*regions)}$.")
+        if audit.members and audit.members.regions(each):
+            region = math(audit.members.where(each))
+            sentences.append(
+                f"It is {'not settled here' if each == UNDECIDED else each} "
+                f"{'always' if region == _TRUE else f'when ${region}$'}."
+            )
     return sentences
 
 
@@ -126,6 +132,9 @@ def _write_verdict(document: Document, checker: Checker, claims: dict[str, Any])
             write_lie(
                 document, facts, read_rational(witness["belief"]), read_rational(witness["report"]), opening, "Proof."
             )
+        if checker.boundary:
+            name, origin = math(symbol(checker.boundary.name)), math(checker.boundary.value)
+            document.say(f"In the cases below, ${name}$ stands for what was ${name} - {bracketed(origin)}$.")
         for facts in checker.cases("members") if "members" in claims else ():
             if (verdict := claims["members"][case_label(facts.case)]) != UNDECIDED:
                 (write_flaw if verdict == IMPROPER else write_properness)(

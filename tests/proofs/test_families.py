@@ -43,6 +43,20 @@ def test_another_parameter_may_range_too():
     assert audit(f"a*(k*(p - r)^2 + {LOG})", "loss", ["a>0", "k>-oo"]).proper_for == (a > 0) & (k >= -2)
 
 
+def test_a_boundary_may_depend_on_another_parameter():
+    family = audit(f"k*(p - r)^2 + a*{LOG}", "loss", ["a=1..2", "k=-10..10"])
+    for (x, y), is_proper in {(1, -2): True, (1, "-2.01"): False, ("1.5", -3): True, (2, "-4.01"): False}.items():
+        assert (
+            holds(family.proper_for, a=x, k=y) == audit(family.rule, parameters={"a": x, "k": y}).is_proper == is_proper
+        )
+    assert not holds(family.proper_for, a=1, k=11) and "k >= -2*a" in str(family)
+    check(data := copy.deepcopy(family.certificate()))
+    for boundary in {"parameter": "k", "value": "-3*a"}, {"parameter": "k", "value": "-2*k"}:
+        data["claims"]["boundary"] = boundary
+        with pytest.raises(Rejected):
+            check(data)
+
+
 def test_what_is_not_settled_is_named(propriety_command):
     arguments = "audit", f"{LOG} - k^2*(p - r)^2", "--loss", "--param", "k>0"
     found = {
