@@ -4,6 +4,7 @@ Outcomes are 1 to K. `y` is the outcome, `p[i]` the report, `r[i]` one-hot, and 
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from ..common.errors import InputError, Undecided
 from .functions import FALSE, HOLDS, TRUE
@@ -19,6 +20,7 @@ _MOST_STEPS = 3_000_000
 _OF_NUMBERS: dict[str, Callable[..., object]] = {"Max": lambda *xs: max(xs), "Min": lambda *xs: min(xs), "Abs": abs}
 
 
+@lru_cache(maxsize=256)
 def is_categorical(formula: Term) -> bool:
     return any(part.op in ("at", "Sum", "argmax", "argmin") for part in subterms(formula))
 

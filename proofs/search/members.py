@@ -1,6 +1,6 @@
 """Look at single members of a family, to see where something changes along one of its parameters."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from flint import arb, fmpq
@@ -50,19 +50,28 @@ def changes(kernel: Kernel, state: Callable[[Member], object]) -> list[tuple[str
 
     A state of None is not known. Only the first parameter along which it changes is cut.
     """
-    found: list[tuple[str, fmpq]] = []
-    for each, line in spread(kernel):
-        if found and found[0][0] != each.name:
-            break
-        name, states = symbol(each.name), [(member, x) for member in line if (x := state(member)) is not None]
-        for (left, before), (right, after) in pairwise(states):
-            if before == after:
-                continue
-            low, high = left[name], right[name]
-            for _ in range(_HALVINGS):
-                middle = (low + high) / 2
-                low, high = (middle, high) if state({**left, name: middle}) == before else (low, middle)
-            found += [(each.name, x) for x in _cuts_at(low) if x in each]
+    for each in kernel.ranges:
+        at_usual, *at_ends = (_changes_along(each, line, state) for own, line in spread(kernel) if own is each)
+        # A place that moves with the other parameters is of use only at their ends.
+        elsewhere = {symbol(x.name): along(x)[3] for x in kernel.ranges}
+        if len(kernel.ranges) > 1:
+            at_usual &= _changes_along(each, [elsewhere | {symbol(each.name): x} for x in along(each)], state)
+        if found := at_usual.union(*at_ends):
+            return [(each.name, x) for x in sorted(found)]
+    return []
+
+
+def _changes_along(each: Parameter, line: Sequence[Member], state: Callable[[Member], object]) -> set[fmpq]:
+    name, found = symbol(each.name), set()
+    states = [(member, x) for member in line if (x := state(member)) is not None]
+    for (left, before), (right, after) in pairwise(states):
+        if before == after:
+            continue
+        low, high = left[name], right[name]
+        for _ in range(_HALVINGS):
+            middle = (low + high) / 2
+            low, high = (middle, high) if state({**left, name: middle}) == before else (low, middle)
+        found |= {x for x in _cuts_at(low) if x in each}
     return found
 
 
