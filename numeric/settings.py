@@ -129,9 +129,9 @@ def resumed(options: Options, earlier: Settings) -> Settings:
     joined = earlier.joined_by(given.pop("experts"))
     if given.get("learner", earlier.learner) != earlier.learner:
         raise _contradiction("learner", earlier.learner, given["learner"])
-    # Before the rest, or the old rule's rates would be blamed for not suiting the new one.
     if "categories" in given and read_categories(given["categories"]) != earlier.categories:
         raise _contradiction("categories", earlier.categories, read_categories(given["categories"]))
+    # Before the rest, or the old rule's rates would be blamed for not suiting the new one.
     rule = _audited(given.get("rule", earlier.rule), options, earlier.categories).rule
     if rule.to_json() != earlier.rule.to_json():
         raise _contradiction("rule", earlier.rule, rule)

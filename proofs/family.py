@@ -75,11 +75,8 @@ class Family:
         def in_one_case(facts: Facts) -> Constant | None:
             kernel, is_ratio = facts.kernel, name not in (*GAPS, "mixability")
             reserve = kernel.steps - kernel.steps // _SHARE_OF_BUDGET if kernel.ranges and is_ratio else 0
-            kernel.steps -= reserve
-            try:
+            with kernel.reserving(reserve):
                 bounds = facts.bounds(name)
-            finally:
-                kernel.steps = max(kernel.steps, 0) + reserve
             return certify(facts, bounds, name) if bounds else None
 
         def serves(candidate: str, facts: Facts) -> bool:

@@ -171,12 +171,11 @@ def notes(audit: Audit) -> Iterator[str]:
         yield from constant_lines(audit)
         return
     if audit.rule.is_family:
-        missing = f"Not certified as formulas: {', '.join(audit.undecided)}. " * bool(
-            audit.is_proper and audit.undecided
-        )
-        yield from [f"{missing}Give each parameter one value for the rest of the audit."] * bool(
-            missing or not audit.is_proper
-        )
+        advice = "Give each parameter one value for the rest of the audit."
+        if not audit.is_proper:
+            yield advice
+        elif audit.undecided:
+            yield f"Not certified as formulas: {', '.join(audit.undecided)}. {advice}"
         return
     if audit.rule.reports:
         return

@@ -19,6 +19,7 @@ from .audit_text import aligned, printable
 # A bound stays true if these are overstated, and if the others are understated.
 ROUNDED_UP = {"c", "B", "worst_shift", *LEARNERS, *FACTORS}
 NOTE = "Ratios, B, C, c and shifts are rounded up, and the rest down."
+NOT_CERTIFIED = "A ? marks a constant that may apply, but is not certified."
 
 
 def cell(row: Row, name: str, digits: int) -> str:
@@ -33,7 +34,7 @@ def cell(row: Row, name: str, digits: int) -> str:
 
 
 def _note(table: Table) -> str:
-    return NOTE + " A ? marks a constant that may apply, but is not certified." * any(x.undecided for x in table.rows)
+    return f"{NOTE} {NOT_CERTIFIED}" if any(row.undecided for row in table.rows) else NOTE
 
 
 def _grid(table: Table, digits: int, columns: Sequence[str], verdicts: bool = True) -> list[list[str]]:
@@ -90,12 +91,13 @@ def as_python(table: Table, digits: int = 6) -> str:
         '"""Certified constants of scoring rules, written by `propriety bounds`.',
         "",
         f"{NOTE} So is each float.",
+        "In BOUNDS, None marks a constant that does not apply, and nan one that was not certified, or that varies.",
+        'In EXACT, "nan" marks one that was not certified, and None any other with no closed form.',
+        '"""',
+        "",
+        "from math import inf, nan",
+        "",
     ]
-    lines += [
-        "In BOUNDS, None marks a constant that does not apply, and nan one that was not certified, or that varies."
-    ]
-    lines += ['In EXACT, "nan" marks one that was not certified, and None any other with no closed form.']
-    lines += ['"""', "", "from math import inf, nan", ""]
     for title, value in (("BOUNDS", _safe_float), ("EXACT", lambda row, name, _: ascii(_formula(row, name)))):
         lines.append(f"{title} = {{")
         for row in table.rows:

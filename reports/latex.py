@@ -8,7 +8,7 @@ from fractions import Fraction
 from ..proofs.table import Row, Table
 from ..symbolic.parser import parse_expression
 from ..symbolic.rule import Rule
-from .bounds import cell
+from .bounds import NOT_CERTIFIED, cell
 from .tex import breaking, decimal, escaped, typeset, width
 
 _PAGE, _GUTTER, _LONGEST_FORMULA, _LONGEST_NAME = 66, 3, 40, 20  # in characters, for an article's page
@@ -47,7 +47,7 @@ def as_latex(table: Table, digits: int = 6, with_decimals: bool = False) -> str:
         lines = [[name, formula.replace("$", r"$\displaystyle ", 1)] for name, formula in formulas]
         parts.append(_tabular("ll", [rf"\multicolumn{{2}}{{l}}{{{_label(row, aliases)}}}"], lines, "4ex", "[2.5ex]"))
     notes = ["Decimals of ratios, $B$, $C$, $c$ and shifts are rounded up, and the rest down."] * bool(singles)
-    notes += ["A ? marks a constant that may apply, but is not certified."] * any(row.undecided for row in table.rows)
+    notes += [NOT_CERTIFIED] * any(row.undecided for row in table.rows)
     parts += [rf"{{\footnotesize {' '.join(notes)}}}"] * bool(notes)
     return "\n\n\\bigskip\n".join(rf"\noindent{part}" for part in parts)
 

@@ -1,5 +1,6 @@
 import json
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -35,3 +36,14 @@ def propriety_command(tmp_path, monkeypatch, capsys):
         return Done(stop.value.code, *capsys.readouterr())
 
     return command
+
+
+@pytest.fixture
+def day(propriety_command):
+    """Run on one file, whose lines are typed with " / " between them."""
+
+    def run(text, *options):
+        Path("in.csv").write_text(text.replace(" / ", "\n") + "\n")
+        return propriety_command("run", "in.csv", "--outcome", "y", "--json", *options)
+
+    return run

@@ -5,7 +5,8 @@ so it is real and analytic there. `resolve` in `branches` makes such terms, and 
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise, takewhile
 from math import prod
@@ -105,6 +106,15 @@ class Kernel:
         self.steps -= steps
         if self.steps < 0:
             raise Undecided("the work budget is spent")
+
+    @contextmanager
+    def reserving(self, steps: int) -> Iterator[None]:
+        """Keep that much of the budget back for afterwards."""
+        self.steps -= steps
+        try:
+            yield
+        finally:
+            self.steps = max(self.steps, 0) + steps
 
     def sign(self, term: Term, span: Span = UNIT) -> int:
         """1 or −1 if the term has that sign throughout the span, and 0 if it is zero throughout."""

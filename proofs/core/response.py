@@ -42,7 +42,7 @@ def composed(kernel: Kernel, rule: Shape, evidence: Any, slack: Term = ZERO) -> 
         home = rule.spans[proposal["piece"]]
         if min(kernel.sign(report - home.lower, span), kernel.sign(home.upper - report, span)) <= 0:
             raise Unproved("the best response stays inside one piece of the rule")
-        losses = [substitute(loss, {P: report}, build) for loss in rule.pieces[proposal["piece"]][2:]]
+        losses = [substitute(loss, {P: report}, build) for loss in rule.pieces[proposal["piece"]].losses]
         pieces.append(Row(P, report, *losses))
     reports = map(kernel.constant, evidence["points"])
     homes = [proposal["piece"] if slack is not ZERO else None for proposal in evidence["pieces"]]

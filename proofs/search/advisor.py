@@ -92,12 +92,8 @@ class Search:
         for _ in range(_ROUNDS):
             seen, extra = len(self.violations), self._extra
             for evidence in search():
-                reserve = kernel.steps // 3  # so that a hard proposal leaves something for an easier one
-                kernel.steps -= reserve
-                try:
+                with kernel.reserving(kernel.steps // 3):  # so that a hard proposal leaves something for an easier one
                     yield evidence
-                finally:
-                    kernel.steps = max(kernel.steps, 0) + reserve
             self._extra += tuple(sorted(set(self.violations[seen:][-2:]) - set(self._extra)))
             if self._extra == extra:
                 break

@@ -140,8 +140,8 @@ class _Curve:
         i = bisect_left(self.cuts, True, key=lambda cut: not cut < point)
         if i and point < self.cuts[i]:
             known = {P: point}
-            return [evaluate(loss, known) for loss in self.scan.shape.pieces[i - 1][2:]]
-        return [ball(loss) for loss in self.scan.shape.at(self.scan.kernel, number(report))[2:]]
+            return [evaluate(loss, known) for loss in self.scan.shape.pieces[i - 1].losses]
+        return [ball(loss) for loss in self.scan.shape.at(self.scan.kernel, number(report)).losses]
 
 
 def _expected(belief: Any, losses: list[Any]) -> Any:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, reduce
 
+from ..categories import folded
 from ..functions import FALSE, TRUE, minus, negative, over
 from ..terms import HALF, INFINITY, MINUS_ONE, ONE, PI, ZERO, P, R, Term, node, number
 from . import values
@@ -265,8 +266,8 @@ _OF_ARRAYS: dict[str, object] = {
     "round around rint": _round,
     "logaddexp": lambda a, b: node("log", node("add", node("exp", numeric(a)), node("exp", numeric(b)))),
     "logical_not": lambda input: values.negation(truth(input)),
-    "logical_and": lambda a, b: values.joined("and", [truth(a), truth(b)]),
-    "logical_or": lambda a, b: values.joined("or", [truth(a), truth(b)]),
+    "logical_and": lambda a, b: folded("and", [truth(a), truth(b)]),
+    "logical_or": lambda a, b: folded("or", [truth(a), truth(b)]),
     "mean average": _reduction(0),
     "sum": _reduction(1),
     "squeeze": lambda input, axis=None, dim=None: input,

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable, KeysView
 from functools import partial
 
+from ..categories import folded
 from ..functions import FALSE, PYTHON_RELATIONS, TRUE
 from ..terms import ONE, ZERO, P, R, Term, node, number
 from . import values
@@ -17,7 +18,6 @@ from .values import (
     compare,
     example_of,
     is_condition,
-    joined,
     negation,
     numeric,
     rational,
@@ -130,7 +130,7 @@ _OF_BATCHES = {"ndim": ONE, "dim": lambda: ONE, "shape": (SIZE,), "device": Know
 
 def operate(operator: ast.operator, left: object, right: object) -> object:
     if isinstance(operator, ast.BitAnd | ast.BitOr) and is_condition(left) and is_condition(right):
-        return joined("and" if isinstance(operator, ast.BitAnd) else "or", [truth(left), truth(right)])
+        return folded("and" if isinstance(operator, ast.BitAnd) else "or", [truth(left), truth(right)])
     if isinstance(operator, ast.Pow) and is_condition(left):
         raise Unreadable("a power of a comparison may be meant as exclusive or. Write that with !=")
     if type(operator) not in _ARITHMETIC:
@@ -140,7 +140,7 @@ def operate(operator: ast.operator, left: object, right: object) -> object:
 
 def relate(relation: ast.cmpop, left: object, right: object) -> Term:
     if isinstance(relation, ast.In | ast.NotIn) and isinstance(right, tuple | dict | KeysView):
-        test = joined("or", [compare("==", left, each) for each in right])
+        test = folded("or", [compare("==", left, each) for each in right])
     elif isinstance(relation, ast.Is | ast.IsNot) and right is None:
         values.require_known(left)
         test = TRUE if left is None else FALSE

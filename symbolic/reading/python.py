@@ -8,13 +8,14 @@ from itertools import pairwise
 from typing import cast
 
 from ...common.errors import InputError
+from ..categories import folded
 from ..functions import FALSE, TRUE
 from ..terms import P, R, Term
 from . import loops, objects, statements, values
 from .library import ARRAY_MAKERS, HARMLESS_DECORATORS, LIBRARY, Known
 from .operators import attribute, look_up, operate, relate, table_key
 from .scopes import METHOD, REBOUND, Class, Function, Instance, Local, Scope, bound_names, defaults_of, from_python
-from .values import RAISES, EmptyList, Total, Unreadable, choose, is_condition, joined, negation, truth, unlisted
+from .values import RAISES, EmptyList, Total, Unreadable, choose, is_condition, negation, truth, unlisted
 from .vectors import Classes
 
 MOST_STEPS = 20_000  # Each `if` in a row can double the work.
@@ -202,7 +203,7 @@ class Reader:
                 return self.either(self.truth(head), more, lambda: head)
             case ast.Compare(left, relations, others):
                 sides = pairwise(map(value, [left, *others]))
-                return joined("and", [relate(each, *pair) for each, pair in zip(relations, sides, strict=True)])
+                return folded("and", [relate(each, *pair) for each, pair in zip(relations, sides, strict=True)])
             case ast.IfExp(test, this, that):
                 return self.either(self.truth(value(test)), partial(value, this), partial(value, that))
             case ast.Call(function, arguments):

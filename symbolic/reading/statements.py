@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ...common.errors import InputError
+from ..categories import folded
 from ..functions import FALSE, TRUE
 from ..terms import P, Term, node
 from . import loops, objects
@@ -19,7 +20,6 @@ from .values import (
     Unreadable,
     choose,
     is_condition,
-    joined,
     negation,
     truth,
     unlisted,
@@ -42,11 +42,11 @@ def run(reader: "Reader", statements: list[ast.stmt], scope: Local) -> object:
                 case ast.Return(result):
                     return reader.value(result, scope) if result else None
                 case ast.Raise():
-                    reader.guards.append(joined("and", reader.path))
+                    reader.guards.append(folded("and", reader.path))
                     return RAISES
                 case ast.Assert(test) | ast.If(test, [ast.Raise()], []):
                     refusal = _for_some_example(reader, test, isinstance(statement, ast.If), scope)
-                    reader.guards.append(joined("and", [*reader.path, refusal]))
+                    reader.guards.append(folded("and", [*reader.path, refusal]))
                     if refusal is TRUE:
                         return RAISES
                 case ast.If(test, body, otherwise):
@@ -122,7 +122,7 @@ def _for_some_example(reader: "Reader", test: ast.expr, holds: bool, scope: Scop
             found: list[Term] = []
             for part in parts:
                 found += [] if TRUE in found else [_for_some_example(reader, part, holds, scope)]
-            return joined("or", found)
+            return folded("or", found)
         case ast.Call(ast.Name("isinstance"), [subject, kinds]) if not holds and _is_whole_only(kinds):
             reader.wants_whole |= reader.value(subject, scope) in (P, EXAMPLE[P])
         case ast.Call(function, arguments, []) if ast.unparse(function).rpartition(".")[2] == (
@@ -132,7 +132,7 @@ def _for_some_example(reader: "Reader", test: ast.expr, holds: bool, scope: Scop
             if is_method or (len(arguments) == 1 and isinstance(reader.value(function, scope), Known)):
                 each = unlisted(reader.iterable(arguments[0] if arguments else vars(function)["value"], scope))
                 tests = list(map(truth, each if isinstance(each, tuple) else [each]))
-                return joined("or", tests if holds else list(map(negation, tests)))
+                return folded("or", tests if holds else list(map(negation, tests)))
     if is_about_shapes(test):
         return FALSE
     condition = reader.truth(reader.value(test, scope))

@@ -10,6 +10,7 @@ from functools import partial
 
 from flint import fmpq
 
+from ..categories import folded
 from ..functions import FALSE, HOLDS, TRUE, negative, over
 from ..parser import CONDITIONS, as_number
 from ..terms import ONE, ZERO, P, R, Term, build, node, substitute, subterms, symbol
@@ -118,13 +119,7 @@ def truth(value: object) -> Term:
 
 
 def negation(test: Term) -> Term:
-    return FALSE if test is TRUE else TRUE if test is FALSE else node("not", test)
-
-
-def joined(connective: str, tests: list[Term]) -> Term:
-    neutral, decisive = (TRUE, FALSE) if connective == "and" else (FALSE, TRUE)
-    rest = [test for test in tests if test is not neutral]
-    return decisive if decisive in rest else rest[0] if len(rest) == 1 else node(connective, *rest)
+    return folded("not", [test])
 
 
 def compare(op: str, left: object, right: object) -> Term:
@@ -166,7 +161,7 @@ def choose(test: Term, this: object, that: object) -> object:
     if isinstance(this, Listed) and isinstance(that, Listed):
         return Listed(choose(test, this.term, that.term))
     if isinstance(this, Term) and isinstance(that, Term) and is_condition(this) and is_condition(that):
-        return joined("or", [joined("and", [test, this]), joined("and", [negation(test), that])])
+        return folded("or", [folded("and", [test, this]), folded("and", [negation(test), that])])
     last = numeric(that)
     return node("Piecewise", numeric(this), test, *(last.args if last.op == "Piecewise" else (last, TRUE)))
 
@@ -193,7 +188,7 @@ def opposite(value: object) -> object:
 
 def multiply(left: object, right: object) -> object:
     if is_condition(left) and is_condition(right):
-        return joined("and", [truth(left), truth(right)])
+        return folded("and", [truth(left), truth(right)])
     if not (isinstance(left, Total) or isinstance(right, Total)):
         return node("mul", numeric(left), numeric(right))
     a, b = _total(left), _total(right)

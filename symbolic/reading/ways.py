@@ -12,7 +12,7 @@ from ...common.errors import InputError
 from ..categories import at
 from ..legal import read_reports
 from ..parser import parse
-from ..terms import ONE, P, R, Term, node
+from ..terms import ONE, ZERO, P, R, Term, node
 from .python import Reader
 from .values import RAISES, Total, Unreadable, choose, numeric, terms_in, unlisted
 from .vectors import CLASS, LABEL, LOGITS, ONE_HOT, Classes, finished
@@ -48,7 +48,7 @@ class Way(NamedTuple):
     def _for_report(self, reader: Reader, value: Callable[[object, object], object], report: object) -> Term:
         if self.by_outcome:
             own = numeric(
-                choose(node("==", R, ONE), *(_number(value(report, x), may_guess=False) for x in (ONE, ONE - 1)))
+                choose(node("==", R, ONE), *(_number(value(report, x), may_guess=False) for x in (ONE, ZERO)))
             )
         else:
             own = _number(value(report, R))

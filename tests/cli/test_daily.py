@@ -17,15 +17,6 @@ DAILY = "--state", "s.json", "--out", "out.csv"
 LONG = "--event", "id", "--expert", "who", "--forecast", "p", "--date", "on", "--resolved", "known"
 
 
-@pytest.fixture
-def day(propriety_command):
-    def run(text, *options):
-        Path("in.csv").write_text(text.replace(" / ", "\n") + "\n")
-        return propriety_command("run", "in.csv", "--outcome", "y", "--json", *options)
-
-    return run
-
-
 def kept():
     return [Path(name).read_bytes() if Path(name).exists() else None for name in ("s.json", "out.csv")]
 

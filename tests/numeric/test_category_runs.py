@@ -208,15 +208,6 @@ def long_text(rows):
     return " / ".join(["match,who,side,p,y", *rows])
 
 
-@pytest.fixture
-def day(propriety_command):
-    def run_on(text, *options):
-        Path("in.csv").write_text(text.replace(" / ", "\n") + "\n")
-        return propriety_command("run", "in.csv", "--outcome", "y", "--json", *options)
-
-    return run_on
-
-
 @pytest.mark.parametrize(
     ("text", "options"),
     [
