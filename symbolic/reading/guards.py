@@ -11,11 +11,10 @@ from ..categories import INDEX, K, at, folded, total
 from ..functions import FALSE, HOLDS, TRUE, minus
 from ..legal import DECISIONS, LIST, LOGIT, Reports, Scale, between, listed
 from ..parser import parse
-from ..terms import ONE, ZERO, P, R, Term, build, derivative, node, number, substitute, subterms
+from ..terms import ONE, ZERO, P, R, Term, build, derivative, node, substitute, subterms
 from .values import EXAMPLE, OUTCOME, Unreadable
 
 _FAR = fmpq(10**9)  # stands for an infinite logit
-_SIZES_TRIED = 2, 3, 4, 10, 100  # A guard on the label must refuse no class at any of these.
 
 
 class Guards:
@@ -67,8 +66,7 @@ def is_harmless(guard: Term) -> bool:
     """With K outcomes: whether it only refuses what is not a probability, or not an outcome."""
     guard = substitute(guard, {total(at("p", INDEX)): ONE}, _plainly)
     if "p" not in guard.symbols and OUTCOME.name in guard.symbols:
-        labels = [{K: number(size), OUTCOME: number(y + 1)} for size in _SIZES_TRIED for y in range(size)]
-        return all(substitute(guard, values, _plainly) is FALSE for values in labels)
+        return substitute(guard, {}, _for_every_label) is FALSE
     if "p" not in guard.symbols:
         return guard is not TRUE
     chances = {part: P for part in subterms(guard) if part.op == "at" and part.args[0].name == "p"}
@@ -76,6 +74,20 @@ def is_harmless(guard: Term) -> bool:
     if plain.symbols != {"p"} or len(chances) > 1:
         return False
     return Guards([plain]).legal(None, fmpq(1)) == (None, False)
+
+
+def _for_every_label(op: str, *args: Term) -> Term:
+    """A comparison of lines in the outcome and K becomes its answer, if that is the same for all 1 ≤ y ≤ K, K ≥ 2."""
+    if op not in HOLDS or any(x.op not in ("num", "sym", "add", "mul") for x in subterms(minus(*args))):
+        return folded(op, args)
+    gap, size = minus(*args), P + 2
+    if derivative(substitute(gap, {OUTCOME: P}, build)).op != "num":
+        return folded(op, args)
+    # The gap lies between its values at the first outcome and the last, which are lines in K − 2.
+    ends = [_line(substitute(gap, {K: size, OUTCOME: outcome})) for outcome in (ONE, size)]
+    signs = {int(x > 0) - int(x < 0) for start, slope in ends for x in (start, slope or start)}
+    answers = {HOLDS[op](sign, 0) for sign in range(min(signs), max(signs) + 1)}
+    return folded(op, args) if len(answers) > 1 else TRUE if True in answers else FALSE
 
 
 def _plainly(op: str, *args: Term) -> Term:
