@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -123,58 +123,77 @@ def run(
         options["horizon"] = max(1, int(np.count_nonzero(table.codes >= 0)))
     options |= {"experts": table.experts, "categories": table.categories}
     state = state.joined(resumed(LearnerOptions(**options), state.settings)) if state else _blank_state(options)
-    settings, rounds_before = state.settings, state.rounds
-    if not table.has_order and depends_on_order(parse(settings.rule.formula)):
+    if not table.has_order and depends_on_order(parse(state.settings.rule.formula)):
         raise InputError("the rule depends on the order of the categories, and the file has none: give --categories")
     if seed is not None and table.categories:
         raise InputError("a seed draws a 0 or 1, so it is for two outcomes only")
     if seed is not None:
         whole("seed", seed, 0, 2**128)
 
-    def runner_for(start: State, work: int) -> Runner:
-        return Runner(settings, start.learned, can_compile(settings, compiled) and (compiled or work > COMPILE_ABOVE))
-
+    playing = _Playing(compiled, history, progress, seed)
     # Rows that nothing needs to remember or reorder go straight to the learner. Any others join the record first.
-    if not (table.times or table.keys or (table.codes == VOID).any() or cumulative or len(state.record)):
-        runner = runner_for(state, table.size + len(table) * overhead_of_a_step(settings))
-        recorder = Recorder(runner, history, progress)
-        predictions = runner.forecasts(feed_rows(runner, table, recorder))
-        fields: dict[str, Any] = {
-            "state": state.having(runner.learned()),
-            "draws": _draws(seed, predictions, rounds_before),
-        }
+    if table.times or table.keys or (table.codes == VOID).any() or cumulative or len(state.record):
+        result = _run_on_record(state, table, playing, cumulative, accept_corrections)
     else:
-        if cumulative and not table.keys and len(table) and rounds_before and not state.record.is_by_place:
-            raise InputError("the state does not know its rounds by their place in the table: give events, as before")
-        news, names = _record_of(table, cumulative, settings), Names(settings.experts, settings.categories)
-        record, places = merge(state.record, news, table.keep, accept_corrections, names)
-        start, agenda = still_to_play(replace(state, record=record))
-        runner = runner_for(start, work_of(start, agenda).sum())
-        is_whole = rounds_in(start.learned) == rounds_in(start.origin)
-        recorder = Recorder(runner, is_whole and history, progress)
-        after = feed_record(runner, start, agenda, recorder)
-        if history and not is_whole:  # A history covers the whole record, so that is played once more, from its start.
-            start, agenda = still_to_play(after.rewound())
-            again = runner_for(start, work_of(start, agenda).sum())
-            feed_record(again, start, agenda, recorder := Recorder(again, history))
+        result = _run_in_order(state, table, playing)
+    return replace(result, predictions=as_decisions(form, np.asarray(result.predictions))) if form else result
 
-        record, was_counted = after.record, np.isin(places, np.flatnonzero(state.record.outcomes != PENDING))
-        is_hidden = was_counted | (record.outcomes[places] == VOID)
-        predictions, issued = (
-            runner.forecasts(blanked(record.tickets[places], is_hidden)),
-            runner.forecasts(record.tickets),
-        )
-        draws = _draws(seed, issued, 0 if record.has_keys.any() else rounds_in(state.origin))
-        is_kept = record.has_keys | (record.outcomes >= 0)  # No later table can name any other event.
-        fields = {
-            "state": after if is_kept.all() else replace(after, record=record.take(is_kept)),
-            "draws": None if draws is None else np.where(is_hidden, -1, draws[places]).astype(np.int8),
-            "skipped": int(was_counted.sum()),
-            "corrections": record.corrections[len(state.record.corrections) :],
-            "_published": Published(record, issued, draws),
-        }
-    predictions = as_decisions(form, np.asarray(predictions)) if form else predictions
-    return summarise(runner, recorder, predictions=predictions, resumed_after=rounds_before, **fields)
+
+class _Playing(NamedTuple):
+    """The arguments of `run` that say how the rounds are played and followed, which no state remembers."""
+
+    compiled: bool | None
+    history: bool | int | str
+    progress: Callable[[int, int], object] | None
+    seed: int | None
+
+    def runner(self, start: State, work: int) -> Runner:
+        is_compiled = can_compile(start.settings, self.compiled) and (self.compiled or work > COMPILE_ABOVE)
+        return Runner(start.settings, start.learned, is_compiled)
+
+
+def _run_in_order(state: State, table: Forecasts, playing: _Playing) -> Run:
+    """Play each row in turn, and keep no record of it."""
+    runner = playing.runner(state, table.size + len(table) * overhead_of_a_step(state.settings))
+    recorder = Recorder(runner, playing.history, playing.progress)
+    predictions = runner.forecasts(feed_rows(runner, table, recorder))
+    after, draws = state.having(runner.learned()), _draws(playing.seed, predictions, before := state.rounds)
+    return summarise(runner, recorder, state=after, predictions=predictions, draws=draws, resumed_after=before)
+
+
+def _run_on_record(state: State, table: Forecasts, playing: _Playing, cumulative: bool, may_correct: bool) -> Run:
+    """Enter the table in the state's record, and play the steps that this adds or changes."""
+    settings = state.settings
+    if cumulative and not table.keys and len(table) and state.rounds and not state.record.is_by_place:
+        raise InputError("the state does not know its rounds by their place in the table: give events, as before")
+    news, names = _record_of(table, cumulative, settings), Names(settings.experts, settings.categories)
+    record, places = merge(state.record, news, table.keep, may_correct, names)
+    start, agenda = still_to_play(replace(state, record=record))
+    runner = playing.runner(start, work_of(start, agenda).sum())
+    is_whole = rounds_in(start.learned) == rounds_in(start.origin)
+    recorder = Recorder(runner, is_whole and playing.history, playing.progress)
+    after = feed_record(runner, start, agenda, recorder)
+    if playing.history and not is_whole:  # A history covers the whole record, so that is played again from its start.
+        start, agenda = still_to_play(after.rewound())
+        again = playing.runner(start, work_of(start, agenda).sum())
+        feed_record(again, start, agenda, recorder := Recorder(again, playing.history))
+
+    record, was_counted = after.record, np.isin(places, np.flatnonzero(state.record.outcomes != PENDING))
+    is_hidden = was_counted | (record.outcomes[places] == VOID)
+    predictions, issued = runner.forecasts(blanked(record.tickets[places], is_hidden)), runner.forecasts(record.tickets)
+    draws = _draws(playing.seed, issued, 0 if record.has_keys.any() else rounds_in(state.origin))
+    is_kept = record.has_keys | (record.outcomes >= 0)  # No later table can name any other event.
+    return summarise(
+        runner,
+        recorder,
+        state=after if is_kept.all() else replace(after, record=record.take(is_kept)),
+        predictions=predictions,
+        draws=None if draws is None else np.where(is_hidden, -1, draws[places]).astype(np.int8),
+        resumed_after=state.rounds,
+        skipped=int(was_counted.sum()),
+        corrections=record.corrections[len(state.record.corrections) :],
+        _published=Published(record, issued, draws),
+    )
 
 
 def _blank_state(options: Mapping[str, Any]) -> State:
