@@ -7,7 +7,7 @@ and `R[i]` their running sums.
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from ..common.errors import InputError, Undecided
 from .functions import FALSE, HOLDS, TRUE
@@ -31,21 +31,23 @@ def is_categorical(formula: Term) -> bool:
 
 
 def depends_on_order(formula: Term) -> bool:
-    """Tell whether renumbering the outcomes could change a formula. When in doubt, the answer is True."""
-    parts = subterms(formula)
-    indices = {Y, *(part.args[1] for part in parts if part.op == "Sum")}
-    if any(index.name in free_names(formula) for index in indices - {Y}):  # It is then a parameter's name too.
-        return True
-    for part in parts:
+    """Tell whether renumbering the outcomes could change a formula. When in doubt, the answer is True.
+
+    It cannot if every sum runs over all outcomes, and if y and the sums' indices serve only to pick entries of p and r.
+    """
+
+    @cache
+    def is_alike(part: Term, indices: frozenset[Term]) -> bool:
         if part.op == "at":
-            is_alike = part.args[0].name in ("p", "r") and part.args[1] in indices
-        elif part.op == "Sum":
-            is_alike = part.args[2:] == (ONE, K) and part.args[0] not in indices
-        else:
-            is_alike = part.op not in ("argmax", "argmin") and indices.isdisjoint(part.args)
-        if not is_alike:
-            return True
-    return bool(formula.symbols & {"P", "R"})
+            return part.args[0].name in ("p", "r") and part.args[1] in indices
+        if part.op == "Sum":
+            body, index, *ends = part.args
+            return ends == [ONE, K] and is_alike(body, indices | {index})
+        if part.op == "sym":
+            return part not in indices and part.name not in ("P", "R")
+        return part.op not in ("argmax", "argmin") and all(is_alike(arg, indices) for arg in part.args)
+
+    return not is_alike(formula, frozenset([Y]))
 
 
 def at(vector: str, *indices: Term) -> Term:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from flint import fmpq
@@ -209,9 +210,7 @@ class Checker:
     def cases(self, claim: str) -> Iterator[Facts]:
         """Yield the facts of each case that the claim must cover, each already inside `working`."""
         prefix = "" if (rule := self._rule_for(claim)) is self.rule else SHIFTED
-        for count, case in enumerate(cases(rule, self.splits.get(claim, {}))):
-            if count == MAX_CASES:
-                raise Undecided(f"the family is split into more than {MAX_CASES} cases")
+        for case in all_of(cases(rule, self.splits.get(claim, {}))):
             label = decisions_label(rule, case) if claim == "standard_form_of" else prefix + case_label(case)
             with (facts := self.facts(label, rule, case)).working():
                 yield facts
@@ -374,6 +373,21 @@ class Checker:
                 for end, belief in zip(("from", "to"), best[parse(claim["report"])], strict=True):
                     name = f"belief {end} which {claim['report']} is best"
                     yield _unsourced(facts, name, Bounds.exactly(belief), claim[end])
+
+
+def all_of(family: Iterable[Case]) -> list[Case]:
+    """Return every case of a family. Too many leave the check undecided, so that none is ever skipped."""
+    if len(listed := list(islice(family, MAX_CASES + 1))) > MAX_CASES:
+        raise Undecided(f"the family is split into more than {MAX_CASES} cases")
+    return listed
+
+
+def require_examples(claims: dict[str, Any], verdict: str, refuted: str, not_strict: str) -> None:
+    """Require a witness just if the verdict is `refuted`, and a tie just if it is `not_strict`."""
+    if ("witness" in claims, "tie" in claims) != (verdict == refuted, verdict == not_strict):
+        raise Rejected(
+            f"a witness goes with the verdict '{refuted}', a tie with '{not_strict}', and neither with any other"
+        )
 
 
 def decisions_label(rule: Rule, case: Case) -> str:

@@ -41,6 +41,16 @@ def precision(bits: int) -> Iterator[None]:
             ctx.prec, ctx.cap = saved
 
 
+@contextmanager
+def proving_with(bits: int) -> Iterator[None]:
+    """Work on a proof with this many bits. It is undecided if it outruns Python's stack."""
+    try:
+        with precision(bits):
+            yield
+    except RecursionError:
+        raise Undecided("a formula is nested too deep to follow") from None
+
+
 def ends(ball: arb) -> Interval:
     """Return a ball's exact ends. An unknown or infinite ball gives the whole line."""
     return (ball.lower(), ball.upper()) if ball.is_finite() else (BOTTOM, TOP)

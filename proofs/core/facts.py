@@ -14,7 +14,6 @@ from typing import Any, Protocol
 
 from flint import fmpq
 
-from ...common.errors import Undecided
 from ...symbolic.functions import negative
 from ...symbolic.legal import DECISIONS, LIST, RANGE
 from ...symbolic.parameters import Parameter, values_of
@@ -24,7 +23,7 @@ from ...symbolic.terms import HALF, INFINITY, ONE, ZERO, Term, number, substitut
 from . import choices, effort, flaws, gaps, response, styles
 from .algebra import Unproved, proves
 from .bounds import Bounds
-from .enclosure import precision
+from .enclosure import proving_with
 from .kernel import UNIT, Advisor, Kernel, Span
 from .ratios import Ratios
 from .shape import (
@@ -88,11 +87,9 @@ class Facts:
     def working(self) -> Iterator[None]:
         """Set Arb's precision for this rule, and give the kernel a fresh budget of steps."""
         try:
-            with precision(self.kernel.bits):
+            with proving_with(self.kernel.bits):
                 self.kernel.steps = self.budget
                 yield
-        except RecursionError:
-            raise Undecided("a formula is nested too deep to follow") from None
         finally:
             # A rule that spends its budget gets half as much next time, or every claim about it would be slow.
             if self.kernel.steps <= 0:

@@ -1,23 +1,22 @@
 """Check the certificate of a rule over K outcomes: derive each claim again, using only the evidence supplied."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from flint import fmpq
 
-from ....common.errors import Undecided
 from ....symbolic.categories import shown
 from ....symbolic.parameters import Parameter
 from ....symbolic.parser import parse
 from ....symbolic.rule import Rule
 from ...core.certificate import (
-    MAX_CASES,
     Checked,
+    all_of,
     check_number,
     read_member,
     read_rational,
     read_rule,
+    require_examples,
     stated,
     workshop_for,
 )
@@ -81,11 +80,8 @@ def check_categories(data: dict[str, Any]) -> tuple[Checked, dict[str, dict[str,
         raise Rejected("the rule is not over K outcomes")
     workshop = workshop_for(data)
     verdict, is_proper = claims["properness"], claims["properness"] in (PROPER, STRICTLY_PROPER)
-    if ("witness" in claims, "tie" in claims) != (verdict == IMPROPER, verdict == PROPER):
-        raise Rejected("a witness goes with the verdict 'improper', a tie with 'proper', and neither with any other")
-    covered = list(islice(cases_of(rule), MAX_CASES + 1)) if is_proper else []
-    if len(covered) > MAX_CASES:
-        raise Undecided(f"the family is split into more than {MAX_CASES} cases")
+    require_examples(claims, verdict, IMPROPER, PROPER)
+    covered = all_of(cases_of(rule)) if is_proper else []
     labels = set(map(case_label, covered))
     if data["plans"].keys() != labels or data["mixability"].keys() != (labels if "mixability" in claims else set()):
         raise Rejected("the evidence is not for the cases that the claims cover")

@@ -1,17 +1,17 @@
 """A rule over K outcomes, for one case of its parameters: its losses on the closed simplex, and its lies and ties."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import cache, cached_property
 from itertools import accumulate
 
 from flint import fmpq
 
-from ....common.errors import InputError, Undecided
+from ....common.errors import InputError
 from ....symbolic.categories import Expansion, coordinate, coordinates_in, folded, shown, summands
 from ....symbolic.functions import TRUE, negative
-from ....symbolic.parameters import Parameter
+from ....symbolic.parameters import Parameter, values_of
 from ....symbolic.parser import CONDITIONS, parse
 from ....symbolic.rule import Rule
 from ....symbolic.terms import INFINITY, ZERO, P, R, Term, add, node, number, substitute, subterms, symbol
@@ -20,7 +20,7 @@ from ...core.algebra import Unproved
 from ...core.bounds import Bounds
 from ...core.branches import Undefined, apply, resolve, side_of_infinity, signed
 from ...core.constants import MIXABILITY, Declaration
-from ...core.enclosure import precision
+from ...core.enclosure import proving_with
 from ...core.facts import Case, Facts, case_label
 from ...core.kernel import UNIT, Kernel
 from ...core.shape import row_at
@@ -43,7 +43,7 @@ class Simplex:
         self.case, self.workshop = case, workshop
         self.ranges = [each for each in case if each.is_range]
         numbers = {each.name: number(each.value) for each in case if each.value is not None}
-        self.values = {symbol(name): x for name, x in numbers.items()}  # The protocol `Proving` needs these.
+        self.values = values_of(case)
         self._values = numbers | {each.name: each.table for each in case if each.table}
         self.size = int(numbers["K"].value) if "K" in numbers else None
         formula = substitute(parse(rule.formula), {symbol(name): x for name, x in numbers.items() if name != "K"})
@@ -52,13 +52,8 @@ class Simplex:
         self._shortened = shortened(self.loss)
         self.summands, self.loss_at = cache(self._summands), cache(self._loss_at)
 
-    @contextmanager
-    def working(self) -> Iterator[None]:
-        try:
-            with precision(effort.bits_for(self.loss)):
-                yield
-        except RecursionError:
-            raise Undecided("a formula is nested too deep to follow") from None
+    def working(self) -> AbstractContextManager[None]:
+        return proving_with(effort.bits_for(self.loss))
 
     @property
     def kernel(self) -> Kernel:

@@ -1,14 +1,13 @@
 """Check the certificate of a loss for a number: derive each claim again, using only the evidence supplied."""
 
 from collections.abc import Iterator
-from itertools import islice, product
+from itertools import product
 from typing import Any
 
-from ....common.errors import Undecided
 from ....symbolic.quantities.reward import HIGH, LOW, Reward, target_in_words
 from ....symbolic.quantities.rule import QuantityRule
 from ...core.algebra import Unproved
-from ...core.certificate import MAX_CASES, Checked, Needed, read_member, read_rational, workshop_for
+from ...core.certificate import Checked, Needed, all_of, read_member, read_rational, require_examples, workshop_for
 from ...core.facts import case_label
 from ...core.fields import FORMULA, INDEX, Each, Rejected, require_form
 from ...core.shape import NOT_APPLICABLE, UNDECIDED
@@ -54,10 +53,7 @@ _FORM = {
 
 def problems_of(rule: QuantityRule, workshop: Workshop) -> Iterator[Problem]:
     """Yield cases that together cover every member of a family, each already inside `working`."""
-    cases = list(islice(product(*(each.split(()) for each in rule.parameters)), MAX_CASES + 1))
-    if len(cases) > MAX_CASES:
-        raise Undecided(f"the family is split into more than {MAX_CASES} cases")
-    for case in cases:
+    for case in all_of(product(*(each.split(()) for each in rule.parameters))):
         with (problem := Problem(rule, case, workshop)).working():
             yield problem
 
@@ -77,10 +73,7 @@ def check_quantity(data: dict[str, Any]) -> tuple[Checked, Needed]:
     require_form(data, _FORM, "the certificate")
     rule, claims, workshop = QuantityRule.from_json(data["rule"]), data["claims"], workshop_for(data)
     verdict, established = claims["consistency"], list[str]()
-    if ("witness" in claims, "tie" in claims) != (verdict == INCONSISTENT, verdict == CONSISTENT):
-        raise Rejected(
-            "a witness goes with the verdict 'inconsistent', a tie with 'consistent', and neither with any other"
-        )
+    require_examples(claims, verdict, INCONSISTENT, CONSISTENT)
     unused = dict(data["methods"])
     if not rule.target.statistics:  # With no target, the one verdict is that it is strictly consistent for its reward.
         if verdict != (STRICTLY_CONSISTENT if "rewards" in claims else UNDECIDED):

@@ -1,13 +1,13 @@
 """One case of a rule for forecasts of a number: its loss, its spaces, and its lies and ties."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from itertools import pairwise
 from typing import NamedTuple
 
 from flint import fmpq
 
-from ....common.errors import InputError, Undecided
+from ....common.errors import InputError
 from ....symbolic.functions import negative
 from ....symbolic.parameters import values_of
 from ....symbolic.parser import as_number, parse
@@ -18,7 +18,7 @@ from ....symbolic.terms import HALF, ONE, Term, add, node, number, substitute, s
 from ...core import effort
 from ...core.algebra import Unproved
 from ...core.branches import Undefined, resolve
-from ...core.enclosure import precision
+from ...core.enclosure import proving_with
 from ...core.facts import Case
 from ...core.kernel import UNIT, Kernel
 from ...core.workshop import Workshop
@@ -49,13 +49,8 @@ class Problem:
         formula = substitute(parse(rule.formula), self.values, _with_absolute_values)
         self.loss = negative(formula) if rule.kind == "score" else formula
 
-    @contextmanager
-    def working(self) -> Iterator[None]:
-        try:
-            with precision(effort.bits_for(self.loss)):
-                yield
-        except RecursionError:
-            raise Undecided("a formula is nested too deep to follow") from None
+    def working(self) -> AbstractContextManager[None]:
+        return proving_with(effort.bits_for(self.loss))
 
     @property
     def kernel(self) -> Kernel:

@@ -301,7 +301,7 @@ def test_a_forged_certificate_is_rejected(forgery):
 
 
 def test_too_many_cases_are_not_checked_in_part(monkeypatch):
-    monkeypatch.setattr(certificate, "MAX_CASES", 2)
+    monkeypatch.setattr("propriety.proofs.core.certificate.MAX_CASES", 2)
     rule = quantity_rule("a*(x - y)^2", "mean", "loss", "a=1..2")
     with pytest.raises(Undecided, match="more than"):
         list(problems_of(rule, Workshop(lambda label: QuantitySearch())))

@@ -326,7 +326,7 @@ def test_a_forged_certificate_is_rejected(forgery):
 
 def test_too_many_cases_are_not_checked_in_part(monkeypatch):
     data = forged(BRIER, None, {"plans.K=2": None, "mixability.K=2": None})
-    monkeypatch.setattr(certificate, "MAX_CASES", 0)
+    monkeypatch.setattr("propriety.proofs.core.certificate.MAX_CASES", 0)
     with pytest.raises(Undecided, match="more than"):
         certificate.check_categories(data)
 
