@@ -19,7 +19,7 @@ from ..common.errors import InputError, Undecided
 
 MAX_EXPONENT = 10_000
 _RECENT = 1 << 14  # sums and products are remembered, since a proof builds the same ones again and again
-MAX_BITS, _SHORT_BITS = 1_000_000, 64
+MAX_BITS, _SHORT_BITS = 1_000_000, 256
 
 
 class Term:
@@ -94,13 +94,13 @@ def number(numerator: fmpq | int, denominator: int = 1) -> Term:
     value = fmpq(numerator) if denominator == 1 else fmpq(numerator) / denominator
     if (bits := value.height_bits()) > MAX_BITS:
         raise InputError("the formula makes a number that is too large")
-    return _short_number(str(value)) if bits < _SHORT_BITS else _intern("num", str(value), (), value)
+    return _short_number(int(value.p), int(value.q)) if bits < _SHORT_BITS else _intern("num", str(value), (), value)
 
 
 @lru_cache(maxsize=1 << 16)
-def _short_number(written: str) -> Term:
+def _short_number(top: int, bottom: int) -> Term:
     """Cache small numbers, since the same few come up again and again, and are slow to make afresh."""
-    return _intern("num", written, (), fmpq(written))
+    return _intern("num", str(top) if bottom == 1 else f"{top}/{bottom}", (), fmpq(top, bottom))
 
 
 def symbol(name: str) -> Term:

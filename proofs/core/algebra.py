@@ -240,7 +240,7 @@ class Algebra:
 
     def _times(self, a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:
         """Multiply two polynomials, and charge for it first."""
-        if a.is_zero() or b.is_zero():
+        if a.is_zero() or b.is_zero() or a.is_one() or b.is_one():
             return a * b
         bits = sum(c.height_bits() for f in (a, b) for c in (f.coefficient(0), f.coefficient(len(f) - 1)))
         self.signs.spend(effort.product_cost(len(a) * len(b), bits))
@@ -295,6 +295,8 @@ class Algebra:
         """
         if bottom.is_zero():
             raise Unproved("a formula divides by zero")
+        if bottom.is_one():
+            return self._rewrite(top), bottom
         top, bottom = self._cancel(top, bottom)
         for slot, (degree, relation) in self._relations_for(bottom):
             if count := bottom.term_content().degrees()[slot]:  # It divides the denominator, so it is not zero.
@@ -311,6 +313,8 @@ class Algebra:
         """Factor a quotient. Each factor is turned so that it looks positive, and the rational takes up the sign."""
         scale, found = fmpq(1), []
         for polynomial, direction in ((self._pull_radicals(top), 1), (bottom, -1)):
+            if polynomial.is_one():
+                continue
             degree = int(max(polynomial.total_degree(), 0))
             self.signs.spend(effort.factoring_cost(len(polynomial), degree))
             small = degree <= MAX_FACTORED_DEGREE and len(polynomial) <= MAX_FACTORED_TERMS

@@ -10,6 +10,8 @@ from functools import cache, reduce
 from math import prod
 from typing import TYPE_CHECKING, NamedTuple
 
+from flint import arb
+
 from ...common.errors import InputError
 from ...symbolic.functions import DEFINITIONS, minus
 from ...symbolic.printer import brief
@@ -25,7 +27,7 @@ _SIGNS_THAT_HOLD = {"<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1), "==": (0
 _CONNECTIVES: dict[str, Callable[[Iterable[bool]], bool]] = {"and": all, "or": any, "not": lambda one: not all(one)}
 _INFINITIES = {INFINITY: 1, -INFINITY: -1}
 _PRIMITIVES = {"add", "mul", "pow", "log", "exp", "sin", "cos", "asin", "atan", "erf", "gamma", "betalower"}
-_LARGEST = 2**20_000  # a constant past this could not be written down
+_LARGEST = arb(2) ** 20_000  # a constant past this could not be written down
 _DEEPEST = 60  # nested leading terms, past which a limit is given up
 
 
@@ -89,8 +91,9 @@ def apply(kernel: "Kernel", op: str, args: list[Term], span: "Span") -> Term:
             return PI * (above - below) / 2 if op == "asin" else complete_beta(*args[:2]) if above else ZERO
     result = build(op, *args)
     if op in ("pow", "exp", "gamma") and result.args and not result.symbols:
-        is_clear = all(abs(ball := evaluate(arg)) > 0 and ball.is_finite() for arg in args)
-        if is_clear and not abs(evaluate(result)) < _LARGEST:
+        balls: dict[Term, arb] = {}
+        is_clear = all(abs(ball := evaluate(arg, balls)) > 0 and ball.is_finite() for arg in args)
+        if is_clear and not abs(evaluate(result, balls)) < _LARGEST:
             raise InputError("the formula makes a number that is too large")
     return result
 
@@ -210,22 +213,38 @@ class _Leading(NamedTuple):
 
 
 def limit(kernel: "Kernel", smooth: Term, span: "Span", point: Term) -> Term:
-    """Return the limit of a smooth term at a point inside the span, or at one of its ends. It may be infinite.
+    """Return the limit of a smooth term at a point inside the span, or at one of its ends. It may be infinite."""
+    if "p" not in smooth.symbols or smooth is P:
+        return point if smooth is P else smooth
+    return _Approach(kernel, span, point).value(smooth)
+
+
+class _Approach:
+    """The limits of terms as p approaches one point from inside the span.
 
     `value` goes by continuity where it can. For a form such as 0·∞ or ∞ − ∞ it asks `leading` how fast the term grows
     or shrinks, which is read from the term's structure, or else from its derivative.
     """
-    if "p" not in smooth.symbols or smooth is P:
-        return point if smooth is P else smooth
-    direction = -1 if point is span.upper else 1
 
-    @cache
-    def value(term: Term) -> Term:
-        if "p" not in term.symbols or term is P:
-            return point if term is P else term
+    def __init__(self, kernel: "Kernel", span: "Span", point: Term) -> None:
+        self.kernel, self.span, self.point = kernel, span, point
+        self.direction = -1 if point is span.upper else 1
+        self._values: dict[Term, Term] = {P: point}
+        self._leads: dict[Term, _Leading] = {}
+        self._sought: set[Term] = set()  # the terms whose leading parts are being sought, so that a circle is noticed
+
+    def value(self, term: Term) -> Term:
+        if "p" not in term.symbols:
+            return term
+        if term not in self._values:
+            self._values[term] = self._value(term)
+        return self._values[term]
+
+    def _value(self, term: Term) -> Term:
+        kernel, span = self.kernel, self.span
         kernel.spend(effort.LIMIT_NODE)
         try:
-            args = list(map(value, term.args))
+            args = list(map(self.value, term.args))
             if term.op == "betalower" and kernel.is_zero(1 - args[2]) and kernel.sign(args[1]) <= 0:
                 return INFINITY  # (1 − t)ᵇ⁻¹ then has no finite integral up to 1.
             if not any(map(side_of_infinity, args)) and (term.op != "pow" or any(map(kernel.sign, args))):
@@ -239,35 +258,31 @@ def limit(kernel: "Kernel", smooth: Term, span: "Span", point: Term) -> Term:
         except (Undefined, Unproved):
             pass
         if term.op == "pow" and "p" in term.args[1].symbols:
-            return value(node("exp", term.args[1] * log(term.args[0])))
+            return self.value(node("exp", term.args[1] * log(term.args[0])))
         if kernel.cancels(term, span):
             return ZERO
-        lead = leading(term)
-        growth = compare(lead, _Leading(ONE))
+        lead = self.leading(term)
+        growth = self._compare(lead, _Leading(ONE))
         return INFINITY * kernel.sign(lead.scale) if growth > 0 else ZERO if growth < 0 else lead.scale
 
-    def compare(a: _Leading, b: _Leading) -> int:
+    def _compare(self, a: _Leading, b: _Leading) -> int:
         """Return 1 if a outgrows b as t → 0, −1 if b outgrows a, and 0 if only their scales differ."""
-        return kernel.sign(b.order - a.order) or kernel.sign(a.logs - b.logs)
+        return self.kernel.sign(b.order - a.order) or self.kernel.sign(a.logs - b.logs)
 
-    def nonzero(scale: Term) -> bool:
-        return kernel.sign(scale) != 0
+    def leading(self, term: Term) -> _Leading:
+        if term not in self._leads:
+            if term in self._sought or len(self._sought) > _DEEPEST:
+                raise Unproved(f"the limit of {brief(term)} at p = {brief(self.point)}")
+            self._sought.add(term)
+            try:
+                self._leads[term] = ("p" in term.symbols and self._by_structure(term)) or self._by_value(term)
+            finally:
+                self._sought.remove(term)
+        return self._leads[term]
 
-    active: set[Term] = set()  # the terms whose leading parts are being sought, so that a circle is noticed
-
-    @cache
-    def leading(term: Term) -> _Leading:
-        if term in active or len(active) > _DEEPEST:
-            raise Unproved(f"the limit of {brief(smooth)} at p = {brief(point)}")
-        active.add(term)
-        try:
-            return ("p" in term.symbols and by_structure(term)) or by_value(term)
-        finally:
-            active.remove(term)
-
-    def by_structure(term: Term) -> _Leading | None:
+    def _by_structure(self, term: Term) -> _Leading | None:
         """Return the leading part from those of the term's arguments, or None if they do not give it."""
-        op, args = term.op, term.args
+        kernel, value, leading, op, args = self.kernel, self.value, self.leading, term.op, term.args
         kernel.spend(effort.LEADING_TERM)
         if op == "mul":
             scales, orders, logs = zip(*map(leading, args), strict=True)
@@ -276,32 +291,33 @@ def limit(kernel: "Kernel", smooth: Term, span: "Span", point: Term) -> Term:
             scale, order, count = leading(args[0])
             return _Leading(scale ** args[1], order * args[1], count * args[1])
         if op in ("exp", "pow") and side_of_infinity(value(g := args[0] if op == "exp" else args[1] * log(args[0]))):
-            log_distance = log((P - point) * direction)  # exp(g) is a power of t, if g is near a multiple of log t
-            if not side_of_infinity(order := value(g / log_distance)):
-                return None if side_of_infinity(rest := value(g - order * log_distance)) else _Leading(exp(rest), order)
-        if op == "log" and nonzero((inner := leading(args[0])).order):
+            log_t = log((P - self.point) * self.direction)  # exp(g) is a power of t, if g is near a multiple of log t
+            if not side_of_infinity(order := value(g / log_t)):
+                return None if side_of_infinity(rest := value(g - order * log_t)) else _Leading(exp(rest), order)
+        if op == "log" and kernel.sign((inner := leading(args[0])).order) != 0:
             return _Leading(-inner.order, ZERO, ONE)
-        if op == "add":
-            parts = [leading(arg) for arg in args if not kernel.is_zero(arg, span)]
-            first = reduce(lambda a, b: a if compare(a, b) >= 0 else b, parts, parts[0] if parts else _Leading(ZERO))
-            if nonzero(total := add(*[part.scale for part in parts if compare(part, first) == 0])):
-                return first._replace(scale=total)
-            if compare(first, _Leading(ONE)) > 0:  # infinities cancel, which only algebra can undo
-                return leading(kernel.algebra(term, span).sum())
-            return from_slope(term)  # What cancelled was finite or smaller, so the sum tends to 0.
-        return None
+        return self._of_sum(term) if op == "add" else None
 
-    def by_value(term: Term) -> _Leading:
+    def _of_sum(self, term: Term) -> _Leading:
+        """Return the leading part of a sum, which is the sum of the fastest ones, unless those cancel."""
+        kernel, compare = self.kernel, self._compare
+        parts = [self.leading(arg) for arg in term.args if not kernel.is_zero(arg, self.span)]
+        first = reduce(lambda a, b: a if compare(a, b) >= 0 else b, parts, parts[0] if parts else _Leading(ZERO))
+        if kernel.sign(total := add(*[part.scale for part in parts if compare(part, first) == 0])) != 0:
+            return first._replace(scale=total)
+        if compare(first, _Leading(ONE)) > 0:  # infinities cancel, which only algebra can undo
+            return self.leading(kernel.algebra(term, self.span).sum())
+        return self._from_slope(term)  # What cancelled was finite or smaller, so the sum tends to 0.
+
+    def _by_value(self, term: Term) -> _Leading:
         """Return the leading part of a term with a finite limit, which is that limit unless it is 0."""
-        if side_of_infinity(found := value(term)):
-            raise Unproved(f"the growth of {brief(term)} at p = {brief(point)}")
-        return _Leading(found) if nonzero(found) else from_slope(term)
+        if side_of_infinity(found := self.value(term)):
+            raise Unproved(f"the growth of {brief(term)} at p = {brief(self.point)}")
+        return _Leading(found) if self.kernel.sign(found) != 0 else self._from_slope(term)
 
-    def from_slope(term: Term) -> _Leading:
+    def _from_slope(self, term: Term) -> _Leading:
         """Return the leading part of a term that tends to 0, by integrating its derivative's (l'Hôpital's rule)."""
-        scale, order, logs = leading(kernel.slope(term, span, 1))
-        if kernel.sign(order + 1) <= 0:
-            raise Unproved(f"the decay of {brief(term)} at p = {brief(point)}")
-        return _Leading(scale * direction / (order + 1), order + 1, logs)
-
-    return value(smooth)
+        scale, order, logs = self.leading(self.kernel.slope(term, self.span, 1))
+        if self.kernel.sign(order + 1) <= 0:
+            raise Unproved(f"the decay of {brief(term)} at p = {brief(self.point)}")
+        return _Leading(scale * self.direction / (order + 1), order + 1, logs)

@@ -25,6 +25,7 @@ ORDER = 8  # of Taylor forms
 Interval = tuple[arb, arb]  # exact ends, which may be infinite
 NAUGHT, TOP, BOTTOM, UNKNOWN = arb(0), arb.pos_inf(), arb.neg_inf(), arb.nan()
 _IN_ARB = {"log", "exp", "sin", "cos", "asin", "atan", "erf", "gamma"}  # Arb has these under our names.
+_OF_MANY = {"add": operator.add, "mul": operator.mul, "Max": arb.max}
 _MOST_BITS = 100_000  # in the exponent of a number that is written out as a fraction
 ONE_THREAD = RLock()
 
@@ -67,12 +68,11 @@ def _apply(term: Term, args: list[Any]) -> Any:
     """Apply the term's operation to balls, or to power series of balls. Outside its open domain it is UNKNOWN."""
     if not args:
         return arb(term.value) if term.op == "num" else arb.pi() if term.op == "pi" else UNKNOWN
-    if not all((arg[0] if isinstance(arg, arb_series) else arg).is_finite() for arg in args):
-        return UNKNOWN  # Otherwise a series would treat an unknown function as a constant.
-    if term.op in ("add", "mul"):
-        return reduce(getattr(operator, term.op), args)
-    if term.op == "Max":
-        return reduce(arb.max, args)
+    for arg in args:
+        if not (arg[0] if type(arg) is arb_series else arg).is_finite():
+            return UNKNOWN  # Otherwise a series would treat an unknown function as a constant.
+    if term.op in _OF_MANY:
+        return reduce(_OF_MANY[term.op], args)
     x = args[0] if term.op == "pow" else args[-1]
     is_series = isinstance(x, arb_series)
     head = x[0] if is_series else x

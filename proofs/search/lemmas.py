@@ -8,7 +8,7 @@ from typing import Any
 from flint import arb, fmpq
 
 from ...symbolic.printer import text
-from ...symbolic.terms import P, Term, derivative, log, number, substitute, subterms, symbol
+from ...symbolic.terms import ZERO, P, Term, build, derivative, log, number, substitute, subterms, symbol
 from ..core.algebra import Unproved
 from ..core.enclosure import ORDER, evaluate, rational
 from ..core.kernel import Goal, Kernel, Span
@@ -54,6 +54,8 @@ def propose_lemma(kernel: Kernel, goal: Goal, tight: Sequence[Term], violations:
             _probe(goal)
         if has_parameters and fails_for_a_member(kernel, goal):
             return
+        if is_polynomial and varies and not (has_parameters or goal.strict) and (least := _bottom(kernel, goal)):
+            yield {"claim": str(goal), "by": "slopes", "least": text(least)}
         ask_first = is_short if has_parameters else is_polynomial and not tight
         ask_first |= is_short and varies and not tight and _is_polynomial_in_log_odds(goal.term)
         answer = kernel.solve(goal, [GLANCE]) if ask_first else UNKNOWN
@@ -86,6 +88,15 @@ def splits_worth_trying(kernel: Kernel, goal: Goal | None) -> list[Split]:
         if each.name in goal.term.symbols and each.lower is not None and each.upper is not None
     ]
     return splits_at_whole_powers(kernel, goal.term) or in_the_middle[:1]
+
+
+def _bottom(kernel: Kernel, goal: Goal) -> Term | None:
+    """Return where in the span a parabola is least, or None for any other term. This is quicker than starting z3."""
+    slope = kernel.algebra(derivative(goal.term), goal.span).product()
+    if (bend := derivative(slope)).op != "num" or bend.value <= 0:
+        return None
+    vertex, (lower, upper) = -substitute(slope, {P: ZERO}, build) / bend, goal.span
+    return lower if not evaluate(vertex - lower) > 0 else upper if not evaluate(upper - vertex) > 0 else vertex
 
 
 def _has_plain_slope(kernel: Kernel, goal: Goal, least: Term) -> bool:
