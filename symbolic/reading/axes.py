@@ -28,7 +28,7 @@ class Identity:
 
 def lengths(input: object) -> tuple[object, ...]:
     """Return an array's `shape`, as the code sees it."""
-    return tuple(SIZE if axis is BATCH else Array(axis) for axis in array(input).shape)
+    return values.Tuple(SIZE if axis is BATCH else Array(axis) for axis in array(input).shape)
 
 
 def count(input: object) -> object:
@@ -57,7 +57,7 @@ def position(axis: object, dimensions: int) -> int:
 
 def reduced(is_sum: bool, input: object, axis: object = None, keepdim: object = None, **named: object) -> object:
     """Return a sum or a mean. If it runs over the batch, it is a `Total`."""
-    axis, keepdim = named.pop("dim", axis), named.pop("keepdims", keepdim)
+    axis, keepdim = named.pop("dim", axis), _is_set(named.pop("keepdims", keepdim))
     if named:
         raise Unreadable(f"the argument {min(named)} is not modelled")
     if isinstance(input, Total) and axis is None:
@@ -68,7 +68,7 @@ def reduced(is_sum: bool, input: object, axis: object = None, keepdim: object = 
     for classes in gone - {BATCH, ONE}:
         term = _summed(term, classes) if is_sum else over(_summed(term, classes), classes)
     for place in reversed(places):
-        shape[place : place + 1] = [ONE] if _is_set(keepdim) else []
+        shape[place : place + 1] = [ONE] if keepdim else []
     if BATCH not in gone:
         return Array(term, tuple(shape), array(input).is_float or not is_sum)
     if shape:

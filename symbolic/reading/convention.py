@@ -58,6 +58,7 @@ class Convention:
     has_lists: bool = False  # whether the arguments are Python lists, and not arrays
     is_outcome_bool: bool = False
     kind: str | None = None  # "loss" or "score", if the function's name says which
+    has_decisions: bool = False  # whether the report is a decision, which claims no probability
     library: str = ""  # "torch" or "jax", if the code is written for one of those
     has_outcome_first: bool = False
 
@@ -74,20 +75,23 @@ class Convention:
     def shapes(self) -> str:
         return f"{_shape_text(self.report_shape)},{_shape_text(self.outcome_shape)}"
 
-    def arguments(self) -> dict[str, object]:
+    def arguments(self, has_libraries: bool) -> dict[str, object]:
         """Return the values that the function is read with. With two outcomes, p is in the author's units."""
         report, outcome = P, R
         if self.has_classes:
             logarithms = {LOGIT: node("at", LOGITS, CLASS), LOG: node("log", PROBABILITY)}
             report = logarithms[self.scale] if isinstance(self.scale, str) else number(self.scale) * PROBABILITY
             outcome = LABEL if self.has_labels else ONE_HOT
-        is_float = self.scale in (1, LOG, LOGIT)  # A report out of 100 may well be an integer.
+        elif self.is_outcome_bool and has_libraries:  # To a library, a sum of two bools is their `or`.
+            outcome = node("==", R, ONE)
+        is_float = self.scale in (1, LOG, LOGIT) and not self.has_decisions  # Any other report may be an integer.
         given = {self.report: Array(report, self.report_shape, is_float)}
         given[self.outcome] = Array(outcome, self.outcome_shape)
         return {name: as_list(each) if self.has_lists else each for name, each in given.items()}
 
     def __str__(self) -> str:
         units = {LOGIT: "logit", LOG: "log-probability", "1": "probability"}.get(str(self.scale), "number")
+        units = "decision" if self.has_decisions else units
         out_of = f" out of {self.scale}" if units == "number" else ""
         outcome = "True or False" if self.is_outcome_bool else "0 or 1"
         if not self.report_shape:
@@ -117,7 +121,8 @@ def settle(reader: Reader, function: Function, title: str, report: str, outcome:
     has_lists = shapes == ((BATCH,), (BATCH,)) and Sign.LOOP in found and Sign.ARITHMETIC not in found
     scale = scale_of(options, report, signs.scale(body, lambda call: _callee_of(reader, function, call)[0]))
     is_bool = outcome_hint == "bool" and shapes == ((), ())
-    return Convention(report, outcome, *shapes, scale or fmpq(1), bool(scale), has_lists, is_bool, kind_in_name(title))
+    units, has_decisions = (scale or fmpq(1), bool(scale)), options.decisions is not None
+    return Convention(report, outcome, *shapes, *units, has_lists, is_bool, kind_in_name(title), has_decisions)
 
 
 def _has_classes(options: Options, words: list[str], report_hint: str, found: set[Sign]) -> bool:

@@ -40,13 +40,15 @@ def _builtin_extreme(op: str, first: object, *others: object) -> object:
         return axes.extreme(op, first)
     if (found := pointwise(op, *(first if isinstance(first, tuple) else [first]), *others)).shape:
         raise Unreadable("Python's max and min do not compare arrays entry by entry")
-    return found
+    return replace(found, memory=values.memory_of([first, *others]))  # They return an argument, and not a copy.
 
 
 def _torch_extreme(op: str, input: object, dim: object = None, **kept: object) -> object:
     """PyTorch's `max` and `min`. A tensor in second place is compared with, and an integer is an axis."""
     if dim is not None and (array(dim).is_float or rational(dim) is None):
         return _binary(op)(input, dim, **kept)
+    if dim is not None and array(dim).memory:
+        raise Unreadable("this may be an axis, or a tensor to compare with")
     best = axes.extreme(op, input, dim, **kept)
     return best if dim is None else (best, axes.extreme(f"arg{op.lower()}", input, dim, **kept))
 
@@ -91,8 +93,9 @@ def _times_log(op: str, x: Term, y: Term) -> Term:
 
 
 def _where(condition: object, input: object, other: object) -> object:
-    test = values.truth(condition)
-    return values.choose(Array(test.term, values.broadcast(test, array(input), array(other))), input, other)
+    test = values.truth(array(condition))
+    found = values.choose(Array(test.term, values.broadcast(test, array(input), array(other))), input, other)
+    return replace(array(found), memory=values.new_memory())
 
 
 def _select(condlist: object, choicelist: object, default: object = _ZERO) -> object:
@@ -122,6 +125,15 @@ def _is_finite(input: object) -> Array:
     if numeric(input) not in (P, R, axes.LABEL) and numeric(input).op != "at":
         raise Unreadable("only the report and the outcome themselves are known to be finite")
     return Array(TRUE, array(input).shape)
+
+
+def _is_infinite(input: object) -> Array:
+    return values.logical("not", _is_finite(input))
+
+
+def asks_if_finite(meaning: Meaning) -> bool:
+    """Tell whether a function or a method is `isfinite` or `isinf`, which are read as if no report were infinite."""
+    return getattr(meaning, "func", meaning) in (_is_finite, _is_infinite)
 
 
 def _sum(items: object) -> object:
@@ -158,16 +170,22 @@ def _converted(input: object, dtype: object = None, *, device: object = None) ->
     """Convert an array to a type. Floats of 32 bits or more are taken as reals, and such integers as unbounded."""
     if isinstance(input, tuple) and (len(input) == 1 or any(map(values.is_condition, input))):
         raise Unreadable("an array made from a list is read as that list, so it must hold several numbers")
+    if not isinstance(input, tuple | Total):
+        array(input)
     if dtype in (None, DEVICE, "cpu", "cuda"):
-        return input
+        return values.Vector(map(_converted_row, input)) if isinstance(input, tuple) else input
     kind = dtype.path.rpartition(".")[2] if isinstance(dtype, Known) else dtype
     if kind in ("float", "double", "float32", "float64"):
         return input if isinstance(input, Total) else replace(array(input), term=numeric(input), is_float=True)
     if kind in ("int", "long", "int32", "int64") or (dtype == dtype_of(_ZERO) and is_whole(numeric(input))):
         return replace(_rounded("trunc", _converted(input, FLOAT)), memory=array(input).memory)
     if kind in ("bool", "bool_"):
-        return replace(values.truth(input), memory=array(input).memory)
+        return replace(values.truth(array(input)), memory=array(input).memory)
     raise Unreadable("the type must be fixed by the source, as bool, or a float or an integer of at least 32 bits")
+
+
+def _converted_row(entry: object) -> object:
+    return _converted(entry) if isinstance(entry, tuple) else entry
 
 
 def _to(input: object, *targets: object, dtype: object = None, device: object = None) -> object:
@@ -179,7 +197,7 @@ def _to(input: object, *targets: object, dtype: object = None, device: object = 
 
 def _copied(input: object, dtype: object = None, *, device: object = None) -> object:
     found = _converted(input, dtype)
-    return replace(found, memory=object()) if isinstance(found, Array) else found
+    return replace(found, memory=values.new_memory()) if isinstance(found, Array) else found
 
 
 def _filled(entry: Term, size: object, *, dtype: object = FLOAT, device: object = None) -> object:
@@ -201,15 +219,15 @@ def without_gradient(input: object) -> object:
 def detached(input: object) -> object:
     """Mark a tensor's value as a plain number. The reading is refused later if only part of its result is so marked."""
     if isinstance(input, tuple):
-        return tuple(map(detached, input))
-    if isinstance(input, Array | Total) and input.term.symbols & OF_REPORT:
-        return replace(input, term=node(DETACHED, numeric(input) if isinstance(input, Array) else input.term))
+        return type(input)(map(detached, input))
+    if isinstance(input, Array | Total) and input.term.symbols & OF_REPORT and not values.is_condition(input):
+        return replace(input, term=node(DETACHED, input.term))
     return input
 
 
 def gives_plain_number(path: str) -> bool:
     """Tell whether a library's function takes and gives single Python numbers, which carry no gradient."""
-    return path == FLOAT.path or path.startswith(("math.", "statistics."))
+    return path in (FLOAT.path, "builtins.int", "builtins.bool") or path.startswith(("math.", "statistics."))
 
 
 def attached(term: Term) -> Term:
@@ -267,19 +285,25 @@ def _smooth_l1(input: object, target: object, *, reduction: object = "mean", bet
     return _with_reduction(values.choose(values.compare("==", beta, _ZERO), absolute, scaled), reduction)
 
 
+def _with_classes_second(input: object) -> object:
+    if len(array(input).shape) > 2:
+        raise Unreadable("with more than two axes, PyTorch takes the second for the classes, and not the last")
+    return input
+
+
 def _nll(
     input: object, target: object, weight: object = None, *, reduction: object = "mean", ignore_index: object = LAST
 ) -> object:
     if weight is not None or (rational(ignore_index) or 0) >= 0:
         raise Unreadable("class weights, and an ignore_index that could be a class, are not modelled")
-    picked = axes.squeezed(axes.gathered(input, axes.widened(target, LAST), LAST), LAST)
+    picked = axes.squeezed(axes.gathered(_with_classes_second(input), axes.widened(target, LAST), LAST), LAST)
     return _with_reduction(values.opposite(picked), reduction)
 
 
 def _cross_entropy(
     input: object, target: object, *, reduction: object = "mean", label_smoothing: object = _ZERO, **named: object
 ) -> object:
-    logs = axes.log_softmax(input, LAST)
+    logs = axes.log_softmax(_with_classes_second(input), LAST)
     if array(target).shape == logs.shape and not any(named.values()):
         loss = values.opposite(axes.reduced(True, values.multiply(target, logs), LAST))
     else:
@@ -292,7 +316,7 @@ def _cross_entropy(
 
 def _layer(path: str, **settings: object) -> Known:
     """Build a PyTorch layer, which is its function with some keywords already given."""
-    return Known(f"torch.nn.functional.{path}", tuple(settings.items()))
+    return Known(f"torch.nn.functional.{path}", tuple(settings.items()), is_layer=True)
 
 
 _COMPARISONS = {"eq equal": "==", "ne not_equal": "!=", "gt greater": ">", "lt less": "<"}
@@ -335,10 +359,11 @@ _SPELLINGS: dict[str, object] = {
     "relu": _unary(lambda x: node("Max", x, ZERO)),
     "clamp_min": lambda input, min: _clip(input, min),
     "clamp_max": lambda input, max: _clip(input, None, max),
-    "isnan isinf": lambda input: values.logical("not", _is_finite(input)),
-    "logical_not": lambda input: values.logical("not", input),
-    "logical_and": lambda input, other: values.logical("and", input, other),
-    "logical_or": lambda input, other: values.logical("or", input, other),
+    "isnan": lambda input: _is_infinite(input),
+    "isinf": _is_infinite,
+    "logical_not": lambda input: values.logical("not", array(input)),
+    "logical_and": lambda input, other: values.logical("and", array(input), array(other)),
+    "logical_or": lambda input, other: values.logical("or", array(input), array(other)),
     "gather": lambda input, dim, index: axes.gathered(input, index, dim),
     "take_along_axis": lambda arr, indices, axis: axes.gathered(arr, indices, axis),
     "eye": lambda size, *, device=None: axes.Identity(size),
@@ -347,7 +372,7 @@ _SPELLINGS: dict[str, object] = {
     "clone copy": lambda input: _copied(input),
     "tensor": lambda data, dtype=None, device=None: detached(_copied(data, dtype)),
     "tolist": lambda input: as_list(detached(input)),
-    "list": lambda items: items if isinstance(items, tuple) else as_list(items),
+    "list": lambda items: tuple(items) if isinstance(items, tuple) else as_list(items),
     "dim": lambda input: Array(number(len(array(input).shape))),
     "fmean": lambda data: values.divide(_sum(data), _length(data)),
 }

@@ -5,14 +5,16 @@ A loop over a table is unrolled. A loop along an axis is read once, for any one 
 
 import ast
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ..categories import K
 from ..functions import TRUE, minus
 from ..terms import ONE, ZERO, Term, number
 from . import axes, statements, values
+from .effects import bound_names
 from .library import as_list
-from .scopes import Local, Scope, bound_names
+from .scopes import Local, Scope
 from .values import BATCH, BUT_LAST, CLASS, EACH, SIZE, Array, Listed, Unreadable
 
 if TYPE_CHECKING:
@@ -21,8 +23,11 @@ if TYPE_CHECKING:
 _LONGEST_RANGE = 1000
 
 
+@dataclass
 class EmptyList:
     """The value of a variable that was given `[]`, until a loop along an axis fills it."""
+
+    depth: int  # how many loops were in progress. The loop that fills it must start later.
 
 
 class Turn(ast.stmt):
@@ -54,8 +59,9 @@ def along_axis(reader: "Reader", loop: ast.For, items: Listed, scope: Local) -> 
     """Read a `for` along an axis. What its body adds up becomes a sum, and what it appends becomes a list."""
     names = _accumulators(loop)
     before = {name: scope.find(name) for name in names}
-    if any(values.rational(old) is None and not isinstance(old, EmptyList) for old in before.values()):
-        raise Unreadable("a total must start as a fixed number, or another name for it could change too")
+    for name, old in before.items():
+        if statements.is_shared(reader, name, scope) or (values.rational(old) is None and type(old) is not EmptyList):
+            raise Unreadable("a total must start as a fixed number of its own, or another name for it could change too")
     for name in bound_names([loop]):
         scope.variables[name] = Unreadable(f"{name} could carry a value from one example to another")
     inner = scope.copy()

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
-from .scopes import Class, Function, Instance, Local, Scope, bound_names
+from .effects import Importing, bound_names
+from .scopes import Class, Function, Instance, Local, Scope
 from .values import RAISES, Known, Unreadable
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 # These bases add no behaviour of their own, except that calling a PyTorch module calls its `forward`.
 _PLAIN_BASES = [Known(f"torch.nn.{name}") for name in ("Module", "modules.Module", "modules.loss._Loss")]
 _PLAIN_BASES += [Known("builtins.object"), Known("abc.ABC")]
+_SET_BY_PYTORCH = "training", "reduction"
 _HOOKS = {"__getattribute__", "__setattr__", "__new__", "__init_subclass__"}
 
 
@@ -30,6 +32,7 @@ def called_method(instance: Instance) -> Function:
 def build(reader: "Reader", made: Class, arguments: list[object], keywords: Mapping[str, object]) -> Instance:
     """Make an object of the class, by reading its `__init__`."""
     instance: Instance = Instance(lambda name: member(reader, made, name, instance), is_being_built=True)
+    reader.constants.append(instance.attributes)
     if reader.call(instance.member("__init__"), arguments, keywords) is RAISES:
         raise Unreadable("`__init__` raises an exception")
     instance.is_being_built = False
@@ -46,8 +49,10 @@ def member(reader: "Reader", made: Class, name: str, owner: Instance | None) -> 
             case ast.FunctionDef(found) if found == name:
                 return Function(statement, made.scope, owner=None if is_static(statement) else owner, home=made)
             case ast.Assign([ast.Name(found)], tree) | ast.AnnAssign(ast.Name(found), _, ast.expr() as tree):
-                if found == name and not isinstance(x := reader.constant(tree, body_of(made)), Function | Instance):
-                    return x
+                if found == name and name not in Importing(made.definition.body).at_risk():
+                    if not isinstance(x := reader.constant(tree, body_of(made)), Function | Instance):
+                        return x
+                    break
     raise Unreadable(f"{name} is not simply a method or a constant of its class")
 
 
@@ -84,4 +89,9 @@ def _inherited(reader: "Reader", base: Class | None, name: str, owner: Instance 
     """Return a member of the base. A plain base has only `__init__`, which could overwrite any attribute."""
     if base:
         return member(reader, base, name, owner)
-    return owner.attributes.clear if owner and name == "__init__" else NotImplemented
+    return partial(_start_plainly, owner) if owner and name == "__init__" else NotImplemented
+
+
+def _start_plainly(owner: Instance) -> None:
+    for name in (*owner.attributes, *_SET_BY_PYTORCH):
+        owner.attributes[name] = Unreadable(f"the base's `__init__` may have set {name}")

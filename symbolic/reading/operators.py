@@ -41,7 +41,10 @@ def attribute(owner: object, name: str, is_called: bool) -> object:
     if isinstance(owner, Known):
         return named(f"{owner.path}.{name}")
     if isinstance(owner, Instance):
-        if (found := owner.attributes[name] if name in owner.attributes else owner.member(name)) is not NotImplemented:
+        found = owner.attributes[name] if name in owner.attributes else owner.member(name)
+        if isinstance(found, Unreadable):
+            raise found
+        if found is not NotImplemented:
             return found
     elif isinstance(owner, dict) and name in _OF_TABLES:
         return partial(_OF_TABLES[name], owner)
@@ -61,16 +64,17 @@ def look_up(table: object, keys: list[object]) -> object:
     key, *others = keys
     if isinstance(table, axes.Identity) and not others:
         return replace(axes.one_hot(key, table.size), is_float=True)
+    is_mask = is_condition(key) and (values.array(key).shape or isinstance(table, values.Vector))
     if isinstance(table, tuple):
         table = {Array(number(place)): table[place] for place in range(-len(table), len(table))}
     if others or not isinstance(table, dict):
         raise Unreadable("only an array, a list or a dictionary can be indexed")
+    if is_mask:
+        raise Unreadable("a mask picks some entries out. Use `where`")
     if not (isinstance(key, Array) and key.term.symbols):
         if table_key(key) not in table:
             raise Unreadable("the table has no such entry")
         return table[table_key(key)]
-    if key.shape and is_condition(key):
-        raise Unreadable("a mask picks some entries out. Use `where`")
     is_flag = numeric(key) is R or is_condition(key)
     places = [each for each in table if isinstance(each, Array) and (each.term in (ZERO, ONE) or not is_flag)]
     if not places:
@@ -82,14 +86,15 @@ def look_up(table: object, keys: list[object]) -> object:
 
 def _by_case(entries: list[object], tests: list[Array]) -> object:
     """Return the entry whose test holds. The formula has no value where none does, since Python would raise there."""
-    first = entries[0]
-    if isinstance(first, tuple) and all(isinstance(x, tuple) and len(x) == len(first) for x in entries):
+    first, shape = entries[0], tests[0].shape
+    if not shape and isinstance(first, tuple) and all(isinstance(x, tuple) and len(x) == len(first) for x in entries):
         return tuple(_by_case([look_up(x, [Array(number(i))]) for x in entries], tests) for i in range(len(first)))
     if any(values.array(entry).shape for entry in entries):
         raise Unreadable("a table's entries must be single numbers")
+    memory = values.new_memory() if shape else values.memory_of(entries)
     pairs = [(numeric(entry), test.term) for entry, test in zip(entries, tests, strict=True)]
     pairs = [pair for pair in pairs if pair[1] is not FALSE] or pairs  # A label is never a negative index, for one.
-    return Array(node("Piecewise", *(part for pair in pairs for part in pair)), tests[0].shape)
+    return Array(node("Piecewise", *(part for pair in pairs for part in pair)), shape, memory=memory)
 
 
 def _get(table: dict[object, object], key: object, default: object = None) -> object:
@@ -120,13 +125,17 @@ def operate(operator: ast.operator, left: object, right: object) -> object:
     return _ARITHMETIC[type(operator)](left, right)
 
 
+def _is_pythons_bool(value: object) -> bool:
+    return value in (Array(TRUE), Array(FALSE)) and not values.array(value).memory
+
+
 def relate(relation: ast.cmpop, left: object, right: object) -> Array:
     """Apply a comparison, `in` or `is`."""
     if isinstance(relation, ast.In | ast.NotIn) and isinstance(right, tuple | dict | KeysView):
         test = logical("or", *[compare("==", left, each) for each in right])
     elif isinstance(relation, ast.Is | ast.IsNot) and right is None:
-        test = Array(FALSE) if isinstance(left, Known) and left.settings else compare("==", left, None)
-    elif isinstance(relation, ast.Is | ast.IsNot) and all(x in (Array(TRUE), Array(FALSE)) for x in (left, right)):
+        test = Array(FALSE) if isinstance(left, Known) and left.is_layer else compare("==", left, None)
+    elif isinstance(relation, ast.Is | ast.IsNot) and all(map(_is_pythons_bool, (left, right))):
         test = compare("==", left, right)
     elif type(relation) in PYTHON_RELATIONS:
         return compare(PYTHON_RELATIONS[type(relation)], left, right)

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import pairwise
 
 from ...common.errors import InputError
 from ..categories import K, folded
 from ..functions import FALSE, TRUE
 from ..terms import ONE, Term
 from . import axes, library, loops, objects, scopes, statements, values
+from .effects import bound_names
 from .operators import attribute, look_up, operate, relate
 from .scopes import Class, Function, Instance, Local, Scope
 from .values import BATCH, RAISES, Array, Known, Unreadable, is_condition, logical
@@ -35,11 +35,11 @@ class Reader:
     guards: list[Term] = field(default_factory=list)  # the conditions under which the code raises an exception
     decimals: dict[Term, str] = field(default_factory=dict)  # each decimal in the code, as it was typed
     wants_whole: bool = False  # whether a guard lets only integers be the report
+    asks_if_finite: bool = False  # whether the value, and not just a guard, depends on that
     tests_passed: list[Term] = field(default_factory=list)  # the conditions that lead to the statement being read
     arguments: list[object] = field(default_factory=list)  # the arguments of each call in progress
     loops: list[Term] = field(default_factory=list)  # the axes of the loops in progress
     mask: object = None  # the mask of the assignment in progress
-    mutable: set[object] = field(default_factory=set)  # the memory of each array that a library made
     constants: list[object] = field(default_factory=list)  # the values that outlast a call
     steps: int = 0
 
@@ -120,17 +120,19 @@ class Reader:
         if isinstance(function, Function):
             return self._call(function, arguments, keywords)
         path, settings = (function.path, dict(function.settings)) if isinstance(function, Known) else ("", {})
+        self.asks_if_finite |= library.asks_if_finite(meaning := self._meaning(function, path))
         try:
-            result = self._meaning(function, path)(*map(values.unlisted, arguments), **settings, **keywords)
+            result = meaning(*map(values.unlisted, arguments), **settings, **keywords)
         except TypeError:
             raise Unreadable("this function is not known with these arguments") from None
         if not library.gives_plain_number(path):
-            if isinstance(result, Array) and not path.startswith("builtins."):
-                self.mutable.add(result.memory)
-            return result
-        if isinstance(result, Array) and result.shape and not self.is_formula:
-            raise Unreadable("this function takes only one number, and not an array")
-        return library.detached(result) if self.has_tensors else result
+            is_boxed = isinstance(result, Array) and not result.memory and not path.startswith("builtins.")
+            return replace(values.array(result), memory=values.new_memory()) if is_boxed else result
+        if isinstance(result, Array):
+            if result.shape and not self.is_formula:
+                raise Unreadable("this function takes only one number, and not an array")
+            result = replace(result, memory=values.NO_MEMORY)
+        return library.detached(result) if self.has_tensors and path != "builtins.int" else result
 
     def _meaning(self, function: object, path: str) -> Callable[..., object]:
         """Return what a library's function, or a method of an array or a table, does to values."""
@@ -154,18 +156,21 @@ class Reader:
             raise Unreadable("`yield` and := are not known")
         names = [each.arg for each in function.arguments]
         given = dict(zip(names, arguments, strict=False))
-        if len(arguments) > len(names) - len(spec.kwonlyargs) or not set(keywords) <= set(names) - set(given):
+        by_name = set(names) - set(given) - {each.arg for each in spec.posonlyargs if spec.kwarg}
+        if len(arguments) > len(names) - len(spec.kwonlyargs) or not set(keywords) <= by_name:
             raise Unreadable("the arguments do not fit the function")
         given |= keywords
         given |= {name: self._default(function, name) for name in names if name not in given}
         if function.owner and spec.args:
             given[(*spec.posonlyargs, *spec.args)[0].arg] = function.owner
-        local_names = [*scopes.bound_names(body), *(each.arg for each in (spec.vararg, spec.kwarg) if each)]
+        local_names = [*bound_names(body), *(each.arg for each in (spec.vararg, spec.kwarg) if each)]
         variables: dict[str, object] = {name: Unreadable(f"{name} has no value here") for name in local_names}
         variables.setdefault("super", partial(objects.parent_of, self, function))
         self.arguments.append(list(given.values()))
         result = statements.run(self, body, Local(variables | given, function.scope))
         self.arguments.pop()
+        if function.definition.decorator_list:  # It may be a cache, which gives the same array again.
+            self.constants.append(result)
         return result
 
     def _default(self, function: Function, name: str) -> object:
@@ -189,7 +194,7 @@ class Reader:
             case ast.Set(items) if all(isinstance(each, ast.Constant) for each in items):
                 return dict.fromkeys(map(scopes.table_key, map(value, items))).keys()  # Only `in` takes this.
             case ast.Tuple(items) | ast.List(items):
-                return tuple(map(value, items))
+                return (values.Tuple if isinstance(tree, ast.Tuple) else tuple)(map(value, items))
             case ast.Dict(keys, items) if all(keys):
                 return {scopes.table_key(value(key)): value(item) for key, item in zip(keys, items, strict=True) if key}
             case ast.Subscript(table, key):
@@ -209,8 +214,7 @@ class Reader:
                 ways = partial(value, first), more
                 return self._either(self.test(first, scope), *(ways if isinstance(operator, ast.Or) else ways[::-1]))
             case ast.Compare(left, relations, others):
-                sides = pairwise(map(value, [left, *others]))
-                return logical("and", *[relate(each, *pair) for each, pair in zip(relations, sides, strict=True)])
+                return self._chain(value(left), relations, others, scope)
             case ast.IfExp(test, this, that):
                 return self.branch(test, scope, partial(value, this), partial(value, that))
             case ast.Call(function, arguments):
@@ -225,6 +229,17 @@ class Reader:
             case ast.ListComp():
                 return loops.comprehension(self, tree, scope)
         raise Unreadable("this kind of expression is not known")
+
+    def _chain(self, left: object, relations: list[ast.cmpop], others: list[ast.expr], scope: Scope) -> Array:
+        """Read a < b < c. Python works out c only if a < b, which matters if that could raise."""
+        tests, depth = list[Array](), len(self.tests_passed)
+        for relation, tree in zip(relations, others, strict=True):
+            right = self.value(tree, scope)
+            tests.append(relate(relation, left, right))
+            left = right
+            self.tests_passed.append(tests[-1].term)
+        del self.tests_passed[depth:]
+        return logical("and", *tests)
 
     def _literal(self, constant: object) -> object:
         found = scopes.from_python(constant)
@@ -245,8 +260,9 @@ class Reader:
         """
         if isinstance(table, Array) and is_condition(mask := keys[0]) and len(keys) == 1:
             keeps_all = mask == Array(TRUE, (BATCH,)) and table.shape[:1] == (BATCH,)
-            if keeps_all or (mask == self.mask and values.array(mask).shape == table.shape and K not in table.shape):
-                return replace(table, memory=object())
+            is_own = mask == self.mask and values.array(mask).shape == table.shape
+            if keeps_all or (is_own and not {K, values.BUT_LAST} & set(table.shape)):
+                return replace(table, memory=values.new_memory())
         return look_up(table, keys)
 
     def callee(self, tree: ast.expr, scope: Scope) -> object:

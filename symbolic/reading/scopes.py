@@ -3,11 +3,12 @@
 import __future__
 
 import ast
+import builtins
 import inspect
 import math
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -18,13 +19,11 @@ from typing import Protocol
 
 from ..functions import FALSE, TRUE, negative
 from ..terms import INFINITY, Term, number
+from .effects import Importing, assigned_into, bound_names, patched
 from .library import LIBRARY
-from .values import Array, Known, Unreadable, rational
+from .values import NO_MEMORY, Array, Known, Tuple, Unreadable, rational
 
-# These functions leave a table that they are given as it was.
-_ONLY_LOOKING = {"len", "print", "super", "isinstance", "bisect", "bisect_left", "bisect_right", "zip", "enumerate"}
-_ONLY_LOOKING |= {"sorted", "min", "max", "sum"}
-_COMPUTED = ast.Call, ast.BinOp  # These expressions are taken to make a new value, and not to pass an old one on.
+_REBINDING = {"globals", "vars", "locals"}  # Assigning into what these return could change any name.
 
 
 class Scope(Protocol):
@@ -100,24 +99,23 @@ class File:
         imported = [x for each in tree.body if isinstance(each, ast.Import | ast.ImportFrom) for x in imports(each)]
         for (name, _), times in Counter(imported).items():
             self._bindings[name] -= times - 1  # `import torch` and `import torch.nn` give torch one value.
-        everything = list(ast.walk(tree))
-        self._bindings.update(name for each in everything if isinstance(each, ast.Global) for name in each.names)
-        self._touched = {name for each in everything for name in _changed_by(each)}
-        for part in reversed(everything):  # A change to a name reaches whatever that name is a part of, or holds.
-            match part:
-                case ast.For(target, source) | ast.Assign([ast.Name() | ast.Tuple() as target], source):
-                    if self._touched & _names_in(target) and not isinstance(source, _COMPUTED):
-                        self._touched |= _names_in(source)
-        self._touched.update(name for each in everything for name in _handed_on_by(each))
+        self._bindings.update(name for each in ast.walk(tree) if isinstance(each, ast.Global) for name in each.names)
+        self._bindings.update(patched(tree))
+        self._importing, assigned = Importing(tree.body), set(assigned_into(tree))
+        self._at_risk = assigned | self._importing.at_risk()
+        self._is_open = bool(self._bindings["*"] or _REBINDING & assigned or "exec" in self._at_risk)
 
     def _find(self, name: str) -> object:
-        if self._bindings["*"] or "globals" in self._touched:
+        if self._is_open:
             raise Unreadable("an import of *, or a change to globals(), could give any name another meaning")
         if not self._bindings[name]:
             return Known(f"builtins.{name}")
         for statement in self._tree.body if self._bindings[name] == 1 else ():
-            value = self._value_in(statement, name)
-            if value is not NotImplemented and (name not in self._touched or _cannot_change(value, statement)):
+            if (value := self._value_in(statement, name)) is NotImplemented:
+                continue
+            if name in self._at_risk and not _cannot_change(value):
+                raise Unreadable(f"other code in the file could change {name}. A tuple of numbers cannot be changed")
+            if not (hasattr(builtins, name) and name in self._importing.used_before(statement)):
                 return value
         raise Unreadable(f"{name} is not simply given one value at the top of the file")
 
@@ -147,7 +145,9 @@ class Live:
     def find(self, name: str) -> object:
         function = self._function
         if name in function.__code__.co_freevars and function.__closure__:
-            return from_python(function.__closure__[function.__code__.co_freevars.index(name)].cell_contents)
+            with suppress(ValueError):  # The cell is empty.
+                return from_python(function.__closure__[function.__code__.co_freevars.index(name)].cell_contents)
+            raise Unreadable(f"{name} has no value yet")
         return from_python(function.__globals__[name]) if name in function.__globals__ else Known(f"builtins.{name}")
 
 
@@ -173,59 +173,13 @@ def named(path: str) -> object:
     return found if isinstance(found := LIBRARY.get(path), Array) else Known(path)
 
 
-def bound_names(statements: list[ast.stmt]) -> Iterator[str]:
-    """Yield a name each time that these statements give it a value, in their own scope."""
-    pending: list[ast.AST] = list(statements)
-    while pending:
-        match each := pending.pop():
-            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
-                yield name
-                continue
-            case ast.Name(name, ast.Store() | ast.Del()) | ast.ExceptHandler(_, str(name)) | ast.MatchAs(_, str(name)):
-                yield name
-            case ast.alias():
-                yield each.asname or each.name.partition(".")[0]
-            case ast.comprehension():
-                continue
-        pending += ast.iter_child_nodes(each)
-
-
-def _changed_by(part: ast.AST) -> Iterator[str]:
-    """Yield the name of any table or object that this piece of code assigns into, or calls a method of."""
-    match part:
-        case ast.Subscript(base, _, ast.Store() | ast.Del()) | ast.Attribute(base, _, ast.Store() | ast.Del()):
-            yield from _root(base)
-        case ast.Call(ast.Attribute(base, method)) if method not in ("get", "keys", "values", "items", "index"):
-            yield from _root(base)
-
-
-def _names_in(tree: ast.AST) -> set[str]:
-    return {part.id for part in ast.walk(tree) if isinstance(part, ast.Name)}
-
-
-def _handed_on_by(part: ast.AST) -> Iterator[str]:
-    """Yield each name that this piece of code gives to a function or to another name, which could then change it."""
-    match part:
-        case ast.Call(ast.Name(function), arguments, keywords) if function not in _ONLY_LOOKING:
-            given = (*arguments, *(each.value for each in keywords))
-            yield from (each.id for each in given if isinstance(each, ast.Name))
-        case ast.Assign(_, ast.Name(name)) | ast.AnnAssign(_, _, ast.Name(name)):
-            yield name
-
-
-def _cannot_change(value: object, statement: ast.stmt) -> bool:
-    """Tell whether the value that a statement assigns is a number, text, a function, or a tuple of numbers."""
-    if isinstance(tree := getattr(statement, "value", None), ast.Tuple):
-        return not any(isinstance(part, ast.List | ast.Dict | ast.Name | ast.Call) for part in ast.walk(tree))
-    return isinstance(value, Known | Function | str) or (isinstance(value, Array) and not value.shape)
-
-
-def _root(tree: ast.expr) -> list[str]:
-    """Return the name that an expression starts from, such as the a of a.b[c]()."""
-    match tree:
-        case ast.Attribute(base) | ast.Subscript(base) | ast.Call(base):
-            return _root(base)
-    return [tree.id] if isinstance(tree, ast.Name) else []
+def _cannot_change(value: object) -> bool:
+    """Tell whether a value is one of Python's numbers, text, a function, a module, or a tuple of those."""
+    if isinstance(value, Tuple):
+        return all(map(_cannot_change, value))
+    if isinstance(value, Known):  # A layer is an object, whose settings can be assigned to.
+        return not value.is_layer
+    return value is None or isinstance(value, Function | str) or (isinstance(value, Array) and not value.memory)
 
 
 def table_key(value: object) -> object:
@@ -242,11 +196,11 @@ def from_python(value: object) -> object:
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, bool):
-        return Array(TRUE if value else FALSE)
+        return Array(TRUE if value else FALSE, memory=NO_MEMORY)
     if isinstance(value, Real):
-        return Array(_exact(value), (), not isinstance(value, Rational))
+        return Array(_exact(value), (), not isinstance(value, Rational), NO_MEMORY)
     if isinstance(value, list | tuple):
-        return tuple(map(from_python, value))
+        return (Tuple if isinstance(value, tuple) else tuple)(map(from_python, value))
     if isinstance(value, dict) and not hasattr(value, "__missing__"):
         return {table_key(from_python(key)): from_python(each) for key, each in value.items()}
     if isinstance(value, ModuleType):
@@ -284,7 +238,10 @@ def _library_path(value: object) -> str | None:
 
 def _live_instance(value: object) -> Instance:
     def member(name: str) -> object:
-        found = getattr(value, name, NotImplemented)
+        try:
+            found = getattr(value, name, NotImplemented)
+        except Exception as error:  # A property is the user's code, so it may raise anything.
+            raise Unreadable(f".{name} raises {type(error).__name__}") from None
         # A PyTorch module's own `__call__` runs `forward`, so the reader goes straight there.
         is_plumbing = name == "__call__" and getattr(found, "__module__", "") == "torch.nn.modules.module"
         return NotImplemented if found is NotImplemented or is_plumbing else from_python(found)

@@ -15,7 +15,7 @@ from flint import fmpq
 from ...common.errors import InputError, Undecided
 from ..categories import K, Y, is_categorical
 from ..functions import negative
-from ..legal import LOGIT, RANGE, Reports, read_reports
+from ..legal import LOG, LOGIT, RANGE, Reports, read_reports
 from ..names import report_and_outcome
 from ..parameters import Parameter, Table
 from ..parser import CONSTANTS, MAX_LENGTH, TYPOGRAPHY, is_free_name, parse
@@ -134,7 +134,8 @@ def _read(rule: object, name: str, given: Mapping[str, object], options: Options
     reader, function, _, given, _ = code = find_code(rule, name, given, options)
     convention = code.settled(*_roles(code.required, code.arguments, options), options)
     try:
-        return _formula(lambda both: reader.call(function, [], given | both), convention, options), reader, convention
+        own = _formula(reader, lambda both: reader.call(function, [], given | both), convention, options)
+        return own, reader, convention
     except (InputError, Unreadable) as error:
         advice = f"It was taken to get {convention}. To change that, give --outcomes, --shapes or --scale."
         raise type(error)(f"{error}\n{advice}") from None
@@ -147,14 +148,17 @@ def _may_take_tensors(function: Function, convention: Convention) -> bool:
     return bool(modules & {"torch", "F", "nn"}) or (takes_arrays and not modules & {"np", "numpy", "jnp"})
 
 
-def _formula(call: Callable[[dict[str, object]], object], convention: Convention, options: Options) -> Term:
+def _formula(
+    reader: Reader, call: Callable[[dict[str, object]], object], convention: Convention, options: Options
+) -> Term:
     """Return the formula for one example. Decisions that are words are read one by one, and p counts them."""
     decisions = read_reports(None, None, options.decisions, ONE.value)
+    arguments = convention.arguments(reader.has_libraries)
     if not (decisions and decisions.are_named):
-        return term_of(call(convention.arguments()))
+        return term_of(call(arguments))
     branches = []
     for word, place in zip(decisions.names, decisions.values, strict=True):
-        branches += [term_of(call(convention.arguments() | {convention.report: word})), node("==", P, parse(place))]
+        branches += [term_of(call(arguments | {convention.report: word})), node("==", P, parse(place))]
     return node("Piecewise", *branches)
 
 
@@ -180,6 +184,8 @@ def _translation(
     # A decimal is written as a symbol that is spelled like it, so that it is printed as it was typed.
     typed = {value: symbol(digits) for value, digits in reader.decimals.items()}
     typed |= {negative(value): negative(each) for value, each in typed.items()}
+    if reader.asks_if_finite and convention.scale in (LOG, LOGIT):
+        raise Unreadable("its value depends on whether the report is infinite, which a logit or a logarithm can be")
     names, guards = (convention.report, convention.outcome), list(map(attached, reader.guards))
     if convention.has_classes:
         own, reports, refuses_an_end = _over_classes(own, guards, convention, options), None, False
@@ -260,7 +266,7 @@ def read_typed(typed: str, parameters: Sequence[Parameter], options: Options) ->
         scale = scale_of(options, report) or (ONE.value if report == "p" else None)
         shape = (values.BATCH,) if re.search(r"\b(sum|mean|average|dot|len)\(", typed) else ()
         convention = Convention(report, outcome, shape, shape, scale or ONE.value, bool(scale))
-        own = _formula(lambda both: typed_value(reader, typed, TypedScope(fixed | both)), convention, options)
+        own = _formula(reader, lambda both: typed_value(reader, typed, TypedScope(fixed | both)), convention, options)
         label = _labelled(" ".join(typed.split()), [each.as_typed for each in parameters if each.value is not None])
         return _translation(label, reader, own, convention, options, parameters)
 
@@ -374,8 +380,10 @@ def _unknown_number(name: str) -> Array:
     """Return a parameter that stays a symbol. The reader would take K for a number of classes, at least 2."""
     if name == K.name or not is_free_name(name):
         raise InputError(f"{name} has a meaning of its own in formulas, so this parameter needs another name")
-    return Array(symbol(name), (), True)
+    return Array(symbol(name), (), True, values.NO_MEMORY)
 
 
 def _fixed_value(value: "fmpq | Table") -> object:
-    return tuple(map(_fixed_value, value)) if isinstance(value, tuple) else Array(number(value), (), value.q != 1)
+    if isinstance(value, tuple):
+        return tuple(map(_fixed_value, value))
+    return Array(number(value), (), value.q != 1, values.NO_MEMORY)

@@ -11,6 +11,7 @@ from ..categories import folded
 from ..functions import FALSE, TRUE
 from ..terms import P, Term, node
 from . import axes, loops, values
+from .effects import only_looks
 from .library import as_list, is_whole
 from .operators import operate
 from .scopes import Function, Instance, Local, Scope, imports
@@ -20,10 +21,8 @@ if TYPE_CHECKING:
     from .python import Reader
 
 _LOGS, _MESSAGES = ("logging", "logger", "log", "warnings"), ("debug", "info", "warn", "warning")
-_INTEGERS = re.compile(r"(?i)\(?((\w+\.)*(int|bool)\w*,? ?)+\)?")  # the types in isinstance(p, (int, np.integer))
-_ABOUT_TYPES = re.compile(
-    r"(not )?[\w.]*\b((isinstance|hasattr|is_tensor|isscalar|is_floating_point)\(|dtype |device )"
-)
+_INTEGERS = re.compile(r"(?i)\(?((\w+\.)*(int|bool)\w*[,| ]*)+\)?")  # the types in isinstance(p, (int, np.integer))
+_TESTS_OF_TYPES = "isinstance", "hasattr", "is_tensor", "isscalar", "is_floating_point"
 
 
 def run(reader: "Reader", statements: list[ast.stmt], scope: Local) -> object:
@@ -38,7 +37,9 @@ def run(reader: "Reader", statements: list[ast.stmt], scope: Local) -> object:
                     reader.guards.append(folded("and", reader.tests_passed))
                     return RAISES
                 case ast.Assert(test) | ast.If(test, [ast.Raise()], []):
+                    asked = reader.asks_if_finite
                     refusal = _for_some_example(reader, test, isinstance(statement, ast.If), scope)
+                    reader.asks_if_finite = asked
                     reader.guards.append(folded("and", [*reader.tests_passed, refusal]))
                     if refusal is TRUE:
                         return RAISES
@@ -46,6 +47,8 @@ def run(reader: "Reader", statements: list[ast.stmt], scope: Local) -> object:
                     ways = (partial(run, reader, [*each, *rest], scope.copy()) for each in (body, otherwise))
                     return reader.branch(test, scope, *ways)
                 case ast.For(_, items):
+                    if any(isinstance(part, ast.GeneratorExp) for part in ast.walk(items)):
+                        raise Unreadable("a generator is worked out as the loop goes. Make it a list first")
                     if isinstance(table := reader.iterable(items, scope), tuple | dict):
                         return run(reader, [loops.Turn(statement, tuple(table)), *rest], scope)
                     loops.along_axis(reader, statement, as_list(table), scope)
@@ -102,10 +105,6 @@ def _for_some_example(reader: "Reader", test: ast.expr, holds: bool, scope: Scop
                 if TRUE not in found:  # Python stops at the first part that settles the test.
                     found.append(_for_some_example(reader, part, holds, scope))
             return folded("or", found)
-        case ast.Call(ast.Name("isinstance"), [name, kinds]) if not holds and _INTEGERS.fullmatch(ast.unparse(kinds)):
-            reader.wants_whole |= any(
-                x.term is P or x.term.op == "at" for x in values.parts_of(reader.value(name, scope))
-            )
         case ast.Call(function, arguments, []) if re.search(rf"\b{'any' if holds else 'all'}$", ast.unparse(function)):
             if isinstance(function, ast.Attribute) and not arguments:
                 arguments = [function.value]
@@ -114,9 +113,32 @@ def _for_some_example(reader: "Reader", test: ast.expr, holds: bool, scope: Scop
             each = values.unlisted(reader.iterable(arguments[0], scope))
             tests = each if isinstance(each, tuple) else [each]
             return folded("or", [(values.truth(x) if holds else logical("not", x)).term for x in tests])
-    if all(_ABOUT_TYPES.match(ast.unparse(each)) for each in getattr(test, "values", [test])):
-        return FALSE  # A check of types says nothing of which reports are legal.
+    if all(map(_is_about_types, parts := getattr(test, "values", [test]))):
+        reader.wants_whole |= all(_stops_floats(reader, part, holds, scope) for part in parts)
+        return FALSE  # A check of types says nothing else of which reports are legal.
     return reader.test(test, scope) if holds else folded("not", [reader.test(test, scope)])
+
+
+def _is_about_types(test: ast.expr) -> bool:
+    match test:
+        case ast.UnaryOp(ast.Not(), inner):
+            return _is_about_types(inner)
+        case ast.Call(ast.Name(name) | ast.Attribute(_, name)):
+            return name in _TESTS_OF_TYPES
+        case ast.Compare(ast.Attribute(_, name), [_]):
+            return name in ("dtype", "device")
+    return False
+
+
+def _stops_floats(reader: "Reader", test: ast.expr, holds: bool, scope: Scope) -> bool:
+    """Tell whether a test of types holds, or else fails, if the report is a float."""
+    match test:
+        case ast.UnaryOp(ast.Not(), inner):
+            return _stops_floats(reader, inner, not holds, scope)
+        case ast.Call(ast.Name("isinstance"), [name, kinds]):
+            if re.search(r"\bfloat\b", ast.unparse(kinds)) if holds else _INTEGERS.fullmatch(ast.unparse(kinds)):
+                return any(x.term is P or x.term.op == "at" for x in values.parts_of(reader.value(name, scope)))
+    return False
 
 
 def _perform(reader: "Reader", statement: ast.stmt, scope: Local) -> None:
@@ -127,7 +149,7 @@ def _perform(reader: "Reader", statement: ast.stmt, scope: Local) -> None:
         case ast.Expr(ast.Call() as call):
             _call_for_effect(reader, call, scope)
         case ast.Assign([ast.Name(name)], ast.List([])) | ast.AnnAssign(ast.Name(name), _, ast.List([])):
-            scope.variables[name] = loops.EmptyList()
+            scope.variables[name] = loops.EmptyList(len(reader.loops))
         case ast.Assign([ast.Subscript(ast.Name(name), mask)], source):
             _change(reader, name, mask, lambda _: reader.value(source, scope), scope)
         case ast.AugAssign(ast.Name(name) | ast.Subscript(ast.Name(name)) as target, operator, source):
@@ -149,11 +171,11 @@ def _call_for_effect(reader: "Reader", call: ast.Call, scope: Local) -> None:
     """Read a call whose result is unused. Most such calls change something in place, and are refused."""
     match call.func, call.args:
         case ast.Attribute(ast.Name(name), method), _ if name in _LOGS and method in _MESSAGES:
-            pass
+            _read_calls_in(reader, call, scope)
         case ast.Name("print"), _ if scope.find("print") == Known("builtins.print"):
-            pass
+            _read_calls_in(reader, call, scope)
         case ast.Attribute(ast.Name(name), "append"), [item] if reader.loops and name in scope.variables:
-            if not isinstance(scope.find(name), loops.EmptyList):
+            if scope.find(name) != loops.EmptyList(len(reader.loops) - 1):
                 raise Unreadable("a list must start empty, and gain one number for each example")
             scope.variables[name] = Listed(values.array(reader.value(item, scope)), reader.loops[-1])
         case ast.Attribute(owner, "register_buffer"), [ast.Constant(str(name)), source]:
@@ -166,12 +188,23 @@ def _call_for_effect(reader: "Reader", call: ast.Call, scope: Local) -> None:
             raise Unreadable("this call could change an array in place")
 
 
+def _read_calls_in(reader: "Reader", message: ast.AST, scope: Local) -> None:
+    """Read each call in a message that could change a variable. The rest of the message has no effect."""
+    for part in ast.iter_child_nodes(message):
+        has_variable = any(isinstance(x, ast.Name) and x.id in scope.variables for x in ast.walk(part))
+        if isinstance(part, ast.Call) and has_variable and not only_looks(part):
+            reader.value(part, scope)
+        else:
+            _read_calls_in(reader, part, scope)
+
+
 def _change(reader: "Reader", name: str, index: ast.expr | None, new: Callable[[object], object], scope: Local) -> None:
     """Change a variable in place: all of it, or where a mask holds, or at one class of each forecast.
 
     `new` works out the new value from the old one.
     """
-    if _may_be_shared(reader, name, old := scope.find(name), scope):
+    old = scope.find(name)
+    if is_shared(reader, name, scope):
         raise Unreadable("on an array, this could also change another name for it. Write x = x + y, or use `where`")
     if index is None:
         if is_condition(old) and values.array(old).shape:
@@ -181,8 +214,10 @@ def _change(reader: "Reader", name: str, index: ast.expr | None, new: Callable[[
     old, keys = values.array(old), reader.keys(index, scope)
     if is_condition(where := keys[0]) and len(keys) == 1:
         reader.mask = where  # In the new value, x[mask] is x.
-        value = values.array(new(old))
+        guards, value = len(reader.guards), values.array(new(old))
         reader.mask = None
+        if any(guard is not FALSE for guard in reader.guards[guards:]):
+            raise Unreadable("a guard on the way may see only the entries that the mask picks")
     else:
         place = axes.indexed(Array(CLASS, old.shape), keys).term
         where = Array(node("==", CLASS, place), old.shape)
@@ -194,17 +229,17 @@ def _change(reader: "Reader", name: str, index: ast.expr | None, new: Callable[[
     scope.variables[name] = replace(values.array(choose(values.array(where), value, old)), is_float=old.is_float)
 
 
-def _may_be_shared(reader: "Reader", name: str, old: object, scope: Local) -> bool:
-    """Tell whether changing a variable in place could change another too. Python's own numbers never do."""
-    if not isinstance(old, Array | values.Total):
+def is_shared(reader: "Reader", name: str, scope: Local) -> bool:
+    """Tell whether changing a variable in place could change another too.
+
+    A single number can be changed in place only if it is a library's. One that a loop takes from NumPy's array is not.
+    """
+    if not isinstance(old := scope.find(name), Array | values.Total):
         return False
     others = [x for other, x in scope.variables.items() if other != name] + reader.arguments[1:] + reader.constants
-    others += [x.attributes for x in others if isinstance(x, Instance)]
-    memory = getattr(old, "memory", old)
-    is_shared = memory is values.ANY_MEMORY or any(getattr(x, "memory", x) is memory for x in values.parts_of(others))
-    may_be_array = reader.has_tensors or (reader.has_libraries and not reader.loops)
-    is_array = getattr(old, "shape", ()) or memory in reader.mutable
-    return is_shared and bool(is_array or (may_be_array and old.term.symbols & values.OF_REPORT))
+    is_taken_out = reader.loops and values.varies(old.term)
+    can_change = getattr(old, "shape", ()) or reader.has_tensors or (reader.has_libraries and not is_taken_out)
+    return bool(can_change and old.memory & values.memory_of(others))
 
 
 def assign(reader: "Reader", target: ast.expr, value: object, scope: Local) -> None:

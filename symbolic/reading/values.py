@@ -22,6 +22,12 @@ OF_REPORT = frozenset({"p", "P", LOGITS.name})
 _OF_EXAMPLE = OF_REPORT | {"r", "R", OUTCOME.name}
 _FEWEST_EXAMPLES = 10  # A test of whether the batch is smaller than this guards a special case, and is taken to fail.
 Shape = tuple[Term, ...]
+Memory = frozenset[object]  # a token for each array of which a value may be a view
+NO_MEMORY: Memory = frozenset()  # that of one of Python's own numbers, which nothing can change in place
+
+
+def new_memory() -> Memory:
+    return frozenset([object()])
 
 
 class Unreadable(Exception):
@@ -38,7 +44,7 @@ class Array:
     term: Term
     shape: Shape = ()
     is_float: bool = False  # If not, it may hold integers, which would truncate what is assigned into it.
-    memory: object = field(default_factory=object, compare=False)  # Views of one array share this token.
+    memory: Memory = field(default_factory=new_memory, compare=False)
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,15 @@ class Total:
 
     term: Term
     power: int
+    memory: Memory = field(default_factory=new_memory, compare=False)
+
+
+class Tuple(tuple[object, ...]):
+    """A Python tuple. A plain `tuple` stands for any sequence of a fixed length, which may be a list."""
+
+
+class Vector(tuple[object, ...]):
+    """An array that a library made from a sequence of a fixed length."""
 
 
 @dataclass(frozen=True)
@@ -63,9 +78,9 @@ class Known:
 
     path: str
     settings: tuple[tuple[str, object], ...] = ()
+    is_layer: bool = False
 
 
-ANY_MEMORY = object()  # the memory of an array that is one of two others, depending on a test
 RAISES = object()  # what a function gives where it raises an exception
 EACH = object()  # the place of any one example in the batch
 SIZE = Total(ONE, 1)  # the number of examples in the batch
@@ -74,7 +89,9 @@ SIZE = Total(ONE, 1)  # the number of examples in the batch
 def array(value: object) -> Array:
     """Return the value if it is a number or an array, and refuse anything else."""
     if isinstance(value, Total):
-        raise Unreadable("this is not linear in a batch's total, so it does not score each forecast on its own")
+        raise Unreadable(
+            "this is a root over the batch, or another curve, so it does not score each forecast on its own"
+        )
     if not isinstance(value, Array):
         raise Unreadable("a number is needed here")
     return value
@@ -113,6 +130,10 @@ def parts_of(value: object) -> Iterator[Array | Total]:
             yield from parts_of(each)
 
 
+def memory_of(value: object) -> Memory:
+    return NO_MEMORY.union(*(part.memory for part in parts_of(value)))
+
+
 def varies(term: Term) -> bool:
     """Tell whether a term may differ from one example of the batch to another."""
     return bool(term.symbols & _OF_EXAMPLE)
@@ -139,13 +160,12 @@ def broadcast(*arrays: Array) -> Shape:
 
 def pointwise(make: str | Callable[..., Term], *operands: object) -> Array:
     """Apply a function of terms, or the operation of that name, to each entry."""
-    if make == "sqrt":
-        _refuse_a_root_of_a_total(*operands)
     arrays = list(map(array, operands))
     if all(map(is_condition, arrays)):
         raise Unreadable("arithmetic on truth values differs between Python and NumPy: convert them to floats first")
     term = node(make, *map(numeric, arrays)) if isinstance(make, str) else make(*map(numeric, arrays))
-    return Array(term, broadcast(*arrays), any(each.is_float for each in arrays))
+    memory = new_memory() if memory_of(arrays) else NO_MEMORY
+    return Array(term, broadcast(*arrays), any(each.is_float for each in arrays), memory)
 
 
 def logical(op: str, *operands: object) -> Array:
@@ -158,7 +178,7 @@ def truth(value: object) -> Array:
     """Return the condition under which Python, or an array entry by entry, takes a value as true."""
     if value == SIZE or isinstance(value, Listed):
         return Array(TRUE)
-    if value is None or isinstance(value, str | tuple | dict):
+    if value is None or (isinstance(value, str | tuple | dict) and not isinstance(value, Vector)):
         return Array(TRUE if value else FALSE)
     if is_condition(value):
         return array(value)
@@ -167,7 +187,7 @@ def truth(value: object) -> Array:
 
 def compare(op: str, left: object, right: object) -> Array:
     """Return the condition `left op right`. It is decided at once where it does not depend on the forecast."""
-    if op in ("==", "!=") and isinstance(left, tuple) and isinstance(right, tuple):
+    if op in ("==", "!=") and isinstance(left, Tuple) and isinstance(right, Tuple):
         pairs = [compare("==", *pair) for pair in zip(left, right, strict=False)]
         same = logical("and", *pairs) if len(left) == len(right) else Array(FALSE)
         return same if op == "==" else logical("not", same)
@@ -226,11 +246,14 @@ def _batch_length(value: object, op: str) -> fmpq:
 
 def choose(test: Array, this: object, that: object) -> object:
     """Return the value that is `this` where the test holds, and `that` elsewhere."""
+    memory = new_memory() if test.shape else memory_of([this, that])  # `where` copies, and an `if` does not.
     if not test.shape:
-        if test.term in (TRUE, FALSE) or this == that:
-            return that if test.term is FALSE else this
-        if isinstance(this, tuple) and isinstance(that, tuple) and len(this) == len(that):
-            return tuple(choose(test, *pair) for pair in zip(this, that, strict=True))
+        if test.term in (TRUE, FALSE):
+            return this if test.term is TRUE else that
+        if isinstance(this, tuple) and isinstance(that, tuple) and (type(this), len(this)) == (type(that), len(that)):
+            return type(this)(choose(test, *pair) for pair in zip(this, that, strict=True))
+        if this == that:
+            return replace(this, memory=memory) if isinstance(this, Array | Total) else this
         if isinstance(this, Listed) and isinstance(that, Listed) and this.axis is that.axis:
             return Listed(choose(test, this.item, that.item), this.axis)
         if array(this).shape != array(that).shape:
@@ -238,14 +261,14 @@ def choose(test: Array, this: object, that: object) -> object:
     if is_condition(this) and is_condition(that):
         otherwise = that if test == this else logical("and", logical("not", test), that)
         either = logical("or", test if test == this else logical("and", test, this), otherwise)
-        return logical("and", test, this) if test == that else either
+        return replace(logical("and", test, this) if test == that else either, memory=memory)
     first, last = numeric(this), numeric(that)
     if test.term in (TRUE, FALSE) or (first, last) == (ONE, ZERO):
         term = first if test.term is TRUE else last if test.term is FALSE else numeric(test)
     else:
         term = node("Piecewise", first, test.term, *(last.args if last.op == "Piecewise" else (last, TRUE)))
     shape, is_float = broadcast(test, array(this), array(that)), array(this).is_float and array(that).is_float
-    return Array(term, shape, is_float, ANY_MEMORY if shape and not test.shape else object())
+    return Array(term, shape, is_float, memory)
 
 
 def add(left: object, right: object) -> object:
@@ -262,7 +285,7 @@ def subtract(left: object, right: object) -> object:
 
 
 def opposite(input: object) -> object:
-    return multiply(Array(MINUS_ONE), input)
+    return multiply(Array(MINUS_ONE, memory=NO_MEMORY), input)
 
 
 def multiply(left: object, right: object) -> object:
@@ -291,14 +314,7 @@ def divide(left: object, right: object) -> object:
     return Total(a.term if b.term is ONE else over(a.term, b.term), a.power - b.power)
 
 
-def _refuse_a_root_of_a_total(value: object) -> None:
-    if isinstance(value, Total):
-        raise Unreadable("this is a root over the batch, so it does not score each forecast on its own")
-
-
 def power(input: object, exponent: object) -> Array:
-    if 0 < (rational(exponent) or 0) < 1:
-        _refuse_a_root_of_a_total(input)
     is_whole = not (array(input).is_float or array(exponent).is_float)
     may_be_negative = numeric(exponent) is not R and ((fixed := rational(exponent)) is None or fixed < 0)
     if is_whole and may_be_negative and broadcast(array(input), array(exponent)):

@@ -1,0 +1,246 @@
+"""Code whose value is changed out of the reader's sight is refused, and its harmless twin is read rightly."""
+
+import numpy as np
+import pytest
+from propriety import InputError, Rule
+from reading_reference import CHANCES, OUTCOMES, assert_agrees, defined, framework, maker
+
+WEIGHTED = "def f(p: float, y): return {}[y] * (p - y)**2\n"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(source):
+        imports = "import bisect, functools, logging, math\nimport numpy as np\n"
+        if "torch" in source:
+            framework("torch")
+            imports += "import torch\n"
+        (tmp_path / "code.py").write_text(imports + source, "utf-8")
+        return f"{tmp_path / 'code.py'}:f"
+
+    return save
+
+
+def assert_read_rightly(place, source):
+    rule, function = Rule.of(place), defined(place)
+    function = function() if isinstance(function, type) else function
+    if rule.source.shapes == "(),()":
+        assert_agrees(rule, [function(float(p), int(y)) for p, y in zip(CHANCES, OUTCOMES, strict=True)])
+    else:
+        make = maker("torch" if "torch" in source else "numpy")
+        assert_agrees(rule, function(make(CHANCES.copy()), make(OUTCOMES.astype(float))))
+
+
+@pytest.mark.parametrize(
+    ("setup", "table"),
+    [
+        ("T = {0: [1, 1]}\nfor key, row in T.items():\n row[1] = 3", "T[0]"),
+        ("T = [[1, 1]]\nfor place, row in enumerate(T):\n row[1] = 3", "T[0]"),
+        ("T = {0: [1, 1]}\nW = T.get(0)\nW[1] = 3", "T[0]"),
+        ("T = [np.array([1, 1])]\nfor row in T:\n row *= np.array([1, 3])", "T[0]"),
+        ("T = np.array([1, 1])\nnp.multiply(T, [1, 3], out=T)", "T"),
+        ("T = np.array([1, 1])\nunused = np.multiply(T, [1, 3], T)", "T"),
+        ("T = {0: [1, 1]}\ndef boost(w): w[1] = 3\nprint(boost(T[0]))", "T[0]"),
+        ("T = [1, 1]\ndef boost(w=T): w[1] = 3\nboost()", "T"),
+        ("T = [1, 1]\ndef weights(): return T\nweights()[1] = 3", "T"),
+        ("T = [3]\nbisect.insort(T, 1)", "T"),
+        ("T = ([1, 1],)\nclass Setup:\n row = T[0]\n row[1] = 3", "T[0]"),
+    ],
+)
+def test_a_table_that_changes_on_import_is_refused(saved, setup, table):
+    place = saved(f"{setup}\n{WEIGHTED.format(table)}")
+    assert defined(place)(0, 1) == 3
+    with pytest.raises(InputError, match="could change T"):
+        Rule.of(place)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "print(f(0.3, 1), T)",
+        "if __name__ == '__main__':\n np.random.shuffle(T)",
+        "trainer = functools.partial(dict, reward_funcs=[f])\ntrainer()",
+        "logging.basicConfig()\nSIZE = len(T)\nf.__name__ = 'weighted'",
+    ],
+)
+def test_a_table_beside_harmless_code_is_read(saved, rest):
+    assert_read_rightly(saved(source := f"T = [1, 3]\n{WEIGHTED.format('T')}{rest}"), source)
+
+
+def test_a_tuple_is_read_whatever_it_is_given_to(saved):
+    source = f"TOP = 6\nT = (1, TOP / 2)\nlogging.debug('%s', T)\n{WEIGHTED.format('T')}"
+    assert_read_rightly(saved(source), source)
+
+
+# Each source has a gap, with what makes it unreadable and then what makes it harmless.
+TWINS = {
+    "a tensor": (
+        "W = torch.tensor(1.0)\n{}\ndef f(p, y): return (W * (p - y)**2).mean()",
+        "W.mul_(3)",
+        "print(W)",
+    ),
+    "a layer": (
+        "loss = torch.nn.HuberLoss()\n{}\ndef f(p, y): return loss(p, y).mean()",
+        "loss.delta = 0.1",
+        "",
+    ),
+    "defaults": (
+        "def g(e, k=2): return abs(e)**k\n{}\ndef f(p, y): return g(p - y)",
+        "g.__defaults__ = (1,)",
+        "",
+    ),
+    "a library": ("{}\ndef f(p, y): return math.fabs(p - y)", "math.fabs = math.sin", ""),
+    "a class's table": (
+        "class f:\n W = [1, 1]\n {}\n def __call__(self, p: float, y): return self.W[y] * (p - y)**2",
+        "W[1] = 3",
+        "pass",
+    ),
+    "a base": (
+        "class f:\n k = 2\n def __init__(self):\n  {}\n def __call__(self, p, y): return abs(p - y)**self.k",
+        "self.k = 1; super().__init__()",
+        "super().__init__(); self.k = 1",
+    ),
+    "totals": (
+        "def f(p, y):\n a = b = {}\n for q, t in zip(p, y):\n  a += (q - t)**2\n  b += torch.abs(q - t)\n"
+        " return a / len(p)",
+        "torch.tensor(0.0)",
+        "0.0",
+    ),
+    "an exponent": (
+        "def f(p, y):\n w = 2 * {}\n k = w\n w -= 1\n return (torch.abs(p - y)**k).mean()",
+        "torch.tensor(1.0)",
+        "1.0",
+    ),
+    "a mean": (
+        "def f(p, y):\n m = y.double().mean()\n t = {}\n t *= 2\n return torch.mean((p - y)**2) + m",
+        "m",
+        "1 * m",
+    ),
+    "a maximum": (
+        "def f(p, y):\n k = torch.tensor(2.0)\n m = {}\n m -= 1\n return (torch.abs(p - y)**k).mean()",
+        "max(k, 1)",
+        "k + 1",
+    ),
+    "a cache": (
+        "{}\ndef base(): return torch.tensor(2.0)\ndef f(p, y):\n k = base()\n k -= 1\n"
+        " return (torch.abs(p - y)**base()).mean()",
+        "@functools.cache",
+        "",
+    ),
+    "a message": (
+        "def f(p, y):\n logging.debug('%s', np.clip(p, 0.2, 0.8{}))\n return np.mean((p - y)**2)",
+        ", out=p",
+        "",
+    ),
+    "a masked guard": (
+        "def g(x):\n {}\n return 2 * x\ndef f(p, y):\n w, m = p.copy(), p >= 0.5\n w[m] = g(p[m])\n"
+        " return np.mean((w - y)**2)",
+        "assert (x >= 0.5).all()",
+        "pass",
+    ),
+    "a list in a loop": (
+        "def f(p, y):\n {}\n for q, t in zip(p, y):\n  {}\n  parts.append((q - t)**2)\n return sum(parts) / len(p)",
+        ("pass", "parts = []"),
+        ("parts = []", "pass"),
+    ),
+    "a list as a condition": (
+        "def f(p: float, y): return np.sum(np.where({}, (p - y)**2, abs(p - y)))",
+        "[y, 1 - y]",
+        "y",
+    ),
+    "a list against a tuple": (
+        "def f(p, y, w=(1, 1)): return (p - y)**2 if w == {} else abs(p - y)",
+        "[1, 1]",
+        "(1, 1)",
+    ),
+    "a bool as an index": (
+        "def f(p: float, y: bool): return -np.log({}[y]).sum()",
+        "np.array([1 - p, p])",
+        "[1 - p, p]",
+    ),
+    "a sum of bools": ("def f(p: float, y: bool): return (p - y)**2 * ({} + (np.abs(p) > 0.5))", "y", "int(y)"),
+    "a sum of masks": (
+        "def f(p, y): return (((torch.tensor(p > 0.3){} + torch.tensor(p > 0.6)) / 2 - y)**2).mean()",
+        "",
+        ".double()",
+    ),
+    "None as an array": ("def f(p, y, w=None): return (p - y)**2 if {} is None else abs(p - y)", "np.asarray(w)", "w"),
+    "NumPy's True": ("def f(p, y, k=True): return (p - y)**2 if {} is True else abs(p - y)", "np.greater(k, 0)", "k"),
+    "a type with a range": ("def f(p, y):\n assert isinstance(p, float){}\n return (p - y)**2", " & (p <= 0.9)", ""),
+    "a union": ("def f(p, y):\n assert isinstance(p, int | {})\n return (p - y)**2", "np.integer", "float"),
+    "no floats": ("def f(p, y):\n if isinstance(p, {}): raise TypeError\n return (p - y)**2", "float", "str"),
+    "a generator": (
+        "def f(p: float, y):\n c, total = 1, 0\n for w in {}:\n  total += w * (p - y)**2\n  c = 3\n return total",
+        "(c * x for x in (y, 1 - y))",
+        "[c * x for x in (y, 1 - y)]",
+    ),
+    "a position": ("def g(e, k=1, {}**rest): return abs(e)**k\ndef f(p, y): return g(p - y, k=2)", "/, ", ""),
+    "a builtin": ("K = pow(1, 2)\n{}\ndef f(p, y): return abs(p - y)**K", "def pow(a, b): return a * b", ""),
+    "a walrus": ("K = 2\n[x for x in (1,) if ({})]\ndef f(p, y): return abs(p - y)**K", "K := x", "x"),
+    "the globals": ("K = 2\n{}['K'] = 1\ndef f(p, y): return abs(p - y)**K", "vars()", "dict()"),
+}
+
+
+@pytest.mark.filterwarnings("ignore:To copy construct")
+@pytest.mark.parametrize(("source", "unsafe", "safe"), TWINS.values(), ids=TWINS)
+def test_only_the_harmless_twin_is_read(saved, source, unsafe, safe):
+    unsafe, safe = (source.format(*np.atleast_1d(each)) for each in (unsafe, safe))
+    with pytest.raises(InputError, match="cannot read"):
+        Rule.of(saved(unsafe))
+    assert_read_rightly(saved(safe), safe)
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "reason"),
+    [
+        ("def f(log_prob, y): return 0 if math.isinf(log_prob) else (math.exp(log_prob) - y)**2", {}, "is infinite"),
+        (
+            "def f(logits, y): return torch.nn.functional.cross_entropy(logits.unsqueeze(0), y.unsqueeze(0))",
+            {"shapes": "(N,K),(N,K)"},
+            "second for the classes",
+        ),
+        (
+            "def f(p, y):\n q = p[:-1]\n w, m = q.copy(), q > 0.3\n w[m] = q[m].sum()\n return np.sum(w) - p[y]",
+            {"outcomes": 3},
+            "mask",
+        ),
+        (
+            "def f(p, y):\n q = p.copy() if y == 0 else p\n q *= 2\n return np.sum(p**2) - 2 * p[y]",
+            {"outcomes": 3},
+            "another name",
+        ),
+        (
+            "def f(p, y):\n w = np.ones_like(p)\n w[y == 1] = 0.5\n return np.mean(w * (p - 3 * y)**2)",
+            {"decisions": "1,2,3"},
+            "whole numbers",
+        ),
+        ("def f(p, y): return torch.max(p, torch.tensor(0))[0] - p[y]", {"outcomes": 3}, "may be an axis"),
+        ("C = np.array([[0, 5], [1, 7]])\ndef f(p, y): return np.mean((p - C[y][0])**2)", {}, "a number is needed"),
+        ("def f(p, y): return np.mean((int(p > 0.5) - y)**2)", {}, "only one number"),
+    ],
+)
+def test_what_depends_on_more_than_the_source_is_refused(saved, source, options, reason):
+    with pytest.raises(InputError, match=reason):
+        Rule.of(saved(source), **options)
+
+
+def test_a_later_part_of_a_chain_is_guarded_only_where_it_is_reached(saved):
+    place = saved("def g(x):\n assert x > 0.5\n return 2\ndef f(p, y): return (p - y)**2 if 0.5 < p < g(p) else p * y")
+    assert (rule := Rule.of(place)).reports is None and not rule.source.refuses_an_end
+
+
+def test_a_live_object_that_cannot_give_a_value_is_refused():
+    class Broken:
+        k = property(lambda self: 1 // 0)
+
+        def __call__(self, p, y):
+            return abs(p - y) ** self.k
+
+    def early(p, y):
+        return abs(p - y) ** later
+
+    for code in Broken(), early:
+        with pytest.raises(InputError, match=r"raises ZeroDivisionError|has no value yet"):
+            Rule.of(code)
+    later = 2
+    assert Rule.of(early).formula == "Abs(p - r)**2"
