@@ -83,10 +83,11 @@ class QuantityAudit(AnyAudit, kind=AuditKind.QUANTITY):
     def passes(self) -> bool | None:
         """Whether the loss is proved consistent, or a search found no lie that gains more than the tolerance."""
         calls = self.rule.calls
-        if self.witness or (calls and calls.trains_to_truth is False):
-            return False
-        is_search_accepted = calls and self.tolerance is not None and self.rule.target.statistics
-        return True if self.is_consistent or is_search_accepted else None
+        if calls and calls.trains_to_truth is not None:
+            return calls.trains_to_truth and (True if self.tolerance is not None else None)
+        if calls and self.rule.target.statistics and self.tolerance is not None and calls.most_seen <= self.tolerance:
+            return True
+        return False if self.witness else self.is_consistent or None
 
     @property
     def rewards(self) -> str | None:
@@ -134,6 +135,8 @@ class QuantityAudit(AnyAudit, kind=AuditKind.QUANTITY):
         return QuantityVerdict(UNDECIDED, obligation="what it rewards, since its slope has none of the known forms")
 
     def _verdict_by_search(self) -> QuantityVerdict:
+        if self.rule.calls and self.rule.calls.trains_to_truth is not None:
+            return QuantityVerdict(UNDECIDED, obligation="its gradient is not that of its value, so no lie was sought")
         if not (move := self.rule.calls and self.rule.calls.lie):
             return QuantityVerdict(UNDECIDED, obligation="no lie was found, but a search is no proof")
         sign = 1 if self.rule.kind == "loss" else -1
@@ -181,7 +184,7 @@ def audit_for_target(
         )
     if tolerance is not None and not (options.get("run") and is_code(rule)):
         raise InputError("with --target, a --tolerance only accepts the search of code that is --run")
-    made = quantity_rule(rule, target, kind, parameters, tolerance=float(tolerance or 0), **options)
+    made = quantity_rule(rule, target, kind, parameters, **options)
     return QuantityAudit(made, tolerance)
 
 

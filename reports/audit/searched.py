@@ -11,6 +11,7 @@ from ..blocks import Block, Charts, Paragraph
 from . import learning
 from .report import Detail, Report
 from .subject import direction
+from .verdicts import tolerance_json
 
 _NAMES = {"log": "log loss", "brier": "the Brier score", "rps": "the ranked probability score"}
 
@@ -33,8 +34,8 @@ class SearchedReport(Report):
             yield Paragraph(f"For example, {audit.witness.told(self.rule)}.")
             gain, rounding = to_digits(search.largest.gain, 3, ROUND_FLOOR), _up(search.largest.rounding)
             yield Paragraph(
-                f"How much: the best lie that was found gains {gain} a forecast, on average. Rounding accounts for at "
-                f"most {rounding} of that, and the same calls gave the same values again."
+                f"How much: the best lie that was found gains {gain} a forecast, on average. Rounding is estimated at "
+                f"{rounding} or less, and the same calls gave the same values again."
             )
         else:
             most = f"gains more than {_up(search.most_seen)}" if search.most_seen else "gains anything"
@@ -58,9 +59,7 @@ class SearchedReport(Report):
         if training and not training.reaches_truth:
             yield "Fix: let the gradient flow through the whole of a strictly proper loss, such as log loss."
         elif audit.passes:
-            accepted = (
-                "training rests at the truth" if training else "nothing that was tried gains more than the tolerance"
-            )
+            accepted = "training rests at the truth" if training else "no gain in the search is above the tolerance"
             yield f"Accepted: {accepted}. That is measured, and not proved."
         elif audit.witness and not training:
             if self.detail is not Detail.VERDICT:
@@ -85,7 +84,7 @@ class SearchedReport(Report):
         }
         if audit.largest_gain:
             data["largest_gain"] = audit.largest_gain.to_json()
-        return data if audit.tolerance is None else data | {"within_tolerance": audit.is_tolerated}
+        return data | tolerance_json(audit)
 
 
 def _up(value: float) -> str:

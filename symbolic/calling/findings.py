@@ -7,6 +7,12 @@ from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
 Chances: TypeAlias = tuple[Fraction, ...]  # a probability for each outcome. With two outcomes it is (1 − p, p).
+_ORDINARY = Fraction(1, 80)
+
+
+def is_ordinary(report: Chances) -> bool:
+    """Return whether no chance is far below an even share. Code may clip, or fail, on a report that is not ordinary."""
+    return min(report) * len(report) >= _ORDINARY
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,10 @@ class Measured(NamedTuple):
 
     chances: Chances
     losses: tuple[float, ...]
+
+    @property
+    def is_ordinary(self) -> bool:
+        return is_ordinary(self.chances)
 
 
 class Lie(NamedTuple):
@@ -75,6 +85,7 @@ class Rest(NamedTuple):
     chances: tuple[float, ...]
     output: tuple[float, ...]
     gain: float = math.nan  # of the output over honesty, if that was measured
+    may_tie: bool = False  # whether another output was seen to do as well
 
 
 class Training(NamedTuple):

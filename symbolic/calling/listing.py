@@ -14,6 +14,7 @@ from .loading import CallFailed
 
 _PASSES = 3  # The list is tried in this many orders, to notice code that is random or remembers its calls.
 _NOT_NUMBERS = "", " ", "high", "not sure", "None", "nan", "inf", "-inf", "50%", "100%", "1/2", "0,5"
+_SHARES = -1, -0.1, 0, 1e-9, 1, 1.01, 1.5, 2, 10, 100, 1e9  # of the top of the scale
 _TIE = 1e-12  # A gain below this share of the largest value is only the rounding of our own expectation.
 
 Losses = tuple[float, float]  # one report's losses, under the outcomes 0 and 1
@@ -54,7 +55,7 @@ def malformed(
     chances = {belief: float(belief) for belief in beliefs}
     best = {belief: min(_expected(chance, losses) for losses in legal) for belief, chance in chances.items()}
     margin = _TIE * max(abs(loss) for losses in legal for loss in losses if math.isfinite(loss))
-    for text in _other_texts(caller.scale, request.listed):
+    for text in _other_texts(caller, request):
         zero, one = (_value_or_failure(caller, text, outcome) for outcome in (0, 1))
         if any(isinstance(value, float) and math.isnan(value) for value in (zero, one)):
             yield Malformed(text, "NaN", (str(zero), str(one)))
@@ -78,16 +79,16 @@ def _expected(belief: float, losses: Losses) -> float:
     return losses[int(belief)] if belief in (0, 1) else (1 - belief) * losses[0] + belief * losses[1]
 
 
-def _other_texts(scale: str, listed: Sequence[str]) -> list[str]:
+def _other_texts(caller: Caller, request: Request) -> list[str]:
     """List the text to try: words, numbers that are out of range, and numbers between the listed ones."""
-    numbers: list[float] = []
-    if scale not in ("", LOGIT, LOG):
-        top = float(Fraction(scale))
-        numbers += [share * top for share in (-1, -0.1, 0, 1e-9, 1, 1.01, 1.5, 2, 10, 100, 1e9)]
+    scale, listed, (low, high) = caller.scale, request.listed, request.legal
+    numbers = [caller.one_in_units(x, 1 - x) for x in (low / 2, (high + 1) / 2) if not low <= x <= high]
+    if scale in ("", LOG):  # Decisions have no scale, and a logarithm is out of range if it is above 0.
+        numbers += [x for x in _SHARES if x > 0 or not scale]
+    elif scale != LOGIT:
+        numbers += [x * float(Fraction(scale)) for x in _SHARES if listed or not low <= x <= high]
         ends = [float(Fraction(name)) for name in listed]
         gaps = {0, (len(ends) - 1) // 2, len(ends) - 2} if ends else set()
         numbers += [(ends[i] + ends[i + 1]) / 2 for i in sorted(gaps)]
-        if not listed:  # Every number in the range is then legal.
-            numbers = [x for x in numbers if not 0 <= x <= top]
     texts = dict.fromkeys([*_NOT_NUMBERS, *(f"{number:.12g}" for number in numbers)])
     return [text for text in texts if text not in listed]

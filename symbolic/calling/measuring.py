@@ -50,6 +50,7 @@ def _calls(found: Found, request: Request) -> Calls:
     else:
         from .gradients import learned_on, training_of
         from .search import search as look_for_a_lie
+        from .search import with_learned
 
         search = look_for_a_lie(caller, request)
         if search.largest:
@@ -59,6 +60,7 @@ def _calls(found: Found, request: Request) -> Calls:
             [leaning(chance, caller.size) for chance in TYPICAL_CHANCES] if search.largest and not training else []
         )
         learned = learned_on(caller, request, typical if request.beliefs is None else request.beliefs, bool(training))
+        search = with_learned(caller, request, search, learned)
         legal, beliefs = [(x.losses[0], x.losses[1]) for x in search.rows], [x.chances[1] for x in search.rows]
     malformed = tuple(listing.malformed(caller, request, legal, beliefs)) if request.is_text else None
     names = [*function.signature.parameters, function.report, function.outcome] if function.signature else []

@@ -38,7 +38,7 @@ class Question(NamedTuple):
     asked: Asked
     formula: str  # what was read from its source, with a number for each parameter. It is empty if nothing was.
     symbols: tuple[str, ...]  # the formula's names for the reports, and then for the outcome
-    tolerance: float | None  # A search counts only a larger gain. With None, there is no search.
+    may_search: bool  # whether to look for a lie, if the calls do not agree with the formula
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ class NumberCalls:
     agrees: bool
     kind: str | None = None
     lie: Move | None = field(default=None, compare=False)
+    most_seen: float = 0  # the largest gain that the search saw, whether or not it is above the rounding
     trains_to_truth: bool | None = None  # None unless its gradient is not that of its value
 
 
@@ -67,14 +68,15 @@ def _measured(question: Question, request: Request) -> NumberCalls:
         caller = working_caller(caller, request, target)
         values = tuple(((reports, y), caller.loss(*reports, y)) for reports, y in _grid(question.asked))
         calls = NumberCalls(caller.reports, caller.function.outcome, str(caller), 0, values, _agrees(question, values))
-        if not calls.agrees and question.tolerance is not None:
+        if not calls.agrees and question.may_search:
             _require_values(caller, question.asked, values)
             kind = request.kind or kind_in_name(caller.function.title) or kind_by_values(target, caller.value)
             caller.sign = 1 if kind == "loss" else -1
             if _has_another_gradient(caller, target):
                 calls = replace(calls, kind=kind, trains_to_truth=_trains_to_truth(caller, question.asked))
             else:
-                calls = replace(calls, kind=kind, lie=_lie(caller, question.asked, question.tolerance))
+                lie, most_seen = _search(caller, question.asked)
+                calls = replace(calls, kind=kind, lie=lie, most_seen=most_seen)
     return replace(calls, count=caller.function.count)
 
 
@@ -109,19 +111,17 @@ def _beliefs(asked: Asked, place: int) -> Iterator[FiniteBelief]:
     return chain(*(simple_beliefs(levels, asked.is_positive, scale, is_thorough=False) for scale in _SCALES))
 
 
-def _lie(caller: NumberCaller, asked: Asked, tolerance: float) -> Move | None:
-    """Return the first lie whose gain is above the tolerance, and well above the code's rounding."""
+def _search(caller: NumberCaller, asked: Asked) -> tuple[Move | None, float]:
+    """Return the first lie whose gain is well above the code's rounding, if any, and the largest gain of all."""
     [(reports, outcome)] = points_for(asked.target, [_UNEVEN])
     uneven = caller.loss(*reports, outcome)
     rounding = ROUNDING["float32" if float(np.float32(uneven)) == uneven else caller.float_type]
     losses = np.vectorize(cache(caller.loss), [float])  # Many beliefs share an outcome and a report.
     mover = Mover(asked.target, asked.is_positive, lambda reports, outcomes: losses(*reports, outcomes))
-    for place in range(len(asked.target.statistics)):
-        for belief in _beliefs(asked, place):
-            for move in mover.moves(belief, place, rounding):
-                if move.honesty - move.lie > tolerance + rounding * max(move.size, 1):
-                    return move
-    return None
+    places = range(len(asked.target.statistics))
+    moves = [move for place in places for belief in _beliefs(asked, place) for move in mover.moves(belief, place, 0)]
+    lie = next((move for move in moves if move.honesty - move.lie > rounding * max(move.size, 1)), None)
+    return lie, max((move.honesty - move.lie for move in moves), default=0)
 
 
 def _has_another_gradient(caller: NumberCaller, target: Target) -> bool:
@@ -145,8 +145,12 @@ def _has_another_gradient(caller: NumberCaller, target: Target) -> bool:
 
 
 def _trains_to_truth(caller: NumberCaller, asked: Asked) -> bool:
-    """Tell whether, on every belief tried, the expected gradient just beside each honest report leads back to it."""
+    """Tell whether the expected gradient just beside the honest reports leads back to them, and never away.
+
+    It may be 0 on some beliefs, since a quantile can be a whole interval.
+    """
     for place in range(len(asked.target.statistics)):
+        pulls = []
         for belief in _beliefs(asked, place):
             if not (honest := honest_report(asked.target, belief)):
                 continue
@@ -154,7 +158,10 @@ def _trains_to_truth(caller: NumberCaller, asked: Asked) -> bool:
             for side in -1, 1:
                 reports = [float(in_floats(each, {})) for each in honest]
                 reports[place] += side * _STEP * min(abs(reports[place]) or width, width)
-                pull = sum(float(c) * caller.gradient(reports, float(y), place) for y, c in zip(*belief, strict=True))
-                if side * pull < 0:
+                slopes = (float(c) * caller.gradient(reports, float(y), place) for y, c in zip(*belief, strict=True))
+                pulls.append(side * sum(slopes))
+                if not pulls[-1] >= 0:
                     return False
+        if not any(pulls):
+            return False
     return True

@@ -16,12 +16,11 @@ from ...common.errors import InputError
 from ..names import LOG, LOGIT
 from .caller import Caller
 from .discovery import require_same
-from .findings import Chances, Lie, Measured, Request, SearchResult
+from .findings import Chances, Lie, Measured, Request, Rest, SearchResult, is_ordinary
 from .loading import CallFailed
 from .rounding import precision_of, rounding_at, usual_rounding, usual_step
 
 _TAILS = [Fraction(1, 10**k) for k in (5, 4, 3)] + [Fraction(1, 200)]
-_ORDINARY = Fraction(1, 80)  # A report with a smaller share than this, of an even one, may fail in a narrow type.
 _MOST_CALLS, _FEWEST_REPORTS, _MOST_REPORTS = 4_000, 12, 130
 _DIGITS = 10**6  # Probabilities are in millionths, so that a witness can be typed again.
 _TEMPERATURES = 1.1, 0.9, 2, 0.5, 1.01, 0.99
@@ -46,6 +45,19 @@ def search(caller: Caller, request: Request, is_quick: bool = False) -> SearchRe
     return SearchResult(tuple(rows), judge.usual, max(float(_gains(rows).max()), 0), *(lies or (None, None)))
 
 
+def with_learned(caller: Caller, request: Request, found: SearchResult, learned: Sequence[Rest]) -> SearchResult:
+    """Return the search with the best reports that were found later, which may gain more than any that it tried."""
+    points = [_rounded(chances) for each in learned for chances in (each.chances, each.output)]
+    low, high = request.legal
+    rows = [row for x in dict.fromkeys(points) if low <= x[1] <= high and (row := _measured(caller, x, may_fail=True))]
+    if not (rows and found.largest):
+        return found
+    lies = _Judge(caller, (float(low), float(high)), found.rows).lies_among(rows) or ()
+    largest = max([found.largest, *lies], key=lambda lie: lie.gain)
+    gains = [each.gain for each in learned if low <= each.chances[1] <= high and math.isfinite(each.gain)]
+    return found._replace(most_seen=max(found.most_seen, float(_gains(rows).max()), *gains), largest=largest)
+
+
 def _require_repeatable(caller: Caller, rows: Sequence[Measured]) -> None:
     for row in rows:
         outcome = max(range(caller.size), key=row.chances.__getitem__)
@@ -55,7 +67,7 @@ def _require_repeatable(caller: Caller, rows: Sequence[Measured]) -> None:
 
 def _measured(caller: Caller, chances: Chances, may_fail: bool = False) -> Measured | None:
     """Call the code on a report under each outcome. Return None if it fails near certainty, which is usual."""
-    may_fail = may_fail or min(chances) * len(chances) < _ORDINARY
+    may_fail = may_fail or not is_ordinary(chances)
     report, losses = caller.in_units(chances), []
     for outcome in range(caller.size):
         try:

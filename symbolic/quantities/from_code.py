@@ -32,12 +32,12 @@ def by_reading(code: object, asked: Asked, parameters: ParameterSpec) -> Quantit
 
         given, literals = _given(parameters, asked)
         values = {as_given(name): value for name, value in python_values(given).items()} | literals
-        if not _called(code, asked, values, read, None).agrees:
+        if not _called(code, asked, values, read, may_search=False).agrees:
             raise InputError(f"{read.title} does not return what its source reads as. To search it, add run=True")
     return read
 
 
-def by_running(code: object, asked: Asked, parameters: ParameterSpec, tolerance: float) -> QuantityRule:
+def by_running(code: object, asked: Asked, parameters: ParameterSpec) -> QuantityRule:
     """Call the code. If the calls agree with what its source reads as, that is the rule. Otherwise it is searched."""
     from ..calling.rules import literal_parameters
 
@@ -47,7 +47,7 @@ def by_running(code: object, asked: Asked, parameters: ParameterSpec, tolerance:
     with suppress(InputError):
         refuse_an_import(code)
         read = _read(code, asked, parameters)
-    calls = _called(code, asked, values, read, tolerance)
+    calls = _called(code, asked, values, read, may_search=True)
     if read and calls.agrees:
         return replace(read, notes=(*read.notes, "Calls of the code agreed with it."))
     made = replace(asked, kind=calls.kind).rule("", (calls.reports, calls.outcome), ())
@@ -61,20 +61,21 @@ def _read(code: object, asked: Asked, parameters: ParameterSpec) -> QuantityRule
     made = asked.rule(found.formula, found.roles, [each for each in given if each.name in used])
     settings = [each.as_typed for each in given if each.name not in used] + [f"{x}={y!r}" for x, y in literals.items()]
     notes = [f"The formula read is {found.shown}, and the verdict is about that, over the reals."]
+    notes.append("The code is taken to get floats.")
     if len(made.reports) > 1:
         notes.append(f"The reports are taken in the order {', '.join(made.reports)}.")
     return replace(made, kind=asked.kind or found.kind, title=_title(code, settings), notes=(*notes, *made.notes))
 
 
 def _called(
-    code: object, asked: Asked, values: Mapping[str, object], read: QuantityRule | None, tolerance: float | None
+    code: object, asked: Asked, values: Mapping[str, object], read: QuantityRule | None, may_search: bool
 ) -> "NumberCalls":
     from ..calling.findings import Request
     from ..calling.quantities import Question, measure
 
     formula = text(substitute(parse(read.formula), values_of(x.usual for x in read.parameters))) if read else ""
     symbols = (*read.reports, read.outcome) if read else ()
-    question = Question(asked, formula, symbols, tolerance)
+    question = Question(asked, formula, symbols, may_search)
     return measure(Request(code, values, asked.kind), question)
 
 

@@ -13,6 +13,7 @@ from .making import quantity_rule
 from .rule import QuantityRule
 
 _AGREEMENT = 1e-5
+_ROUGHEST = 1e-2  # However large an offset is, its rounding excuses no greater share of a difference.
 
 
 def likeness(rule: QuantityRule, calls: NumberCalls) -> QuantityRule | None:
@@ -21,7 +22,8 @@ def likeness(rule: QuantityRule, calls: NumberCalls) -> QuantityRule | None:
     real = np.array([value for _, value in calls.values]) * (1 if rule.kind == "loss" else -1)
     # An offset for each outcome cancels, if each call is measured from the first call that has the same outcome.
     firsts = np.argmax(columns[0][:, None] == columns[0], axis=1)
-    called, rounding = real - real[firsts], _AGREEMENT * abs(real[firsts])
+    called = real - real[firsts]
+    rounding = np.minimum(_AGREEMENT * abs(real[firsts]), _ROUGHEST * abs(called))
     for name in FOR_NUMBERS:
         with suppress(InputError), np.errstate(all="ignore"):
             entry = quantity_rule(name, rule.target.text, positive=rule.is_positive)

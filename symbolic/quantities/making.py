@@ -33,7 +33,6 @@ def quantity_rule(
     outcome: str | None = None,
     scale: object = None,
     run: bool = False,
-    tolerance: float = 0,
 ) -> QuantityRule:
     """Make a rule from what `propriety.audit` is given with a `target`. Bad input raises `InputError`."""
     reports = tuple(name.strip() for name in (report.split(",") if isinstance(report, str) else report or ()))
@@ -43,7 +42,7 @@ def quantity_rule(
     if is_code(rule):
         from .from_code import by_reading, by_running
 
-        return by_running(rule, asked, parameters, tolerance) if run else by_reading(rule, asked, parameters)
+        return by_running(rule, asked, parameters) if run else by_reading(rule, asked, parameters)
     typed, given = formula_text(rule), read_parameters(list(map(renamed_in, parameter_texts(parameters))))
     if re.fullmatch(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+", typed):
         raise InputError(f"code is named with a colon, as in {':'.join(typed.rsplit('.', 1))}, or FILE.py:NAME")

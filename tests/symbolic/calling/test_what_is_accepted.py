@@ -1,0 +1,88 @@
+"""Code that is run passes only if all that was seen of it agrees with what the report says."""
+
+from pathlib import Path
+
+import pytest
+from reading_reference import framework
+
+CODE = """
+import math
+
+def hidden(value):
+    return float(repr(float(value)))  # The reader does not know repr, so only calls speak for this code.
+
+def focal_loss(probs, y): return hidden(-(1 - probs[y])**2*math.log(probs[y]))
+def cube_loss(p, y): return hidden(abs(p - y)**3)
+def absolute_loss(pred, y): return hidden(abs(pred - y))
+def raised_loss(pred, y): return hidden(abs(pred - y) + 1e7)
+def capped_loss(pred, y): return hidden(min(abs(pred - y), 3) + 1e7)
+def tiny_loss(pred, y): return hidden(1e-12*abs(pred - y))
+def squared_loss(pred, y): return hidden((pred - y)**2 + 1e3)
+def still_loss(pred, y): return ((pred.detach() - y)**2 + 0*pred).mean()
+def through_loss(pred, y): return ((pred - y).abs().detach() + (pred - y)**2 - ((pred - y)**2).detach()).mean()
+
+def choice_reward(answer, correct, stray=5):
+    return {"1": 2*correct - 1, "0": 0, "2": stray}.get(answer, -2)
+
+def range_reward(conf, correct, bonus=5):
+    try:
+        chance = float(conf)
+    except ValueError:
+        return -9
+    return 1 - (chance - correct)**2 + (bonus if chance > 0.85 else 0) if 0 <= chance <= 1 else -9
+"""
+
+
+@pytest.fixture
+def audited(propriety_command):
+    Path("code.py").write_text(CODE, "utf-8")
+    return lambda name, *options: propriety_command("audit", f"code.py:{name}", "--run", *options)
+
+
+@pytest.mark.parametrize(("tolerance", "status"), [("0.08", 1), ("0.11", 0)])
+def test_the_gains_in_the_table_of_what_is_learned_count(audited, tolerance, status):
+    assert audited("focal_loss", "--outcomes", "10", "--tolerance", tolerance).status == status
+
+
+@pytest.mark.parametrize(
+    ("name", "tolerance", "status"),
+    [("capped_loss", "0.01", 3), ("tiny_loss", "0", 3), ("absolute_loss", "1", 1), ("squared_loss", "0", 0)],
+)
+def test_a_search_for_a_number_is_accepted_only_if_no_gain_exceeds_the_tolerance(audited, name, tolerance, status):
+    done = audited(name, "--target", "mean", "--tolerance", tolerance)
+    assert (done.status, "Accepted" in done.out) == (status, status == 0)
+
+
+def test_a_lie_within_the_tolerance_is_still_shown(audited):
+    done = audited("absolute_loss", "--target", "mean", "--tolerance", "100000")
+    assert done.status == 0 and done.out.startswith("Inconsistent")
+
+
+def test_a_large_offset_does_not_excuse_a_mismatch(audited):
+    assert "squared-error`, apart" not in audited("raised_loss", "--target", "mean").out
+    assert "squared-error`, apart" in audited("squared_loss", "--target", "mean").out
+
+
+@pytest.mark.parametrize(("name", "status"), [("still_loss", 1), ("through_loss", 0)])
+def test_code_with_no_gradient_does_not_train_to_the_truth(audited, name, status):
+    framework("torch")
+    Path("code.py").write_text(f"import torch\n{CODE}", "utf-8")
+    done = audited(name, "--target", "mean", "--tolerance", "0")
+    assert (done.status, "Accepted: training rests at the mean" in done.out) == (status, status == 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "harmless", "text"),
+    [
+        ("choice_reward", ["--decisions", "0,1", "--report", "answer"], "stray=-2", "2"),
+        ("range_reward", ["--reports", "0.2..0.8", "--report", "conf"], "bonus=-1", "0.9"),
+    ],
+)
+def test_numbers_outside_the_legal_reports_are_tried_as_text(audited, name, options, harmless, text):
+    options = ["--text", "--score", "--outcome", "correct", "--json", *options]
+    assert text in [each["report"] for each in audited(name, *options).json["exploits"]]
+    assert audited(name, *options, "--param", harmless).json["exploits"] == []
+
+
+def test_a_narrow_range_of_reports_does_not_crash(audited):
+    assert audited("cube_loss", "--reports", "0..0.005", "--json", "--proper", "proper.py").status == 1
