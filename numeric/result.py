@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from decimal import ROUND_CEILING
 from fractions import Fraction
 from functools import cached_property
 from textwrap import shorten
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..common.arrays import Floats
 from ..common.display import displayed, printable
+from ..proofs.audit.constant import to_digits
 from ..symbolic.rule import Rule
 from .arithmetic.exact import Enclosure as Enclosure
 from .forecasts.record.events import Record
@@ -87,7 +89,7 @@ class RegretCertificate:
 
     @printable
     def __str__(self) -> str:
-        certified = f"The run itself certifies regret ≤ {self.regret_bound:.6g}."
+        certified = f"The run itself certifies regret ≤ {to_digits(self.regret_bound, 6, ROUND_CEILING)}."
         if self.broken_round is None:
             return certified
         return f"{certified} A premise broke in round {self.broken_round}: a second-guessing expert is discontinuous."

@@ -20,9 +20,10 @@ def checked_text(checked: Checked) -> str:
             lines.append(f"for {'decisions' if rule.reports.form == DECISIONS else 'reports'} p {rule.reports}")
     else:
         trusted = [*TRUSTED[:2], TRUSTED_FOR_NUMBERS]
-        outcome = f"{rule.outcome} > 0" if rule.is_positive else rule.outcome
+        from .assumptions import assumptions
+
         noun = "reports" if len(rule.reports) > 1 else "report"
-        lines.append(f"for the {noun} {', '.join(rule.reports)} and the outcome {outcome}")
+        lines += [f"for the {noun} {', '.join(rule.reports)} and the outcome {rule.outcome}", assumptions(rule)]
     if checked.queries:
         trusted.append(f"z3, for {len(checked.queries)} of the inequalities")
     if not rule.formula:

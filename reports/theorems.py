@@ -22,8 +22,9 @@ from ..proofs.theorems.theorem import (
 WIDTH = 120
 _LEGEND = (
     "RS is Roughgarden and Schrijvers (2017). A result without a source is standard, or is derived here.",
-    "What a machine proved is each goal, from its first line to its `then`. The English is a caption.",
-    "Its premises are proved to hold at its example, so they do not contradict each other.",
+    "What a machine proved is each goal, from its first line to its `then`. The English is a caption,",
+    "which holds under the premises of that goal, such as a limit on η.",
+    "Those premises are proved to hold at its example, so they do not contradict each other.",
 )
 _HEADINGS = {
     RESULT: "Results",

@@ -1,6 +1,11 @@
 """Small helpers for wording, which every kind of report uses."""
 
 from collections.abc import Sequence
+from fractions import Fraction
+
+from flint import fmpq
+
+from ..symbolic.printer import as_decimal
 
 LONGEST_NAME = 40
 
@@ -19,6 +24,11 @@ def short(name: str, longest: int = LONGEST_NAME) -> str:
 def in_words(names: Sequence[str]) -> str:
     """Join names as a sentence lists them: "a, b and c"."""
     return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
+
+
+def exactly(value: Fraction) -> str:
+    """Write a number that a claim depends on, with no rounding: as a decimal if it has one, and else as a fraction."""
+    return as_decimal(fmpq(value.numerator, value.denominator)) or str(value)
 
 
 def aligned(rows: Sequence[Sequence[str]], indent: str = "  ") -> list[str]:

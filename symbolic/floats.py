@@ -3,18 +3,23 @@
 Lambdifying would load sympy, which takes longer than a whole audit.
 """
 
+import math
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
 from importlib import import_module
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 
 from ..common.arrays import Floats
 from .functions import DEFINITIONS, HOLDS
 from .parser import parse
 from .rule import Rule
 from .terms import Term
+
+_LARGEST = int(sys.float_info.max)
 
 
 def losses_in_floats(rule: Rule) -> Callable[[Floats, Sequence[int]], Floats]:
@@ -23,7 +28,8 @@ def losses_in_floats(rule: Rule) -> Callable[[Floats, Sequence[int]], Floats]:
     The outcomes are counted from 0, and a score is negated.
     """
     formula, sign = parse(rule.formula), -1 if rule.kind == "score" else 1
-    fixed = {each.name: np.array(each.table or each.value, float) for each in rule.parameters}
+    nearest = np.vectorize(_nearest, [float])
+    fixed = {each.name: nearest(np.array(each.table or each.value, object)) for each in rule.parameters}
 
     def losses(report: Floats, outcomes: Sequence[int]) -> Floats:
         names = {"p": report[1], "r": np.array(outcomes, float)}
@@ -45,7 +51,7 @@ def _value(term: Term, names: Mapping[str, Any], depth: int) -> Any:
     """`depth` counts the axes in use. The last is the outcome's, and each enclosing Sum has put one before it."""
     op, args = term.op, term.args
     if op in ("num", "sym"):
-        return np.float64(float(term.value)) if op == "num" else names[term.name]
+        return np.float64(_nearest(term.value)) if op == "num" else names[term.name]
     if op == "Sum":
         first, last = (_value(end, names, depth) for end in args[2:])
         index = np.arange(np.min(first), np.max(last) + 1).reshape(-1, *[1] * depth)
@@ -58,6 +64,11 @@ def _value(term: Term, names: Mapping[str, Any], depth: int) -> Any:
     if op not in _OPERATIONS:
         return _value(DEFINITIONS[op](*args), names, depth)
     return _OPERATIONS[op](*[_value(arg, names, depth) for arg in args])
+
+
+def _nearest(value: fmpq) -> float:
+    """Return the nearest float, which is infinite for a number that is too large."""
+    return float(value) if abs(value) < _LARGEST else math.inf if value > 0 else -math.inf
 
 
 def _entry(name: str, indices: list[Any], names: Mapping[str, Any]) -> Any:

@@ -3,8 +3,10 @@
 The loss may be a formula or the user's own code, so nothing is known of it but its values.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
+from itertools import permutations
 from typing import TypeAlias
 
 import numpy as np
@@ -19,6 +21,7 @@ _LARGEST_LOGIT, _STEP, _ITERATIONS = 25, 1e-3, 80  # The step, for slopes, is wi
 _SOFT_LOGIT = 4
 _TEMPERATURES = 0, 0.1, 0.25, 0.5, 1, 2, 4
 _ALIKE = 1e-5  # relative
+_MOVED, _LEVEL = 0.02, 1e-12  # A tie is sought by moving this much chance. It holds to this relative difference.
 _NO_VALUE = 1e30
 
 
@@ -39,8 +42,22 @@ def best_reports(losses: Losses, beliefs: Sequence[Chances], legal: tuple[Fracti
         if (report := _best_report(on_legal_reports, belief, is_alike)) is None:
             return ()
         gain = gain_of(on_legal_reports, belief, report)
-        found.append(Rest(tuple(belief.tolist()), tuple(clipped(report).tolist()), gain))
+        may_tie = _has_a_rival(on_legal_reports, belief, clipped(report), clipped)
+        found.append(Rest(tuple(belief.tolist()), tuple(clipped(report).tolist()), gain, may_tie))
     return tuple(found)
+
+
+def _has_a_rival(losses: Losses, belief: Floats, best: Floats, clipped: Callable[[Floats], Floats]) -> bool:
+    """Return whether a report does as well as the best, though some chance has moved from one outcome to another."""
+    everything, by_chance = range(len(best)), np.argsort(-best)
+    least, few = _expected(belief, losses, best, everything), {*by_chance[:2], *by_chance[-2:]}
+    for giver, taker in permutations(few, 2):
+        rival = best.copy()
+        rival[[giver, taker]] += -_MOVED, _MOVED
+        is_legal = rival[giver] >= 0 and np.allclose(clipped(rival), rival)
+        if is_legal and math.isclose(_expected(belief, losses, rival, everything), least, rel_tol=_LEVEL):
+            return True
+    return False
 
 
 def _best_report(losses: Losses, belief: Floats, is_alike: bool) -> Floats | None:

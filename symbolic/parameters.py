@@ -216,8 +216,8 @@ def _union(first: tuple[Parameter, ...], second: tuple[Parameter, ...]) -> tuple
 
 
 def variable(letter: str, parameters: Collection[Parameter]) -> Term:
-    """Return the symbol for the belief "b" or the excess "x", which is spelled out if a parameter has that name."""
-    name, in_words = letter, {"b": "belief", "x": "excess"}
+    """Return the symbol for a belief "b", an excess "x" or a decision "z". It is spelled out if a parameter has it."""
+    name, in_words = letter, {"b": "belief", "x": "excess", "z": "decision"}
     while any(each.name == name for each in parameters):
         name = in_words.get(name, f"{name}_")
     return symbol(name)

@@ -14,6 +14,7 @@ good. `terms.py` keeps underflow out of all this, and `substitution.py` solves t
 """
 
 import math
+from decimal import ROUND_FLOOR
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
@@ -21,7 +22,7 @@ from typing import Any
 from ...common.errors import InputError, Undecided
 from ...proofs.audit import Audit, audit, binary_audit
 from ...proofs.audit.comparing import compare
-from ...proofs.audit.constant import Constant
+from ...proofs.audit.constant import Constant, to_digits
 from ..arithmetic.base import Real, compilable
 from ..forecasts.cells import read_number, shown
 from ..losses.curves import rational
@@ -84,7 +85,7 @@ def bound(settings: Settings) -> Bound | str:
 
 
 def regret_bound(kappa: Fraction, premise: str = "") -> Bound:
-    return Bound(1, float(1 / kappa), f"regret ≤ {{}}/{float(kappa):.10g}{premise}")
+    return Bound(1, float(1 / kappa), f"regret ≤ {{}}/{to_digits(kappa, 10, ROUND_FLOOR)}{premise}")
 
 
 def is_proved_safe(kappa: Fraction, mixability: Constant | None) -> bool:

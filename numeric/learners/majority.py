@@ -7,6 +7,7 @@ weighted mean report b, or from the weighted mean losses A₀ and A₁.
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from decimal import ROUND_CEILING
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
@@ -14,6 +15,7 @@ from typing import Any
 from ...common.errors import InputError, Undecided
 from ...proofs.audit import Audit, audit, binary_audit
 from ...proofs.audit.binary import MajorityBound
+from ...proofs.audit.constant import to_digits
 from ...symbolic.rule import Rule
 from ..arithmetic.base import Real, compilable
 from ..forecasts.cells import whole
@@ -56,8 +58,9 @@ def bound(settings: Settings) -> Bound | str:
         return f"The bound's constants could not be certified: {error}"
     if math.inf in (proved.B, proved.C):
         return f"{settings.learner} has no finite worst-case ratio with this rule. Its audit shows which learners do."
-    ratio, unit = float(proved.C * proved.B * (1 + eta)), float(proved.C) / float(eta)
-    return Bound(ratio, unit, f"loss ≤ {ratio:.6g}·(the expert's) + {unit:.6g}·{{}}")
+    ratio, unit = proved.C * proved.B * (1 + eta), proved.C / eta
+    multiple, constant = (to_digits(each, 6, ROUND_CEILING) for each in (ratio, unit))
+    return Bound(float(ratio), float(unit), f"loss ≤ {multiple}·(the expert's) + {constant}·{{}}")
 
 
 @lru_cache(maxsize=256)

@@ -35,7 +35,8 @@ def in_unit_range(rule: Rule, selfish: bool) -> Curves:
     losses = audited.selfish.losses if selfish else audited.losses
     least, span = _range(losses) if selfish or audited.is_proper else _range_of_improper(rule)
     if compare(span, sp.S.Zero) <= 0:
-        raise InputError(f"{rule.label} gives every report the same loss, so no weight would ever move. Try brier")
+        reports = "the best reports on all beliefs" if selfish else "every report"
+        raise InputError(f"{rule.label} gives {reports} the same loss, so no weight would ever move. Try brier")
     scale = None if selfish else Scale(span, least, least)
     return Curves(rescaled(losses, least, 1 / span), scale, report=audited.selfish.report if selfish else None)
 

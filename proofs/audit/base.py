@@ -226,7 +226,7 @@ class Audit(AnyAudit, kind=None):
         if self.properness == STRICTLY_PROPER:
             if self.rule.reports and self.rule.reports.form != RANGE:
                 raise NoDecoder("The chance cannot be recovered from the output, which is one of a list of reports.")
-            lowest, highest = map(float, legal_range(self.rule.reports))
+            lowest, highest = legal_range(self.rule.reports)
             return replace(identity(self.rule.is_categorical), lowest=lowest, highest=highest)
         if not self.witness:
             raise NoDecoder(f"A decoder is for an improper rule, and the verdict on this one is '{self.properness}'.")

@@ -269,7 +269,10 @@ class BinaryAudit(Audit, kind=AuditKind.BINARY):
         """
         slope, factor = self.constant("B"), None if learner == "theta-rwm" else self.constant(f"C {learner}")
         if slope is None:
-            raise InputError(f"{learner} needs a bounded rule that is not constant, and {self.rule.label} is not one")
+            raise InputError(
+                f"{learner} needs a bounded rule that allows every report, and whose best reports do not all lose the "
+                f"same. {self.rule.title} is not one, as it was given"
+            )
         link = None
         if learner == "theta-rwm" and theta is None:
             best = self.constant("theta")

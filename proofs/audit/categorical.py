@@ -121,10 +121,9 @@ class CategoricalAudit(Audit, kind=AuditKind.CATEGORICAL):
         return Draft(FORMAT, claims | gain, evidence, layout)
 
     def _derived_decoder(self) -> "Decoder | None":
-        from .decoder import of_sum
+        from .decoder import for_every_size
 
-        with (simplex := self.simplex()).working():
-            return of_sum(simplex)
+        return for_every_size([self.simplex(case) for case in self.prover.cases])
 
     @property
     def constant_names(self) -> Sequence[str]:

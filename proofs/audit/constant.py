@@ -146,8 +146,8 @@ def as_fmpq(value: Fraction | int) -> fmpq:
 
 def to_digits(value: Fraction | float, digits: int, rounding: str) -> str:
     """Return a decimal with that many significant digits, rounded as the `decimal` module's constant says."""
-    if value == math.inf:
-        return "inf"
+    if not -math.inf < value < math.inf:
+        return str(value)
     context = Context(prec=digits, rounding=rounding)
     rounded = context.divide(*map(Decimal, value.as_integer_ratio())).normalize(context)
     return f"{rounded:f}" if -7 < rounded.adjusted() < DIGITS else f"{rounded:e}"

@@ -8,7 +8,9 @@ A level report need not be best, so a decoder is given only if it undoes the tab
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from decimal import ROUND_CEILING, ROUND_FLOOR
 from fractions import Fraction
 from functools import cache
 from itertools import combinations
@@ -21,20 +23,22 @@ from ...symbolic.categories import INDEX, K, folded, leaning
 from ...symbolic.evaluator import Evaluator
 from ...symbolic.parameters import Parameter
 from ...symbolic.rule import Rule
-from ...symbolic.terms import HALF, ONE, ZERO, P, R, Term, derivative, number, substitute, subterms, symbol
+from ...symbolic.terms import HALF, ONE, ZERO, P, R, Term, build, derivative, number, substitute, subterms, symbol
 from ..categories.core.parts import CHANCE, HIT, as_binary, split
 from ..categories.core.simplex import Simplex, vertex
-from ..core.enclosure import precision
+from ..core.enclosure import precision, rational
 from ..core.facts import Facts
+from ..core.kernel import Span
 from ..core.workshop import Workshop
 from ..search.advisor import Search
 from ..search.forms import closed_form
 from ..search.numerics import ball
-from .constant import as_fmpq
+from .constant import as_fmpq, fraction, to_digits
 from .learning import SLIGHT, Learned
 
 _UNDONE = 4 * SLIGHT  # A row is undone if its decoded output is this near to its true chance.
 _SAME_OUTPUT, _WELL_INSIDE, _BITS = 1e-7, 1e-3, 256
+_DIGITS, _STEPS_FOR_SIGN = 12, 20_000
 _LEAST_RANGE = 0.75  # of the outputs that a decoder's one formula must cover
 _EACH_CLASS = "weight"  # the name of a constant that differs from one outcome to the next
 
@@ -54,9 +58,17 @@ class Decoder:
     offset: Term
     share: Term
     has_classes: bool
-    lowest: float = 0
-    highest: float = 1
+    lowest: Fraction = Fraction(0)
+    highest: Fraction = Fraction(1)
+    may_stall: bool = False  # whether the weight may be 0 at some output, on which many beliefs could then land
     by_class: Mapping[str, tuple[fmpq, ...]] = field(default_factory=dict)  # the values of its symbols, for each class
+
+    @property
+    def scope(self) -> str:
+        """The outputs for which it holds, in words. The ends are rounded inward."""
+        low, high = to_digits(self.lowest, _DIGITS, ROUND_CEILING), to_digits(self.highest, _DIGITS, ROUND_FLOOR)
+        exception = ", except any at which both outcomes' losses have the same slope" if self.may_stall else ""
+        return f"strictly between {low} and {high}{exception}"
 
     def __call__(self, report: Sequence[fmpq]) -> list[float]:
         """Decode a chance for each outcome, in ball arithmetic. The result is NaN where the terms have no value."""
@@ -93,7 +105,11 @@ def of_binary_rule(facts: Facts, has_classes: bool = False) -> Decoder:
         slope0, slope1 = derivative(row.loss0), derivative(row.loss1)
         offset = closed_form(kernel, kernel.algebra(slope0 / row.weight, span).product(), span)
         share = kernel.algebra(ONE / row.weight if has_classes else -slope0 / slope1, span).product()
-        return Decoder(offset, share, has_classes, float(ball(span.lower)), float(ball(span.upper)))
+        lowest, highest = (end.value if end.op == "num" else rational(ball(end).mid()) for end in span)
+        may_stall = True
+        with suppress(Undecided), kernel.reserving(kernel.steps - min(kernel.steps, _STEPS_FOR_SIGN)):
+            may_stall = not kernel.sign(row.weight, span)
+        return Decoder(offset, share, has_classes, fraction(lowest), fraction(highest), may_stall)
 
 
 def of_sum(simplex: Simplex) -> Decoder:
@@ -114,6 +130,24 @@ def of_sum(simplex: Simplex) -> Decoder:
     ranges = [*simplex.ranges, *(Parameter(name, fmpq(0), None) for name in by_class)]
     with simplex.workshop.binary(loss, ranges) as facts:
         return replace(of_binary_rule(facts, has_classes=True), by_class=by_class)
+
+
+def for_every_size(simplices: Sequence[Simplex]) -> Decoder:
+    """Derive the decoder of the first case, once it is proved to be that of the others, each of which has one K."""
+    decoders = []
+    for simplex in simplices:
+        with simplex.working():
+            decoders.append(of_sum(simplex))
+    first, *others = decoders
+    for simplex, other in zip(simplices[1:], others, strict=True):
+        with simplex.working():
+            span = Span(*(number(as_fmpq(end)) for end in (first.lowest, first.highest)))
+            pairs = (first.offset, other.offset), (first.share, other.share)
+            gaps = [substitute(general, simplex.values, build) - own for general, own in pairs]
+            is_covered = other.lowest <= first.lowest and other.highest >= first.highest
+            if not (is_covered and all(simplex.kernel.is_zero(gap, span) for gap in gaps)):
+                raise Undecided("one decoder serves every K")
+    return replace(first, may_stall=any(each.may_stall for each in decoders))
 
 
 def of_fitted_rule(rule: Rule, has_classes: bool) -> Decoder:
@@ -150,8 +184,8 @@ def require_undoing(
     for a, b in reversed(list(combinations(rows, 2))):
         if all(abs(x - y) < _SAME_OUTPUT for x, y in zip(a.report, b.report, strict=True)):
             raise NoDecoder(
-                f"The chance cannot be recovered from the output: {a.belief[-1]:g} and {b.belief[-1]:g} both train to "
-                f"{a.report[-1]:.3f}{'' if a.is_proved and b.is_proved else ', as measured'}."
+                f"The chance cannot be recovered from the output, as measured to six decimals: {a.belief[-1]:g} and "
+                f"{b.belief[-1]:g} {'can ' if a.may_tie or b.may_tie else ''}both train to {a.report[-1]:.3f}."
             )
     raise NoDecoder(
         "No decoder was derived. That takes one smooth formula. With K outcomes it must be a sum over them, "

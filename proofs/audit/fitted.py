@@ -15,12 +15,13 @@ from ...symbolic.rule import Rule
 # That covers focal loss, generalised and symmetric cross-entropy, and PolyLoss.
 _MAIN_TERMS = [f"-(1 - p)^({k}/20)*log(p)" if k else "-log(p)" for k in range(101)]
 _MAIN_TERMS += [f"(1 - p^({k}/20))" for k in range(1, 20)]
-_MOST_WEIGHTS, _ORDINARY, _CLOSE, _NEGLIGIBLE = 20, 0.01, 1e-5, 1e-4
+_MOST_WEIGHTS, _CLOSE, _NEGLIGIBLE = 20, 1e-5, 1e-4
 
 
 def fitted_rule(search: SearchResult) -> Rule | None:
     """Return a loss over K outcomes whose values are the code's, apart from a scale and offsets, if one is found."""
-    rows = [row for row in search.rows if min(row.chances) * len(row.chances) >= _ORDINARY]
+    if not (rows := [row for row in search.rows if row.is_ordinary]):
+        return None
     reports, losses = np.array([row.chances for row in rows], float), np.array([row.losses for row in rows])
     size = reports.shape[1]
     classes = np.eye(size) if size <= _MOST_WEIGHTS else np.ones((1, size))

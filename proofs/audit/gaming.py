@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
@@ -17,6 +17,7 @@ from ...symbolic.terms import ZERO, P, R, Term, node, number
 from ..core import styles, written
 from ..core.facts import Facts
 from ..core.kernel import UNIT
+from ..core.response import revealed
 from ..core.shape import Shape
 from ..search.forms import closed_form
 from ..search.response import beliefs_that_lie
@@ -47,6 +48,7 @@ class Gaming:
     revealed_belief: str | None = None  # otherwise, the inverse of ρ as a formula in the report p
     responses: dict[Fraction, Constant] = field(default_factory=dict)  # every best report to each of a few beliefs
     style_seen: str | None = None  # the style of every one of those that is in `lies`
+    may_tie: bool = False  # whether some belief may have another best report than the one that `best_response` gives
     repair: Rule | None = None  # the rule composed with ρ or, without `best_response`, with a response near it
     repair_properness: str | None = None
     repair_gap: Fraction | None = None  # at any belief, the most by which gaming beats honesty under the repair
@@ -73,17 +75,16 @@ def derive_gaming(facts: Facts, kind: str, witness_belief: Fraction) -> Gaming:
         shape, properness = selfish
         repair = _attempt(facts, lambda: repaired(facts, shape, kind))
         formula = _attempt(facts, lambda: _best_response(facts, shape))
-        if repair is None:
-            return Gaming(_style(facts), formula)
-        return Gaming(_style(facts), formula, repair=repair, repair_properness=properness, repair_gap=Fraction(0))
+        found = Gaming(_style(facts), formula, may_tie=not _attempt(facts, lambda: revealed(facts.kernel, facts.shape)))
+        return replace(found, repair=repair, repair_properness=properness, repair_gap=Fraction(0)) if repair else found
     beliefs, repair, verdict, gap = _BELIEFS, None, None, None
     near = _attempt(facts, facts.nearly_selfish)
     if near and (repair := _attempt(facts, lambda: repaired(facts, near[0], kind))):
         verdict, gap = near[1], fraction(near[2].value)
         beliefs = _attempt(facts, lambda: beliefs_that_lie(near[0], len(_BELIEFS))) or set()
-    revealed = _attempt(facts, lambda: _revealed_belief(facts))
+    inverse = _attempt(facts, lambda: _revealed_belief(facts))
     responses, seen = _responses(facts, beliefs | {as_fmpq(witness_belief)})
-    return Gaming(_style(facts) if revealed else None, None, revealed, responses, seen, repair, verdict, gap)
+    return Gaming(_style(facts) if inverse else None, None, inverse, responses, seen, False, repair, verdict, gap)
 
 
 def repaired(facts: Facts, proper: Shape, kind: str) -> Rule:

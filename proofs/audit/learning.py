@@ -21,24 +21,27 @@ class Learned(NamedTuple):
     report: tuple[float, ...]
     is_proved: bool  # to within `SLIGHT`. Otherwise it is the best that a search in floats found.
     gain: float  # over honesty, in floats. It is NaN if it was not measured.
-    may_tie: bool = False  # Whether the proof leaves open that a quite different report is as good.
+    may_tie: bool = False  # Whether a quite different report is as good, as measured or for all that is proved.
+
+
+def is_close(row: Learned) -> bool:
+    """Return whether the last outcome's output counts as right."""
+    return abs(row.report[-1] - row.belief[-1]) < SLIGHT
 
 
 def style_of(rows: Sequence[Learned]) -> str:
     """Say how the last outcome's outputs miss its true chances, in these rows."""
-    shared, is_close = [TOO_SURE, TOO_TIMID, TOO_HIGH, TOO_LOW], True
-    for row in rows:
+    shared, misses = [TOO_SURE, TOO_TIMID, TOO_HIGH, TOO_LOW], [row for row in rows if not is_close(row)]
+    for row in misses:
         chance, output, even = row.belief[-1], row.report[-1], 1 / len(row.belief)
-        if abs(output - chance) < SLIGHT:
-            continue
         holds = {
             TOO_SURE: (output - chance) * (chance - even) > 0,
             TOO_TIMID: min(chance, even) - SLIGHT <= output <= max(chance, even) + SLIGHT,
             TOO_HIGH: output > chance,
             TOO_LOW: output < chance,
         }
-        shared, is_close = [style for style in shared if holds[style]], False
-    return CLOSE if is_close else shared[0] if shared else MIXED
+        shared = [style for style in shared if holds[style]]
+    return CLOSE if not misses else shared[0] if shared else MIXED
 
 
 def read_belief(belief: object, rule: Rule) -> Chances:
@@ -77,4 +80,4 @@ def measured(rule: Rule, beliefs: Sequence[Chances]) -> list[Learned]:
         from ...symbolic.calling.measuring import trained_on
 
         found = trained_on(rule.calls, beliefs) if rule.calls else ()
-    return [Learned(each.chances, each.output, False, each.gain) for each in found]
+    return [Learned(each.chances, each.output, False, each.gain, each.may_tie) for each in found]

@@ -8,11 +8,11 @@ from ...common.errors import InputError, Undecided
 from ...symbolic.calling.findings import Measured
 from ...symbolic.categories import leaning
 from ...symbolic.rule import Rule
+from ..core.shape import NOT_APPLICABLE
 from . import Audit, audit
 
 _PLAIN_VALUES = 0, 1, 2
 _MOST_PARAMETERS = 3
-_ORDINARY = 0.02  # The fit passes over a report whose least chance is below this share of an even one.
 
 
 class Mixture(NamedTuple):
@@ -20,6 +20,9 @@ class Mixture(NamedTuple):
 
     log: Fraction
     brier: Fraction
+
+
+_LOG_LOSS = Mixture(Fraction(1), Fraction(0))
 
 
 def proper_setting(found: Audit) -> str | None:
@@ -38,14 +41,15 @@ def nearest_mixture(found: Audit) -> Mixture:
     import numpy as np
     from scipy.optimize import nnls
 
-    rows = [row for row in _losses_of(found) if min(row.chances) * len(row.chances) >= _ORDINARY]
+    if not (rows := [row for row in _losses_of(found) if row.is_ordinary and np.isfinite(row.losses).all()]):
+        return _LOG_LOSS
     reports, losses = np.array([row.chances for row in rows], float), np.array([row.losses for row in rows])
     brier = (reports**2).sum(axis=1, keepdims=True) - 2 * reports
-    columns = [-np.log(reports), brier if found.rule.is_categorical else brier / 2, np.nan_to_num(losses, posinf=0)]
+    columns = [-np.log(reports), brier if found.rule.is_categorical else brier / 2, losses]
     *known, own = ((column - column.mean(axis=0)).ravel() for column in columns)
     weights = nnls(np.transpose(known), own)[0]
     rounded = [Fraction(f"{weight:.2g}") if weight > weights.max() / 100 else Fraction(0) for weight in weights]
-    return Mixture(*rounded) if any(rounded) else Mixture(Fraction(1), Fraction(0))
+    return Mixture(*rounded) if any(rounded) else _LOG_LOSS
 
 
 def _losses_of(found: Audit) -> list[Measured]:
@@ -57,6 +61,8 @@ def _losses_of(found: Audit) -> list[Measured]:
     rule = found.rule
     if rule.is_family:
         raise InputError("to fit a proper loss, give each parameter one value")
+    if found.properness == NOT_APPLICABLE:
+        raise InputError("a proper loss takes probabilities, so none can take the place of a loss for decisions")
     if rule.calls and rule.calls.search:
         return list(rule.calls.search.rows)
     if not rule.formula:

@@ -87,9 +87,7 @@ class Prover:
                 return Verdict(PROPER, tie=self._witness(member, pair))
         if all(map(self._prove_strict, loose)):
             return Verdict(STRICTLY_PROPER)
-        return Verdict(
-            UNDECIDED, obligation="the rule is proper, but whether any other report ties with honesty is open"
-        )
+        return Verdict(UNDECIDED, obligation="that no other report ties with honesty, though none beats it")
 
     def _prove_strict(self, case: Case) -> bool:
         """Look for another plan for this case that has a strict part, and keep it. Return whether there is one."""

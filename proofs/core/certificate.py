@@ -370,8 +370,9 @@ class Checker:
             if not best or Counter(parse(claim["report"]) for claim in claims) != Counter(list(best)):
                 raise Rejected("those are not the reports that are best on more than one belief")
             for claim in claims:
-                for end, belief in zip(("from", "to"), best[parse(claim["report"])], strict=True):
-                    name = f"belief {end} which {claim['report']} is best"
+                lower, upper = best[parse(claim["report"])]
+                for end, side, belief in ("from", "lower", lower), ("to", "upper", upper):
+                    name = f"{side} end of the beliefs on which {claim['report']} is best"
                     yield _unsourced(facts, name, Bounds.exactly(belief), claim[end])
 
 

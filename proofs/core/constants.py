@@ -98,7 +98,7 @@ def _worst_shift(facts: Facts) -> Bounds | None:
 
 _RS, _HERE = "Roughgarden and Schrijvers", "derived here"
 _BY_VALUES = "exact values of the rule"
-_BY_EXTREMUM = "a point that attains it, and an inequality over [0, 1]"
+_BY_EXTREMUM = "a point that attains or nears it and an inequality over [0, 1], or else a jump"
 _BY_ENVELOPE = "a chord above the convex envelope, and a supporting line below it"
 MEANING_OF_MIXABILITY = (
     r"Let $@\kappa^*$ be the supremum of the $@\kappa$ for which the loss is $@\kappa$-mixable: for any weighted mean "
@@ -306,7 +306,7 @@ _IN_ORDER = (
         rounding=ROUND_CEILING,
         derive=_worst_shift,
         method=_BY_EXTREMUM,
-        explanation="This is the furthest that a best report lies from the belief.",
+        explanation=r"This is the furthest that the chosen best report $@\rho$ lies from the belief.",
         needs_properness=False,
         is_headline=False,
     ),

@@ -189,8 +189,8 @@ def proposition_14(given: Context) -> Known:
 
 @theorem(
     "RS section 7.2, that Lemma 20 is tight",
-    "For the Brier rule 2 + γ is 2.25. With a shorter first phase, Lemma 20's own instance forces 2.47, by an argument "
-    "that uses only γ.",
+    "For the Brier rule 2 + γ is 2.25. With a shorter first phase and η ≤ 1/100, Lemma 20's own instance forces 2.47, "
+    "by an argument that uses only γ.",
     kind=ERROR,
     passage=Passage("section 7.2", "the analysis of Lemma 20 is essentially tight (up to the rounding of γ)"),
     example=Example({"k": "1", "a": "1", "eta": "1/100"} | TIES_TO_ZERO),

@@ -216,7 +216,7 @@ _BRIER_GAP = {"K": "4", "k": "2", "a": "1", "eta": "1/4", "loss": BRIER_LOSS} | 
 @theorem(
     "RS Lemma 23",
     "Against WM with a normalised semi-symmetric rule, however it breaks ties, M ≥ (2 + 1/K)·m can be forced for any "
-    "whole K ≥ 1/μ.",
+    "whole K with K·μ ≥ 1.",
     given=_RATE | TIES | _ENDS | {"ceiling": "K*mu >= 1"},
     define=(_MU, *gap_instance("K*k")),
     claim=_GAP_BOUND,
@@ -229,7 +229,7 @@ def lemma_23(given: Context) -> Known:
 @theorem(
     "RS Lemma 20",
     "Against WM with a normalised symmetric rule, however it breaks ties, M ≥ (2 + 1/K)·m can be forced for any "
-    "whole K ≥ 1/γ.",
+    "whole K with K·γ ≥ 1.",
     given=_RATE
     | TIES
     | {

@@ -175,7 +175,7 @@ def risk_limit(given: Context) -> Known:
 
 @theorem(
     "rwm has no finite C",
-    "With a bounded proper loss, no C gives p ≤ C·ℓ₀(p) for every report, as rwm's bound would need.",
+    "With a bounded proper loss that has ℓ₀(0) = 0, no C gives p ≤ C·ℓ₀(p) for every report, as rwm's bound needs.",
     given={
         "proper": PROPER_LOSS,
         "bounded": "forall(x, implies(0 <= x <= 1, 0 <= loss(x, 0) and 0 <= loss(x, 1) <= 1))",

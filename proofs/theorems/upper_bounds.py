@@ -372,7 +372,7 @@ def _in_rs(given: Context, learner: Theorem, losses: str, *facts: Known, **value
 
 @theorem(
     "RS section 2.1, WM",
-    "With honest experts and absolute loss, Weighted Majority has M ≤ 2·((1 + η)·m + ln(n)/η).",
+    "With honest experts, absolute loss and η ≤ 1/2, Weighted Majority has M ≤ 2·((1 + η)·m + ln(n)/η).",
     given=_IN_RS,
     define=(ABSOLUTE, *HONEST, PREDICTIONS["wm"]),
     claim="M(T) <= 2*((1 + eta)*m(T) + log(n)/eta)",
@@ -384,7 +384,7 @@ def honest_wm(given: Context) -> Known:
 
 @theorem(
     "RS section 2.1, RWM",
-    "With honest experts and absolute loss, Randomized Weighted Majority has M ≤ (1 + η)·m + ln(n)/η.",
+    "With honest experts, absolute loss and η ≤ 1/2, Randomized Weighted Majority has M ≤ (1 + η)·m + ln(n)/η.",
     given=_IN_RS,
     define=(ABSOLUTE, *HONEST, PREDICTIONS["rwm"]),
     claim="M(T) <= (1 + eta)*m(T) + log(n)/eta",
@@ -396,7 +396,7 @@ def honest_rwm(given: Context) -> Known:
 
 @theorem(
     "RS Theorem 12",
-    "Weighted Majority with the spherical rule has M ≤ (2 + √2)·((1 + η)·m + ln(n)/η), as appendix A.1 puts it.",
+    "For η ≤ 1/2, WM with the spherical rule has M ≤ (2 + √2)·((1 + η)·m + ln(n)/η), as appendix A.1 puts it.",
     given=_IN_RS,
     define=(SPHERICAL, *HONEST, PREDICTIONS["wm"]),
     claim="M(T) <= (2 + sqrt(2))*((1 + eta)*m(T) + log(n)/eta)",
@@ -409,7 +409,7 @@ def theorem_12(given: Context) -> Known:
 
 @theorem(
     "RS Theorem 33",
-    "θ-RWM with the Brier rule and θ = 0.382 has M ≤ 2.62·((1 + η)·m + ln(n)/η), as appendix A.5 puts it.",
+    "θ-RWM with the Brier rule, θ = 0.382 and η ≤ 1/2 has M ≤ 2.62·((1 + η)·m + ln(n)/η), as appendix A.5 puts it.",
     given=_IN_RS,
     define=(BRIER, "theta = 0.382", *HONEST, PREDICTIONS["theta-rwm"]),
     claim="M(T) <= 2.62*((1 + eta)*m(T) + log(n)/eta)",

@@ -16,15 +16,14 @@ from ...proofs.audit.constant import Constant, to_digits
 from ...proofs.audit.gaming import Gaming
 from ...proofs.audit.weights import exceptions_of, on_pieces, piece_count
 from ...proofs.core.shape import NOT_APPLICABLE, PROPER
-from ...symbolic.parser import parse
-from ...symbolic.printer import in_decimals, text, with_decimals
+from ...symbolic.printer import in_decimals, with_decimals
 from ..blocks import Block, Charts, Paragraph, Section, Table, TableCell
-from ..words import in_words
+from ..words import exactly, in_words
 from . import learning
 from .report import Detail, Report
 from .subject import STANDARD_FORM_ONLY, direction, inverse_link_in
 from .tables import constants_json, horizon_bound
-from .verdicts import against_tolerance, grounds, members_in_words, properness_headline
+from .verdicts import against_tolerance, grounds, members_in_words, properness_headline, tolerance_json
 
 LONGEST_FIX = 160  # characters. A longer repair is given further down, with the best response.
 MOST_PIECES = 6  # A rule with more pieces has no table of its weight and Bayes risk.
@@ -32,11 +31,11 @@ MOST_LISTED = 24  # rows of best reports in a terminal
 _SMALL_SHARE = Fraction(1, 1000)  # A tolerance is suggested for a gain below this share of the rule's range.
 _LEAST_PERCENT = Fraction(1, 10**4)
 _STYLES = {
-    "extremise": "extremise: they report nearer 0 or 1 than they believe",
-    "hedge": "hedge: they pull their reports towards 1/2",
+    "extremise": "extremise: when they lie, they report nearer 0 or 1 than they believe",
+    "hedge": "hedge: when they lie, they pull their reports towards 1/2",
     "reverse": "reverse their reports: they never report on their own belief's side of 1/2",
-    "lean high": "lean high: they report more than they believe",
-    "lean low": "lean low: they report less than they believe",
+    "lean high": "lean high: when they lie, they report more than they believe",
+    "lean low": "lean low: when they lie, they report less than they believe",
 }
 
 
@@ -87,7 +86,7 @@ class BinaryReport(Report):
         rows = [(row.report, _belief(row.lower), _belief(row.upper)) for row in standings.best]
         if is_cut := len(rows) > MOST_LISTED and self.detail is not Detail.FULL:
             rows[MOST_LISTED // 2 : -MOST_LISTED // 4] = [("…", "", "")]
-        yield Table(rows, ("report", "is best on beliefs from", "to"))
+        yield Table(rows, ("report", "is best on beliefs between", "and"))
         if is_cut:
             yield Paragraph(f"`--json` and `--html` list all {len(standings.best)}.")
         if standings.never:
@@ -191,13 +190,13 @@ def _how_much(audit: BinaryAudit) -> str:
         return f"How much: {usual}. Over all beliefs, there is no limit to what a lie can gain."
     if gain.lower == math.inf:
         return "How much: there is no limit to what a lie can gain."
-    is_close, most = gain.upper <= gain.lower * Fraction(101, 100), _plain(gain.upper, ROUND_CEILING, 3)
+    is_close, most = gain.upper <= gain.lower * Fraction(101, 100), to_digits(gain.upper, 3, ROUND_CEILING)
     words = f"How much: a lie gains {'up to' if is_close else 'at most'} {most} a forecast, on average"
     with suppress(Undecided):
         if (whole := audit.range).lower == math.inf:
             return f"{words}. The rule's own range has no limit."
         percent = 100 * min(Fraction(gain.upper) / Fraction(whole.lower), Fraction(1))  # No gain exceeds the range.
-        share = _plain(max(percent, _LEAST_PERCENT), ROUND_CEILING, 2)
+        share = to_digits(max(percent, _LEAST_PERCENT), 2, ROUND_CEILING)
         return f"{words}. That is at most {share}% of the rule's range, which is {_about(whole)}."
     return f"{words}."
 
@@ -209,22 +208,25 @@ def _behaviour(audit: BinaryAudit) -> Iterator[str]:
     shift = None
     with suppress(Undecided):
         shift = audit.constant("worst_shift")
-    by = f"in places by at least {_plain(gaming.shift_seen, ROUND_FLOOR, 3)}"
+    by = f"in places by at least {to_digits(gaming.shift_seen, 3, ROUND_FLOOR)}"
     if shift:
-        by = f"by up to {_plain(shift.upper, ROUND_CEILING, 3)} in probability"
+        by = f"by up to {to_digits(shift.upper, 3, ROUND_CEILING)} in probability"
+    # What is proved on a few beliefs holds of every best report. What comes from a closed form holds of that one.
+    choice = " Where several reports are best, that is for one choice among them." if gaming.may_tie else ""
     if gaming.style:
-        yield f"Forecasters will {_STYLES[gaming.style]}, {by}."
+        yield f"Forecasters will {_STYLES[gaming.style]}, {by}.{choice}"
     elif gaming.style_seen:
-        beliefs = in_words([text(in_decimals(parse(str(belief)))) for belief in gaming.lies])
-        yield f"Believing {beliefs}, forecasters will {_STYLES[gaming.style_seen]}, {by}."
+        beliefs = in_words(list(map(exactly, gaming.lies)))
+        yield f"Believing {beliefs}, forecasters will {_STYLES[gaming.style_seen]}. Over all beliefs they lie {by}."
     elif shift or gaming.shift_seen:
-        yield f"Forecasters will misreport, {by}."
+        yield f"Forecasters will misreport, {by}.{choice}"
 
 
 def _short_repair(gaming: Gaming) -> str | None:
     """Return the repair's formula, if it is exact and short enough to lead with."""
-    is_short = gaming.repair and not gaming.repair_gap and len(gaming.repair.formula) <= LONGEST_FIX
-    return gaming.repair.formula if gaming.repair and is_short else None
+    if gaming.repair and not gaming.repair_gap and len(gaming.repair.formula) <= LONGEST_FIX:
+        return gaming.repair.formula
+    return None
 
 
 def _small_gain(audit: BinaryAudit) -> str | None:
@@ -232,7 +234,7 @@ def _small_gain(audit: BinaryAudit) -> str | None:
     with suppress(Undecided):
         gain, whole = audit.largest_gain, audit.range
         if gain and gain.upper < _SMALL_SHARE * (whole.lower if whole.lower < math.inf else _SMALL_SHARE):
-            return _plain(gain.upper, ROUND_CEILING, 1)
+            return to_digits(gain.upper, 1, ROUND_CEILING)
     return None
 
 
@@ -253,18 +255,18 @@ def _sandbagging(audit: BinaryAudit) -> Iterator[str]:
         yield "No bonus for being right cures that. It takes a limit on the penalty for a right answer that is doubted."
     else:
         change = "add {} to the score" if audit.rule.kind == "score" else "take {} off the loss"
-        bonus = _plain(found.bonus.upper, ROUND_CEILING, 4)
+        bonus = to_digits(found.bonus.upper, 4, ROUND_CEILING)
         yield f"Fix: {change.format(bonus)} of a right answer. {_least(found.bonus)}"
 
 
 def _least(bonus: Constant) -> str:
-    is_whole = bonus.lower == Fraction(_plain(bonus.upper, ROUND_CEILING, 4))
+    is_whole = bonus.lower == Fraction(to_digits(bonus.upper, 4, ROUND_CEILING))
     return "No smaller bonus cures it." if is_whole else "That is the least bonus that cures it, rounded up."
 
 
 def _percent(accuracy: Constant) -> str:
     if not accuracy.lower:
-        return f"a figure under {_plain(100 * accuracy.upper, ROUND_CEILING, 3)}%"
+        return f"a figure under {to_digits(100 * accuracy.upper, 3, ROUND_CEILING)}%"
     return f"{_about(accuracy, 100)}%"
 
 
@@ -315,7 +317,7 @@ def _stakes_json(audit: BinaryAudit) -> dict[str, Any]:
         data |= {"sandbagging": found and found["accuracy"], "curing_bonus": found and found["bonus"]}
     if audit.standings:
         data |= {"never_best": audit.standings.never, "best_on_one_belief": audit.standings.on_one_belief}
-    return data if audit.tolerance is None else data | {"within_tolerance": audit.is_tolerated}
+    return data | tolerance_json(audit)
 
 
 def _gaming_json(gaming: Gaming) -> dict[str, Any]:
@@ -332,12 +334,8 @@ def _gaming_json(gaming: Gaming) -> dict[str, Any]:
 # Numbers in sentences.
 
 
-def _plain(value: Fraction | float, rounding: str = ROUND_HALF_EVEN, digits: int = 12) -> str:
-    return to_digits(value, digits, rounding)
-
-
 def _about(constant: Constant, factor: int = 1) -> str:
-    shown = _plain(factor * constant.lower, digits=4)
+    shown = to_digits(factor * constant.lower, 4, ROUND_HALF_EVEN)
     return shown if factor * constant.lower == Fraction(shown) == factor * constant.upper else f"about {shown}"
 
 
@@ -347,5 +345,5 @@ def _belief(belief: Constant) -> str:
 
 def _enclosure(report: Constant) -> str:
     if report.upper - report.lower < 1e-9:
-        return f"{float(report):.9f}".rstrip("0").rstrip(".") or "0"
+        return f"{float(report):.9f}".rstrip("0").rstrip(".")
     return f"from {to_digits(report.lower, 6, ROUND_FLOOR)} to {to_digits(report.upper, 6, ROUND_CEILING)}"

@@ -14,7 +14,7 @@ from ..blocks import Block, Charts, Paragraph
 from . import learning
 from .report import Detail, Report
 from .subject import direction
-from .verdicts import against_tolerance, grounds, members_in_words, properness_headline
+from .verdicts import against_tolerance, grounds, members_in_words, properness_headline, tolerance_json
 
 
 class CategoricalReport(Report):
@@ -76,7 +76,7 @@ class CategoricalReport(Report):
         with suppress(Undecided):
             if (self.detail is not Detail.VERDICT or self.audit.tolerance is not None) and self.audit.largest_gain:
                 data["largest_gain"] = self.audit.largest_gain.to_json()
-        return data if self.audit.tolerance is None else data | {"within_tolerance": self.audit.is_tolerated}
+        return data | tolerance_json(self.audit)
 
 
 def _how_much(audit: CategoricalAudit) -> str:

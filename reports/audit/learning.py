@@ -1,7 +1,7 @@
 """What a model learns from an improper rule, how much that matters, and the fixes that come as code."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from ...proofs.audit import Audit, learning
@@ -10,6 +10,7 @@ from ...symbolic.categories import leaning
 from ...symbolic.legal import RANGE
 from ...symbolic.printer import text
 from ..blocks import Block, Paragraph, Table
+from ..words import exactly
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,9 +35,9 @@ def what_it_learns(audit: Audit) -> Iterator[Block]:
         return
     may_tie = any(row.may_tie for row in rows)
     will = "may" if may_tie else "will"
-    yield Paragraph(
-        f"A model trained on it {will} be {_STYLES[learning.style_of(rows)]}, on these chances{_scope(audit)}:"
-    )
+    style = learning.style_of(rows)
+    these = "some of these" if style != learning.CLOSE and any(map(learning.is_close, rows)) else "these"
+    yield Paragraph(f"A model trained on it {will} be {_STYLES[style]}, on {these} chances{_scope(audit)}:")
     mark = "" if len({row.is_proved for row in rows}) == 1 else "*"
     outputs = [f"{row.report[-1]:.3f}{'' if row.is_proved else mark}" for row in rows]
     yield Table([("true chance", *(f"{row.belief[-1]:g}" for row in rows)), ("trained output", *outputs)])
@@ -72,8 +73,8 @@ def fixes(audit: Audit) -> Iterator[Block]:
         )
         if not audit.rule.formula:
             yield Paragraph("The decoder comes from a formula that was fitted to the calls, so it is not proved.")
-        if (decoder.lowest, decoder.highest) != (0, 1):
-            yield Paragraph(f"It holds for outputs strictly between {decoder.lowest:.9g} and {decoder.highest:.9g}.")
+        if decoder.highest - decoder.lowest < 1 or decoder.may_stall:
+            yield Paragraph(f"It holds for outputs {decoder.scope}.")
         if not all(undone(decoder, row) for row in audit.learning):
             yield Paragraph("An output at an end of its range cannot be decoded, and one very near it only roughly.")
     except NoDecoder as reason:
@@ -104,16 +105,21 @@ def learning_json(audit: Audit) -> dict[str, Any]:
     return data | {"decoder": {name: text(term) for name, term in terms.items()} | by_class}
 
 
-def best_report_in_words(audit: Audit, row: Learned) -> str:
-    def shown(chances: tuple[float, ...]) -> str:
-        digits = [f"{chance:.4g}" if chance >= 1e-6 else "0" for chance in chances]
-        return f"({', '.join(digits)})" if audit.rule.is_categorical else digits[1]
+def best_report_in_words(audit: Audit, belief: object) -> str:
+    """Say what a model learns on one belief. That is written exactly, since the best report can jump as it moves."""
 
-    how = f"This is proved, to within {learning.SLIGHT:g}" if row.is_proved else "This is measured, in floats"
+    def shown(chances: Iterable[str]) -> str:
+        return f"({', '.join(chances)})" if audit.rule.is_categorical else list(chances)[1]
+
+    row, truth = audit.best_report(belief), shown(map(exactly, learning.read_belief(belief, audit.rule)))
+    output = shown(f"{chance:.4g}" if chance >= 1e-6 else "0" for chance in row.report)
+    how = f"This is proved, to within {learning.SLIGHT:g}"
+    if not row.is_proved:
+        how = "This is measured, in floats, so the best report may be just beside it"
     # A list's values say nothing of the gradient that training would follow.
     is_listed = audit.rule.reports and audit.rule.reports.form != RANGE
     what = "a best report is" if row.may_tie or is_listed else "a model learns"
-    words = f"If the true chance is {shown(row.belief)}, {what} the probability {shown(row.report)}. {how}."
+    words = f"If the true chance is {truth}, {what} the probability {output}. {how}."
     return f"{words} {_TIES}" if row.may_tie else words
 
 

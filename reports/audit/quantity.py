@@ -1,12 +1,14 @@
 """The report of a loss for forecasts of a number."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
+from decimal import ROUND_CEILING
 from fractions import Fraction
 from typing import Any
 
 from ...common.errors import InputError
 from ...proofs.audit import audit as audit_of
+from ...proofs.audit.constant import to_digits
 from ...proofs.audit.kinds import SEARCH
 from ...proofs.audit.quantity import QuantityAudit, QuantityWitness
 from ...proofs.quantities.core.problem import STRICTLY_CONSISTENT
@@ -16,6 +18,7 @@ from ...symbolic.printer import in_decimals, text
 from ...symbolic.quantities.reward import target_in_words
 from ...symbolic.quantities.rule import QuantityRule
 from ...symbolic.quantities.target import DEVIATION, EXPECTILE, HUBER, MEAN, QUANTILE, SD, SHORTFALL, VARIANCE
+from ..assumptions import assumptions
 from ..blocks import Banner, Block, Charts, Formula, Paragraph, Section, Tone
 from ..words import in_words, printable
 from .report import AnyReport, Detail
@@ -80,7 +83,7 @@ class QuantityReport(AnyReport):
                 return f"It rewards {audit.rewards}", _IS_STRICT
             return "Undecided", "what it rewards could not be proved."
         if calls and calls.trains_to_truth is not None:
-            rests = "rests at" if calls.trains_to_truth else "leads away from"
+            rests = "rests at" if calls.trains_to_truth else "does not lead to"
             return "Its gradient is not that of its value", f"on the beliefs tried, training {rests} {wanted}."
         if audit.witness:
             some = " for some of its parameters" if self.rule.is_family else ""
@@ -88,6 +91,8 @@ class QuantityReport(AnyReport):
             return f"Inconsistent for {wanted}{scope}", "it pays to report something else."
         if audit.consistency == STRICTLY_CONSISTENT:
             return f"Strictly consistent for {wanted}", _IS_STRICT
+        if audit.is_consistent and self.rule.is_family:
+            return f"Consistent for {wanted}, but not always strictly", "in some members, other reports do as well."
         if audit.is_consistent:
             return f"Consistent for {wanted}, but not strictly", "no report does better, but some do as well."
         if calls:
@@ -122,10 +127,15 @@ class QuantityReport(AnyReport):
                 yield f"That formula is proved {alike.consistency} for {self.wanted}."
             elif alike.rewards:
                 yield f"That formula is proved to reward {alike.rewards}."
+        calls = self.rule.calls
+        is_searched = calls and calls.trains_to_truth is None and self.wanted
+        if calls and is_searched and calls.most_seen:
+            yield f"No report that was tried gains more than {to_digits(calls.most_seen, 2, ROUND_CEILING)}."
         if self.audit.passes:
-            yield "Accepted: nothing that was tried gains more than the tolerance. That is measured, and not proved."
+            accepted = "no gain is above the tolerance" if is_searched else f"training rests at {self.wanted}"
+            yield f"Accepted: {accepted}. That is measured, and not proved."
         elif self.audit.passes is None and self.wanted:
-            yield "To accept the result of a search, add `--tolerance`."
+            yield "To accept the result of a search, add a `--tolerance` that no gain exceeds."
 
     def _fix(self) -> Iterator[str]:
         """Suggest a loss from the catalogue, if it is proved strictly consistent for the same target and outcomes."""
@@ -154,25 +164,6 @@ class QuantityReport(AnyReport):
             given = f"the {noun} {in_words(calls.reports)} and the outcome {calls.outcome}"
             yield Paragraph(f"It was called {calls.count:,} times, with {given} as {calls.convention}.", is_quiet=True)
         yield Paragraph(assumptions(rule), is_quiet=True)
-
-
-def assumptions(rule: QuantityRule, written: Callable[[str], str] = str) -> str:
-    """Say which outcomes, reports and beliefs a verdict covers. `written` gives the form of one of the user's names."""
-    names = {each.name for each in rule.target.statistics}
-    reports = "each report" if len(rule.reports) > 1 else "the report"
-    if rule.target.has_spread:
-        reports = f"{written(rule.reports[0])}, while {written(rule.reports[1])} is above 0"
-    elif rule.target.are_ordered:
-        reports += ", though none is below the one before"
-    moment = ""
-    if names - {QUANTILE, HUBER}:
-        moment = "a finite variance, " if names & {SD, VARIANCE} else "a finite mean, "
-    outcomes = "number above 0" if rule.is_positive else "real number"
-    return (
-        f"The outcome {written(rule.outcome)} may be any {outcomes}, and so may {reports}. "
-        f"A belief may be any distribution that gives {moment}"
-        f"a finite expected {rule.kind} at every report, and an honest report that is legal."
-    )
 
 
 def example_in_words(rule: QuantityRule, example: QuantityWitness) -> str:

@@ -108,8 +108,7 @@ class Report(AnyReport):
     def blocks(self) -> Iterator[Block]:
         yield self.banner()
         if self.belief is not None:
-            asked = learning.best_report_in_words(self.audit, self.audit.best_report(self.belief))
-            yield Section("", [Paragraph(asked)])
+            yield Section("", [Paragraph(learning.best_report_in_words(self.audit, self.belief))])
         yield Section("", list(self.evidence()))
         yield Section("", list(self.about_the_rule()))
         if self.detail is Detail.FULL:

@@ -19,7 +19,7 @@ from ..words import in_words
 from .subject import ABOUT_THE_STANDARD_FORM
 
 _ASIDES = "source", "proved from"
-_TIGHTNESS = "Each bound is proved. A machine-checked theorem shows that none can be lowered, given enough experts."
+_TIGHTNESS = "Each bound is proved. A machine-checked theorem shows that no ratio can be lowered, given enough experts."
 
 
 def constants_json(constants: dict[str, Constant | None]) -> dict[str, Any]:
@@ -124,7 +124,9 @@ def _best_learner(audit: Audit) -> Iterator[str]:
     if best := [name for name, ratio in finite.items() if ratio.lower <= least]:
         among = " of those certified" if audit.undecided_among(LEARNERS) else ""
         suit = "suits" if len(best) == 1 else "suit"
-        yield f"{in_words(best)} {suit} this rule best{among}: ratio {finite[best[0]]}."
+        forms = {finite[name].formula for name in best}
+        digits = ", to the digits shown" if len(best) > 1 and (len(forms) > 1 or None in forms) else ""
+        yield f"{in_words(best)} {suit} this rule best{among}{digits}: ratio {finite[best[0]]}."
     if unbounded := [name for name in ratios if name not in finite]:
         yield f"{in_words(unbounded)} {'has' if len(unbounded) == 1 else 'have'} no finite ratio with this rule."
 

@@ -2,24 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from decimal import ROUND_HALF_EVEN
 from fractions import Fraction
 from typing import Any
 
 from ...common.errors import Undecided
 from ...proofs.audit import Audit
-from ...proofs.audit.constant import as_fmpq, to_digits
+from ...proofs.audit.constant import as_fmpq
 from ...proofs.audit.witness import Witness
 from ...proofs.core.facts import Case
 from ...proofs.core.shape import IMPROPER, PROPER, STRICTLY_PROPER, UNDECIDED
 from ...symbolic.printer import text, with_decimals
 from ...symbolic.terms import Term
+from ..words import exactly
 
 _MEANINGS = {
     STRICTLY_PROPER: "whatever a forecaster believes, reporting it is the one best strategy.",
     PROPER: "honesty is always a best strategy, but some other reports tie with it.",
     IMPROPER: "it pays to lie.",
-    UNDECIDED: "no lie was found that pays, but honesty could not be proved best.",
+    UNDECIDED: "no lie was found that pays, but the proof is not complete.",
 }
 _REGION_KEYS = {"proper_for": (PROPER, STRICTLY_PROPER), "improper_for": (IMPROPER,), "undecided_for": (UNDECIDED,)}
 
@@ -28,9 +28,10 @@ def properness_headline(audit: Audit, scope: str = "") -> tuple[str, str]:
     """Return the verdict and what it means. `scope` follows the verdict, as " with 3 outcomes" does."""
     rule, title, meaning = audit.rule, audit.properness.capitalize() + scope, _MEANINGS[audit.properness]
     if rule.is_family and audit.is_proper:
-        title += f" for every {', '.join(each.as_typed for each in rule.parameters)}"
-        if audit.properness == PROPER:
-            return f"{title}, but not always strictly", "in some members, other reports tie with honesty."
+        title += f" for every {', '.join(each.as_typed for each in rule.parameters if each.is_range)}"
+    if audit.properness == PROPER and (rule.is_family or (rule.is_categorical and not rule.outcomes)):
+        some = "in some members" if rule.is_family else "with some numbers of outcomes"
+        title, meaning = f"{title}, but not always strictly", f"{some}, other reports tie with honesty."
     if rule.is_family and audit.witness:
         meaning = "in some members, it pays to lie."
     return f"{title}, for reports and beliefs {rule.reports}" if rule.reports else title, meaning
@@ -45,13 +46,24 @@ def grounds(audit: Audit) -> Iterator[str]:
 
 
 def against_tolerance(audit: Audit, tolerance: Fraction) -> str:
-    limit = f"the tolerance, {to_digits(tolerance, 12, ROUND_HALF_EVEN)}"
+    limit = f"the tolerance, {exactly(tolerance)}"
+    if (is_within := within_tolerance(audit)) is None:
+        return f"It could not be proved that every lie stays within {limit}."
+    return f"Accepted: no lie gains more than {limit}." if is_within else f"Some lie gains more than {limit}."
+
+
+def within_tolerance(audit: Audit) -> bool | None:
+    """Return whether no lie gains more than the tolerance, or None if neither answer is shown."""
     if audit.is_tolerated:
-        return f"Accepted: no lie gains more than {limit}."
+        return True
     with suppress(Undecided):
-        if not audit.rule.is_family and (gain := audit.largest_gain) and gain.lower > tolerance:
-            return f"Some lie gains more than {limit}."
-    return f"It could not be proved that every lie stays within {limit}."
+        if not audit.rule.is_family and (gain := audit.largest_gain) and gain.lower > (audit.tolerance or 0):
+            return False
+    return None
+
+
+def tolerance_json(audit: Audit) -> dict[str, Any]:
+    return {} if audit.tolerance is None else {"within_tolerance": within_tolerance(audit)}
 
 
 def members_json(audit: Audit) -> dict[str, Any]:
@@ -75,7 +87,8 @@ def members_in_words(audit: Audit) -> Iterator[str]:
     for region in members.regions(IMPROPER):
         lie = audit.lies.get(region)
         example = f" For one, {lie.told(audit.rule)}." if lie and not _is_in(audit.witness, region) else ""
-        yield f"It is improper for {listed([region])}.{example}"
+        at_some_size = ", with some number of outcomes" if audit.rule.is_categorical and not audit.rule.outcomes else ""
+        yield f"It is improper for {listed([region])}{at_some_size}.{example}"
     if regions := members.regions(UNDECIDED):
         yield f"Which members are proper is not settled for {listed(regions)}."
 

@@ -5,6 +5,7 @@ import io
 import json
 import math
 import re
+import sys
 from collections.abc import Sequence
 from decimal import ROUND_CEILING
 from fractions import Fraction
@@ -132,7 +133,7 @@ def _safe_float(row: BoundsRow, name: str, digits: int) -> str:
     if (constant := row.constants[name]) is None or constant.decimals is None:
         return "nan" if constant or name in row.undecided else "None"
     if math.isinf(value := float(cell(row, name, digits))):
-        return "inf"
+        return "inf" if _is_rounded_up(name) or constant.lower == math.inf else repr(sys.float_info.max)
     # The float nearest a decimal can lie on the wrong side of the constant.
     if _is_rounded_up(name):
         return repr(value if Fraction(value) >= constant.upper else math.nextafter(value, math.inf))

@@ -13,6 +13,7 @@ from ...common.arrays import Floats
 from ...symbolic.names import LOG, LOGIT
 from ...symbolic.rule import Rule
 
+ORDINARY_LOGIT = 5
 LARGEST_LOGIT = 60  # Generated code is finite in float32 up to here.
 FIRST_WORDS = "# Propriety wrote this"  # Each generated file starts so, which tells it from the author's own code.
 _OWN_NAMES = {"np", "jnp", "torch", "K", "p", "rest", "log_p", "log_rest", "hit", "loss", "shifted"}

@@ -35,7 +35,7 @@ from .arrays import Framework
 REST, LOG_P, LOG_REST = symbol("rest"), symbol("log_p"), symbol("log_rest")
 _FLOORS = 1e-28, 1e-14, 1e-6  # for p and 1 − p, tried in turn. The lowest changes no output that matters.
 _FUNCTIONS = "exp", "log", "sin", "cos", "asin", "atan"  # which all three frameworks have
-_ORDINARY_LOGIT, _MISS = 5, {np.float64: 1e-7, np.float32: 2e-3}
+_MISS = {np.float64: 1e-7, np.float32: 2e-3}
 # A gradient divides by a logarithm's argument, and by the square of any other divisor. float32 ends near 1e38.
 _LEAST_IN_A_LOGARITHM, _LEAST_DIVISOR = 1e-30, 1e-15
 _SIMPLE = "add", "mul", "num", "sym"
@@ -142,7 +142,7 @@ def _written(rule: Rule, decoder: Decoder, form: _Form, xp: Framework) -> str:
     shape = f"(N, {rule.outcomes or 'K'})" if decoder.has_classes else "(N,)"
     docstring = [
         f"Turn a trained model's outputs, which are {arrays.units_in_words(rule)} of shape {shape}, into true chances.",
-        f"It holds while the probabilities are strictly between {decoder.lowest:.9g} and {decoder.highest:.9g}.",
+        f"It holds while the probabilities are {decoder.scope}.",
     ]
     body = arrays.with_probabilities(rule, xp, "outputs", form.floor, body)
     return arrays.module_text(xp, rule, "decoder for", "decode(outputs)", docstring, body)
@@ -169,7 +169,7 @@ def _expression(term: Term, xp: Framework) -> str:
 def _is_sound(code: str, audit: Audit, decoder: Decoder, form: _Form) -> bool:
     """Whether the code matches the formula on ordinary outputs, and is safely finite on extreme ones."""
     decode, size = arrays.function_in(code, "decode"), audit.size
-    chances, outputs = arrays.in_own_units(audit.rule, arrays.trial_logits(size, _ORDINARY_LOGIT))
+    chances, outputs = arrays.in_own_units(audit.rule, arrays.trial_logits(size, arrays.ORDINARY_LOGIT))
     wanted = np.clip([decoder([fmpq(*x.as_integer_ratio()) for x in row]) for row in chances.tolist()], 0, 1)
     wanted = wanted / wanted.sum(axis=1, keepdims=True) if decoder.has_classes else wanted[:, 1]
     if not all(np.allclose(decode(outputs.astype(kind)), wanted, rtol=0, atol=miss) for kind, miss in _MISS.items()):

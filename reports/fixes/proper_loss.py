@@ -9,8 +9,6 @@ from ...symbolic.rule import Rule
 from . import arrays
 from .arrays import Framework
 
-_ORDINARY_LOGIT = 5
-
 
 def proper_loss_code(audit: Audit) -> str:
     """Return a module with `proper_loss`, or with `proper_score` if the rule is a score."""
@@ -36,7 +34,8 @@ def _written(rule: Rule, mixture: Mixture, xp: Framework) -> str:
         "It mixes log loss and the Brier score to fit that rule on ordinary reports, and is log loss if none fits.",
     ]
     if rule.is_categorical:
-        docstring.append("The classes are on the last axis.")
+        labels = ", and labels count from 0" if _takes_labels(rule) else ""
+        docstring.append(f"The classes are on the last axis{labels}.")
     signature = f"proper_{rule.kind}({', '.join(_in_order(rule, report, outcome))})"
     body = arrays.with_probabilities(rule, xp, report, 0, body)
     return arrays.module_text(xp, rule, "to take the place of", signature, docstring, body)
@@ -62,7 +61,7 @@ def _require_sound(code: str, audit: Audit, mixture: Mixture) -> None:
     log, brier = (Rule.of(name, outcomes=size if rule.is_categorical else None).formula for name in ("log", "brier"))
     losses = losses_in_floats(Rule(f"{mixture.log}*({log}) + {mixture.brier}*({brier})", str(rule.kind)))
     function, (report, outcome) = arrays.function_in(code, f"proper_{rule.kind}"), _arguments(rule)
-    for largest, kind in (_ORDINARY_LOGIT, np.float64), (arrays.LARGEST_LOGIT, np.float32):
+    for largest, kind in (arrays.ORDINARY_LOGIT, np.float64), (arrays.LARGEST_LOGIT, np.float32):
         for chances, output in zip(*arrays.in_own_units(rule, arrays.trial_logits(size, largest)), strict=True):
             for y in 0, size - 1:
                 label = y if not rule.is_categorical or _takes_labels(rule) else np.eye(1, size, y)[0]

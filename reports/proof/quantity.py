@@ -15,7 +15,7 @@ from ...proofs.quantities.core.slopes import Slopes, prove_by_slopes
 from ...symbolic.quantities.reward import Reward, target_in_words
 from ...symbolic.quantities.rule import QuantityRule
 from ...symbolic.terms import Term, number, symbol
-from ..audit.quantity import assumptions
+from ..assumptions import assumptions
 from ..words import in_words
 from .arguments import Argument
 from .document import BY_MACHINE, MOST_WRITTEN, Document, proved_goals

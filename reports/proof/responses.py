@@ -10,8 +10,9 @@ from ...proofs.core.facts import Facts
 from ...proofs.core.kernel import UNIT, Span
 from ...proofs.core.shape import Shape
 from ...proofs.search.links import decision_at
+from ...symbolic.parameters import variable
 from ...symbolic.parser import parse
-from ...symbolic.terms import P, Term, substitute, symbol
+from ...symbolic.terms import P, Term, substitute
 from ..words import in_words
 from .arguments import SCHERVISH
 from .document import BY_MACHINE, MOST_WRITTEN, Document, new_goals, proved_goals
@@ -71,13 +72,14 @@ def _by_best_decision(facts: Facts, layout: Term, cited: str) -> list[str]:
 
 
 def _by_inverse_link(facts: Facts, inverse_link: str, cited: str) -> list[str]:
-    inverse = math(substitute(parse(inverse_link), facts.values | {P: symbol("z")}))
+    decision = variable("z", facts.case)
+    z, inverse = math(decision), math(substitute(parse(inverse_link), facts.values | {P: decision}))
     return [
-        rf"Let $@\beta(z) = {inverse}$.",
-        r"On the belief $@b$, the expected loss has the slope $(@\phi_0' - @\phi_1')\,(@\beta(z) - @b)$.",
+        rf"Let $@\beta({z}) = {inverse}$.",
+        rf"On the belief $@b$, the expected loss has the slope $(@\phi_0' - @\phi_1')\,(@\beta({z}) - @b)$.",
         rf"Its first factor has the sign of $@\beta'$, and $@\beta$ takes every value between 0 and 1 {cited}.",
-        r"So the best decision on the belief $p$ is a $z$ with $@\beta(z) = p$, or a limit of those (on paper).",
-        rf"The formula $\ell$ is continuous, and $@\phi_r(z) = \ell_r(@\beta(z))$ ({BY_MACHINE}).",
+        rf"So the best decision on the belief $p$ is a ${z}$ with $@\beta({z}) = p$, or a limit of those (on paper).",
+        rf"The formula $\ell$ is continuous, and $@\phi_r({z}) = \ell_r(@\beta({z}))$ ({BY_MACHINE}).",
     ]
 
 

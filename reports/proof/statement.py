@@ -7,7 +7,7 @@ from ...proofs.audit import Audit
 from ...proofs.core.shape import IMPROPER, NOT_APPLICABLE, PROPER, STRICTLY_PROPER, UNDECIDED
 from ...symbolic.functions import negative
 from ...symbolic.legal import DECISIONS, LIST, RANGE
-from ...symbolic.parameters import values_of
+from ...symbolic.parameters import values_of, variable
 from ...symbolic.parser import parse
 from ...symbolic.printer import text
 from ...symbolic.rule import Original, Rule
@@ -63,12 +63,13 @@ def write_loss(document: Document, name: str, loss: Term) -> None:
 
 def _write_original(document: Document, original: Original) -> None:
     lower, upper = (math(parse(end)) for end in (original.lower, original.upper))
-    values = values_of(original.rule.parameters)
+    values, z = values_of(original.rule.parameters), variable("z", original.rule.parameters)
     document.say(
-        rf"Let $@\phi_r(z)$ be the loss of a decision $z$ from ${lower}$ to ${upper}$, when the outcome is $r$.",
+        rf"Let $@\phi_r({math(z)})$ be the loss of a decision ${math(z)}$ from ${lower}$ to ${upper}$,",
+        "when the outcome is $r$.",
         "It is minus the score:" if original.rule.kind == "score" else "It is",
     )
-    write_loss(document, r"@\phi_r(z)", substitute(loss_of(original.rule), values | {P: symbol("z")}))
+    write_loss(document, rf"@\phi_r({math(z)})", substitute(loss_of(original.rule), values | {P: z}))
     document.say("Its standard form charges each probability the loss of the best decision on it.", STANDARD_FORM_ONLY)
 
 

@@ -11,13 +11,19 @@ from ..words import in_words
 from .document import Document, new_goals
 from .formulas import WIDEST, is_too_wide, math, when
 
-_CONVEX = "It is convex, since the Bayes risk is concave (on paper)."
+_CONVEX = "It is convex, since the Bayes risk is concave, and its limit at 1 is at most the excess there (on paper)."
 # For each thing that a formula can be shown to be: what the checker establishes, and what follows on paper.
 _SHOWN = {
     "": ("The formula below is that function", ""),
-    EITHER: ("The formula below is that excess loss on both beliefs", _CONVEX),
-    ABOVE: (r"The formula below is that excess loss on $(1 + @x)/2$, and at most that on $(1 - @x)/2$", _CONVEX),
-    BELOW: (r"The formula below is that excess loss on $(1 - @x)/2$, and at most that on $(1 + @x)/2$", _CONVEX),
+    EITHER: (r"For $@x < 1$, the formula below is that excess loss on both beliefs", _CONVEX),
+    ABOVE: (
+        r"For $@x < 1$, the formula is that excess on $(1 + @x)/2$, and at most that on $(1 - @x)/2$",
+        _CONVEX,
+    ),
+    BELOW: (
+        r"For $@x < 1$, the formula is that excess on $(1 - @x)/2$, and at most that on $(1 + @x)/2$",
+        _CONVEX,
+    ),
     PARABOLA: (
         r"The formula below is $@\lambda\,@x^2/8$, where $0 \le @\lambda \le @w$ on every piece",
         r"A report at the distance $@x/2$ from the belief expects to lose at least that much more (on paper).",

@@ -224,7 +224,7 @@ def test_the_best_report_under_a_rule_with_steps_is_on_the_best_step(formula, be
 )
 def test_a_model_is_not_said_to_learn_one_of_several_best_reports(rule, options, belief, may_tie):
     learned = (found := audit(rule, **options)).best_report(belief)
-    words = best_report_in_words(found, learned)
+    words = best_report_in_words(found, belief)
     assert (learned.is_proved, learned.may_tie, "Other reports may be as good" in words) == (True, may_tie, may_tie)
     assert ("a model learns" in words) == (not may_tie and not found.facts().listed)
 
@@ -242,4 +242,4 @@ def test_a_proper_rule_is_decoded_only_where_its_outputs_are_the_chances():
     with pytest.raises(NoDecoder, match="one of a list"):
         audit("brier", reports="0,0.5,1").decoder()
     decoder = audit("brier", reports="0.2..0.8").decoder()
-    assert (decoder.lowest, decoder.highest) == (0.2, 0.8)
+    assert (decoder.lowest, decoder.highest) == (Fraction(1, 5), Fraction(4, 5))

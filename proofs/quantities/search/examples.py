@@ -28,6 +28,7 @@ _ROUNDING = 1e-14  # A gain below this share of the losses may be only rounding.
 _MOST_CONFIRMED = 60  # Floats can mislead, as where a formula cancels. After so many false leads the search moves on.
 _TINY, _MOST_TINY_STEPS = fmpq(1, 10**40), 200  # a move that floats cannot see, and how many of those are tried
 _MOST_CONSTANTS = 12  # So many of the formula's numbers serve as landmarks, and so many cuts on each side of 0.
+_LARGEST_LANDMARK = 10**300  # The search works in floats.
 _MOVES_PER_BELIEF, _BELIEFS_FOR_TINY_STEPS = 2, 3
 _SCALES = [fmpq(1), fmpq(10), fmpq(1, 10)]
 _FAR_SCALES = [fmpq(10) ** k for k in (2, -2, 3, -3, 6, -6)]
@@ -118,7 +119,7 @@ class ExampleFinder:
         numbers = [part.value for part in subterms(self.problem.loss) if part.op == "num"]
         oddest = sorted(numbers, key=lambda x: -x.height_bits())[:_MOST_CONSTANTS]
         between = [(a + b) / 2 for a, b in pairwise([2 * cuts[0], *cuts, 2 * cuts[-1]])] if cuts else []
-        return list(dict.fromkeys([*cuts, *between, *oddest]))
+        return [x for x in dict.fromkeys([*cuts, *between, *oddest]) if abs(x) < _LARGEST_LANDMARK]
 
     def _from_z3(self, advantage: int) -> Iterator[ReportPair]:
         """Yield z3's own example, if the loss is polynomial in pieces. It may have rounded the honest report."""

@@ -106,7 +106,7 @@ TRUE = {
     "failing never pays": (smooth(f"{BRIER} - r", sandbagging=None), "failing on purpose never pays"),
     "best reports": (
         certificate(TWO_REPORTS, best_reports=[best_on("0", "0", "1/2"), best_on("1", "1/2", "1")]),
-        "belief to which 0 is best = 1/2",
+        "upper end of the beliefs on which 0 is best = 1/2",
     ),
 }
 
