@@ -84,7 +84,10 @@ def _charge_rule_loss(game: Game[Any], accounts: Accounts, totals: Totals, round
 @compilable
 def with_difference(total: Real, loss: Real, other: Real, infinity: Real) -> Real:
     """Return total + (loss − other). Two infinite losses count as level, and an infinite total stays as it is."""
-    is_defined = ((loss < infinity) | (other < infinity)) & (abs(total) < infinity)
+    if isinstance(total, float):  # In floats, just those cases give NaN, and one test is quicker than three.
+        moved = total + (loss - other)
+        return moved if moved == moved else total
+    is_defined = (loss < infinity or other < infinity) and abs(total) < infinity
     return total + (loss - other) if is_defined else total
 
 
