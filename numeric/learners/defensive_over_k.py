@@ -24,7 +24,7 @@ from ..settings import Settings
 from . import defensive
 from .algorithm import Bound, Rates
 from .game import Totals
-from .link_inverse import tabulate
+from .link_inverse import flatness, tabulate
 from .terms import Terms, leading_regret, true_term
 from .vector_game import Room, Vector, VectorGame
 from .vector_substitution import substitute
@@ -141,9 +141,10 @@ def _room(settings: Settings, numbers: Arithmetic) -> Room:
     """Return the rule's constants in this arithmetic, and new columns to work in."""
     losses, kind = vector_losses(settings.rule, settings.kappa), float if numbers is FLOATS else object
     numbers_of_form = map(numbers.constant, (losses.power, losses.brier, losses.log))
-    columns: list[Any] = [np.array(each, kind) for each in _constant_columns(losses, numbers)]
+    offsets, odds, links = _constant_columns(losses, numbers)
+    columns: list[Any] = [np.array(each, kind) for each in (offsets, odds, links)]
     working = np.zeros((len(Room._fields[Room._fields.index("forecast") :]), len(losses.offsets)), kind)
-    return Room._make([losses.form, *numbers_of_form, *columns, *working])
+    return Room._make([losses.form, *numbers_of_form, numbers.one * flatness(odds, links), *columns, *working])
 
 
 @lru_cache(maxsize=64)

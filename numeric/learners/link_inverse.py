@@ -5,6 +5,8 @@ each search stays inside one cell of the table. The unknown is the odds p/(1 −
 tiny p and of a tiny 1 − p alike.
 """
 
+import math
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
@@ -15,6 +17,8 @@ Link = Callable[[Real, Real], Real]  # takes p and 1 − p
 ROUNDING = 4  # units of rounding, within which a search takes two numbers to be equal
 # The table's odds are 2 to these powers, and their inverses. They are close together where most forecasts fall.
 _EXPONENTS = [*(Fraction(n, 16) for n in range(16 * 16)), *range(16, 64), *range(64, 997, 4)]
+_FLATTEST = 32
+_SHARES = 1e-10, 1e-5  # of the link's rise up to p = 1/2, at which its flatness is measured
 
 
 def tabulate(numbers: Arithmetic, link: Link, cuts: Sequence[Real]) -> tuple[list[Real], list[Real]]:
@@ -26,6 +30,16 @@ def tabulate(numbers: Arithmetic, link: Link, cuts: Sequence[Real]) -> tuple[lis
     links = [link(*chance_and_rest(numbers, z)) for z in odds]
     # A steep link can overflow near 0 or 1, which shows as NaN.
     return odds, [x if x == x else numbers.infinity * (z - 1) for z, x in zip(odds, links, strict=True)]
+
+
+def flatness(odds: Sequence[Real], links: Sequence[Real]) -> float:
+    """Return roughly the a for which a tabulated link starts like link(0) + pᵃ. It is 1 if that does not apply."""
+    if not (len(links) and 0 < (rise := links[bisect_left(odds, 1)] - links[0]) < math.inf):
+        return 1
+    first, second = (float(odds[bisect_left(links, links[0] + rise * share)]) for share in _SHARES)
+    if not 0 < first < second < math.inf:
+        return 1
+    return min(math.log(_SHARES[1] / _SHARES[0]) / math.log(second / first), _FLATTEST)
 
 
 @compilable_apart

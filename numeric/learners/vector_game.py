@@ -16,6 +16,7 @@ class Room(NamedTuple):
     power: Real
     brier: Real
     log: Real
+    flatness: Real  # the power of p like which the link leaves its value at 0
     offsets: Column
     odds: Column  # a rising grid of p/(1 − p), from 0 to ∞
     links: Column  # the rule's link at each of those odds

@@ -9,8 +9,10 @@ because the learner measures the greatest excess afterwards.
 from ..arithmetic.base import Arithmetic, Column, Real, compilable, compilable_apart
 from ..losses.loss_vectors import GENERAL, NORM, RUNNING_SUM
 from .equalising import equalise, worst_pair
-from .link_inverse import ROUNDING, enclose, invert, narrow, next_point
+from .link_inverse import ROUNDING, Bracket, enclose, invert, narrow, next_point
 from .vector_game import VectorGame
+
+_FLAT = 4  # A link that starts like a lower power than this is searched sooner as it is.
 
 
 @compilable
@@ -118,12 +120,20 @@ def _solve_for_level(game: VectorGame) -> None:
     width = ROUNDING * numbers.epsilon * (1 + abs(low) + abs(high))
     low, high = low - 2 * width, high + 2 * width
     at_high = _surplus(game, likeliest, high)  # The forecast must end as that of `bracket.last`, which starts at `low`.
-    bracket = enclose(low, _surplus(game, likeliest, low), high, at_high)
+    levels, order = enclose(low, _surplus(game, likeliest, low), high, at_high), numbers.one
+    if room.flatness > _FLAT:
+        levels = _between_starts(game, likeliest, levels)
+        order = room.flatness if levels.last > low else numbers.one
+    # The unknown runs from 0 to 1. Its power of this order is the share of the way from the low level to the high one.
+    low, at_low, high, at_high, _step = levels
+    bracket = enclose(numbers.zero, at_low, numbers.one, at_high)
+    least = max(width / (high - low), order * numbers.epsilon)
     for _ in range(2 * numbers.bits):
-        if not abs(bracket.far - bracket.last) > width or bracket.at_last == 0:
+        if not abs(_raised(bracket.far, order) - _raised(bracket.last, order)) > least or bracket.at_last == 0:
             break
-        level = next_point(bracket, width)
-        bracket = narrow(bracket, level, _surplus(game, likeliest, level))
+        top = max(bracket.last, bracket.far)
+        root = next_point(bracket, least * top / (order * _raised(top, order)))
+        bracket = narrow(bracket, root, _surplus(game, likeliest, low + (high - low) * _raised(root, order)))
     # Where the link is flat, the sum jumps past 1 at one level. A mixture of its two sides then adds up to 1.
     short, over = min(bracket.at_last, bracket.at_far), max(bracket.at_last, bracket.at_far)
     if bracket.at_last != 0 and short < 0 <= over:
@@ -131,6 +141,29 @@ def _solve_for_level(game: VectorGame) -> None:
             room.forecast[y] = room.below[y] + (room.above[y] - room.below[y]) * (short / (short - over))
     elif bracket.at_last != 0:  # The sum never crossed 1, which only rounding in the link can cause.
         _normalise(numbers, room.forecast)
+
+
+@compilable_apart
+def _between_starts(game: VectorGame, likeliest: int, levels: Bracket) -> Bracket:
+    """Narrow the levels, whose `last` is the lower, until no outcome's probability leaves 0 between them.
+
+    That happens at the level g + link(0). If the link is flat there, the probability then rises like a root, which a
+    search over levels is slow to follow.
+    """
+    for target in game.constants.targets:
+        start = target + game.constants.links[0]
+        if levels.at_last < 0 < levels.at_far and levels.last < start < levels.far:
+            surplus = _surplus(game, likeliest, start)
+            if surplus <= 0:
+                levels = enclose(start, surplus, levels.far, levels.at_far)
+            else:
+                levels = enclose(levels.last, levels.at_last, start, surplus)
+    return levels
+
+
+@compilable
+def _raised(x: Real, order: Real) -> Real:
+    return x if order == 1 else x**order
 
 
 @compilable_apart

@@ -7,7 +7,7 @@ import pytest
 from propriety import audit, run
 from propriety.numeric.losses.loss_vectors import GENERAL, NORM, RUNNING_SUM, SUM, vector_losses
 from scipy.optimize import minimize
-from scipy.special import betainc, xlogy
+from scipy.special import beta, betainc, xlogy
 
 AGAINST_THE_REST = "-Sum(r[i]*log(p[i]) + (1 - r[i])*log(1 - p[i]))"
 RANKED_LOG = "-Sum(R[i]*log(P[i]) + (1 - R[i])*log(1 - P[i]), (i, 1, K - 1))"
@@ -30,10 +30,16 @@ def symmetric_beta(a):
     return summed(lambda p, r: betainc(a + 1, a, abs(p - r)))
 
 
+def flat_beta(p, r):
+    """The loss whose weight is p⁶·(1 − p)⁸."""
+    return (1 - r) * beta(8, 9) * betainc(8, 9, p) + r * beta(10, 7) * betainc(10, 7, 1 - p)
+
+
 # Each rule has its parameters, its form, and its K losses written independently.
 RULES = {
     "power": ({"k": "5/2"}, SUM, lambda p: 1.5 * (p**2.5).sum() - 2.5 * p**1.5),
     "symmetric-beta": ({"a": "0.7"}, SUM, symmetric_beta(0.7)),
+    "beta": ({"a": "7", "b": "9"}, SUM, summed(flat_beta)),  # Its link is flat at 0, so its search differs.
     "winkler": (
         {"c": "0.3"},
         SUM,
@@ -71,7 +77,7 @@ def test_the_form_comes_from_the_proof_and_its_solver_finds_the_optimum(rule):
         result = run([forecasts], [1], rule=facts)
         goal, issued = targets(loss, forecasts, float(result.kappa)), result.predictions[0]
         best = minimize(
-            lambda p, goal=goal: p @ (goal - loss(p / p.sum())),
+            lambda p, goal=goal, kappa=float(result.kappa): kappa * p @ (goal - loss(p / p.sum())),
             forecasts.mean(axis=0),
             bounds=[(1e-12, 1)] * 4,
             constraints={"type": "eq", "fun": lambda p: p.sum() - 1},
@@ -92,7 +98,7 @@ def test_with_many_outcomes_the_excess_is_level_wherever_the_forecast_is_positiv
     assert excess[issued > 0] == pytest.approx(excess.max(), abs=1e-11)
 
 
-@pytest.mark.parametrize("rule", ["symmetric-beta", AGAINST_THE_REST, RANKED_LOG, "pseudo-spherical"])
+@pytest.mark.parametrize("rule", ["symmetric-beta", "beta", AGAINST_THE_REST, RANKED_LOG, "pseudo-spherical"])
 def test_all_arithmetics_agree_at_vertices_on_faces_and_beside_tiny_rests(rule):
     forecasts = [
         [[0.2, 0.3, 0.5], [0.6, 0.1, 0.3], None],
