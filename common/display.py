@@ -23,7 +23,7 @@ def displayed(result: object, report: str) -> str:
     return str(getattr(import_module(f"..reports.{module}", __package__), function)(result))
 
 
-def printable(words: Callable[[Result], str]) -> Callable[[Result], str]:
+def for_any_encoding(words: Callable[[Result], str]) -> Callable[[Result], str]:
     """Decorate a `__str__`, so that `print` succeeds where standard output cannot encode symbols such as κ."""
 
     def spelled_out(result: Result) -> str:

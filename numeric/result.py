@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.arrays import Floats
-from ..common.display import displayed, printable
+from ..common.display import displayed, for_any_encoding
 from ..proofs.audit.constant import to_digits
 from ..symbolic.rule import Rule
 from .arithmetic.exact import Enclosure as Enclosure
@@ -52,7 +52,7 @@ class Guarantee:
     cost_of_delay: float = 0.0  # measured, not promised
     slack: float | None = None  # measured too, and part of both bounds, with K outcomes, where it is not known to be 0
 
-    @printable
+    @for_any_encoding
     def __str__(self) -> str:
         measured = f"regret {self.regret:.6g}" if self.ratio == 1 else f"loss {self.loss:.6g}"
         limit = self.regret_bound if self.ratio == 1 else self.bound
@@ -87,7 +87,7 @@ class RegretCertificate:
     broken_round: int | None
     slack: float | None = None
 
-    @printable
+    @for_any_encoding
     def __str__(self) -> str:
         certified = f"The run itself certifies regret ≤ {to_digits(self.regret_bound, 6, ROUND_CEILING)}."
         if self.broken_round is None:
@@ -230,7 +230,7 @@ class Run:
         rounds = "1 round" if self.rounds == 1 else f"{self.rounds} rounds"
         return f"<Run of {self.learner} with {shorten(self.rule.label, 60)}: {rounds}, {figures}>"
 
-    @printable
+    @for_any_encoding
     def __str__(self) -> str:
         return displayed(self, "run.wording.run_text")
 

@@ -27,7 +27,7 @@ _TOUCHES = {
 
 def typeset(expression: sp.Expr) -> Markup:
     """Return the expression as MathML. That needs no escaping, since the parser allows only identifiers as symbols."""
-    markup = _Printer().doprint(expression)
+    markup = _MathmlPrinter().doprint(expression)
     for plain, better in _TOUCHES.items():
         markup = markup.replace(plain, better)
     if "<mfrac" not in markup and "<mtable" not in markup:  # A bracket that may stretch is set too wide.
@@ -47,7 +47,7 @@ def typeset_constant(constant: Constant) -> str:
     return typeset(constant.exact) + words.removeprefix(formula) if formula and words.startswith(formula) else words
 
 
-class _Printer(MathMLPresentationPrinter):  # type: ignore[misc]
+class _MathmlPrinter(MathMLPresentationPrinter):  # type: ignore[misc]
     def _print_Piecewise(self, expression: sp.Piecewise) -> Any:
         rows = []
         for value, condition in expression.args:

@@ -43,7 +43,7 @@ def width(formula: str) -> int:
 
 def typeset(expression: sp.Basic, may_shorten: bool = False) -> str:
     """Return LaTeX for math mode. If it `may_shorten`, a long fraction becomes a decimal that ends in dots."""
-    return str((_Shortening if may_shorten else _Printer)({"inv_trig_style": "full"}).doprint(expression))
+    return str((_Shortening if may_shorten else _TexPrinter)({"inv_trig_style": "full"}).doprint(expression))
 
 
 def decimal(written: str) -> str:
@@ -67,7 +67,7 @@ def _greek(character: str) -> str | None:
     return letter if "α" <= character <= "ω" and character not in "ος" else None
 
 
-class _Printer(LatexPrinter):  # type: ignore[misc]
+class _TexPrinter(LatexPrinter):  # type: ignore[misc]
     def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
         """sympy reads accents and fonts into longer names, so those are set as they are spelled."""
         name = symbol.name
@@ -98,7 +98,7 @@ class _Printer(LatexPrinter):  # type: ignore[misc]
         return r" \wedge ".join(parts)
 
 
-class _Shortening(_Printer):
+class _Shortening(_TexPrinter):
     def _print_Rational(self, number: sp.Rational) -> str:
         is_long = number.q > 1 and max(abs(number.p), number.q) > LONGEST_FRACTION
         return cut_short(Fraction(number.p, number.q)) if is_long else str(super()._print_Rational(number))

@@ -89,15 +89,15 @@ def check_round(
     return None
 
 
-class _Step(NamedTuple):
+class _Probe(NamedTuple):
     row: list[Any]
     outcome: int | None
     right: Any  # the reference's prediction
     leeway: float  # how far from it mere rounding could take a port's
 
 
-def _steps(reference: Reference, trial: Trial, rounds: Rounds) -> Iterator[_Step]:
-    return (_Step(row, outcome, *reference.play(row, outcome, trial.has_exact_ties)) for row, outcome in rounds)
+def _steps(reference: Reference, trial: Trial, rounds: Rounds) -> Iterator[_Probe]:
+    return (_Probe(row, outcome, *reference.play(row, outcome, trial.has_exact_ties)) for row, outcome in rounds)
 
 
 @dataclass
@@ -128,7 +128,7 @@ class _Check:
                 return "\n".join(lines)
         return None
 
-    def _first_fault(self, trial: Trial, steps: Iterable[_Step]) -> str | None:
+    def _first_fault(self, trial: Trial, steps: Iterable[_Probe]) -> str | None:
         try:
             theirs = self.make(trial.experts)
         except Exception as error:
@@ -141,7 +141,7 @@ class _Check:
                 number += 1
         return None
 
-    def _explanations(self, scenario: str, trial: Trial, steps: Iterable[_Step]) -> set[str]:
+    def _explanations(self, scenario: str, trial: Trial, steps: Iterable[_Probe]) -> set[str]:
         """Return the words of each mistake that makes the reference predict as the port does."""
         try:
             rounds = [(step.row, step.outcome) for step in steps]

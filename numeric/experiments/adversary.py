@@ -26,8 +26,8 @@ LEAST_LAG = 10  # With a shorter lag in log weight, the ratio reached would be m
 _HER_SHARES = np.geomspace(1e-6, 0.9, 90)  # the decoys' reports are set anew as her share passes each of these
 
 
-class _Mixture(NamedTuple):
-    """In a mixture, `raised` decoys hold the belief at index `high` of the grid, and the others the one at `low`."""
+class _Blend(NamedTuple):
+    """In a blend, `raised` decoys hold the belief at index `high` of the grid, and the others the one at `low`."""
 
     loss: float
     raised: int
@@ -49,7 +49,7 @@ class _Side:
         self._cheapest = order[attained[np.searchsorted(attained, np.arange(len(order)))]]
         self._anchors = np.flatnonzero(np.isin(beliefs, marked))
 
-    def mixture(self, pull: float, decoys: int, eta: float) -> _Mixture | None:
+    def mixture(self, pull: float, decoys: int, eta: float) -> _Blend | None:
         """Find a cheap way for the decoys to reach a mean pull. Taking turns unsettles their weights by η."""
         counts, anchors = np.arange(decoys)[:, None], self._anchors[None, :]
         needed = ((pull + eta * (counts > 0)) * decoys - counts * self.pull[anchors]) / (decoys - counts)
@@ -58,7 +58,7 @@ class _Side:
         losses = (counts * self.loss[anchors] + (decoys - counts) * self.loss[others]) / decoys
         losses = np.where(places < len(self._pulls), losses + 1e-12 * counts, np.inf)
         count, column = np.unravel_index(np.argmin(losses), losses.shape)
-        found = _Mixture(float(losses[count, column]), int(count), int(others[count, column]), int(anchors[0, column]))
+        found = _Blend(float(losses[count, column]), int(count), int(others[count, column]), int(anchors[0, column]))
         return found if found.loss < np.inf else None
 
 
@@ -76,7 +76,7 @@ class Plan:
         """Return the beliefs, with the best expert's in the first column, and the outcomes."""
         fall, steady = -math.log1p(-eta * self.first.loss[self.stumble]), self._mixtures(eta)
 
-        def stages(start: int) -> list[tuple[_Mixture, int]]:
+        def stages(start: int) -> list[tuple[_Blend, int]]:
             lag, found = start * fall, []
             for share, mixture in steady:
                 spare = lag - math.log((1 - share) / (share * self.decoys * (1 - eta)))
@@ -103,7 +103,7 @@ class Plan:
             start += len(block)
         return beliefs, outcomes
 
-    def _mixtures(self, eta: float) -> list[tuple[float, _Mixture]]:
+    def _mixtures(self, eta: float) -> list[tuple[float, _Blend]]:
         """Return what the decoys must report to outweigh the best expert, for each bound on her share."""
         hers = self.second.pull[self.second.right]
         found = [
@@ -112,7 +112,7 @@ class Plan:
         ]
         return [(share, mixture) for share, mixture in found if mixture]
 
-    def _decay(self, mixture: _Mixture, eta: float) -> float:
+    def _decay(self, mixture: _Blend, eta: float) -> float:
         low, high = -np.log1p(-eta * self.second.loss[[mixture.low, mixture.high]])
         return float(low + (high - low) * mixture.raised / self.decoys)
 

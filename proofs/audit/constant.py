@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from flint import fmpq
 
-from ...common.display import printable
+from ...common.display import for_any_encoding
 from ...common.errors import Undecided
 from ...symbolic.parser import parse, parse_expression
 from ...symbolic.printer import text
@@ -79,7 +79,7 @@ class Constant:
     def __float__(self) -> float:
         return float((self.lower + self.upper) / 2)
 
-    @printable
+    @for_any_encoding
     def __str__(self) -> str:
         if self.formula == "oo":
             return "∞"

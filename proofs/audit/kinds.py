@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from enum import Enum, auto
 from typing import Any, ClassVar
 
-from ...common.display import displayed, printable
+from ...common.display import displayed, for_any_encoding
 
 FORMULA, EVERY_REPORT, SEARCH = "formula", "every report", "search"  # what a verdict can rest on
 
@@ -36,7 +36,7 @@ class AnyAudit(ABC):
     def certificate(self) -> dict[str, Any]:
         """Return every claim with its evidence, ready for JSON. `propriety.check` verifies it."""
 
-    @printable
+    @for_any_encoding
     def __str__(self) -> str:
         return displayed(self, "audit.audit_text")
 

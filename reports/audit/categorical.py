@@ -87,7 +87,8 @@ def _how_much(audit: CategoricalAudit) -> str:
         gain = None
     if gain and gain.upper < math.inf:
         least, most = to_digits(gain.lower, 3, ROUND_FLOOR), to_digits(gain.upper, 3, ROUND_CEILING)
-        return f"How much: the largest gain from a lie is from {least} to {most} a forecast, on average."
+        amount = most if least == most else f"from {least} to {most}"
+        return f"How much: the largest gain from a lie is {amount} a forecast, on average."
     parts = [usual] if (usual := learning.usual_gain(audit)) else []
     if gain and gain.lower == math.inf:
         parts.append("over all beliefs, there is no limit to what a lie can gain")

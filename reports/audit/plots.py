@@ -70,7 +70,7 @@ def member_to_plot(found: Audit) -> Audit:
 
 def binary_charts(found: Audit) -> list[Chart]:
     """Return a single rule's four charts. Raises `Undecided` if it could not be split into smooth pieces."""
-    curves, kind = _Curves(binary_audit(found)), found.rule.kind
+    curves, kind = _Sampled(binary_audit(found)), found.rule.kind
     values = "What each report earns under each outcome."
     if curves.gap:
         values += " The arrow is the gap: the share of the range by which a report of ½ beats its middle."
@@ -96,7 +96,7 @@ def binary_charts(found: Audit) -> list[Chart]:
     ]
 
 
-class _Curves:
+class _Sampled:
     """A single binary rule in floats, with a method that draws each of its charts."""
 
     def __init__(self, found: BinaryAudit) -> None:

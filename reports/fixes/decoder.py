@@ -41,7 +41,7 @@ _LEAST_IN_A_LOGARITHM, _LEAST_DIVISOR = 1e-30, 1e-15
 _SIMPLE = "add", "mul", "num", "sym"
 
 
-class _Form(NamedTuple):
+class _Spelling(NamedTuple):
     """One way to write a decoder. Its terms are in p, rest and their logarithms."""
 
     offset: Term
@@ -59,20 +59,20 @@ def decoder_code(audit: Audit) -> str:
     raise NoDecoder("The decoder could not be written so that it is accurate and finite in float32.")
 
 
-def _forms(decoder: Decoder) -> Iterator[_Form]:
+def _forms(decoder: Decoder) -> Iterator[_Spelling]:
     """The plainest come first."""
     offset, log_share = _with_rest(decoder.offset), _with_rest(_logarithm(decoder.share, decoder))
     if not decoder.has_classes and all(part.op in _SIMPLE for part in subterms(offset)):
-        yield _Form(offset, None, 0)
+        yield _Spelling(offset, None, 0)
     plain = ZERO if not decoder.has_classes else offset
     if (
         all(part.op in _SIMPLE for part in (*subterms(plain), *subterms(log_share)))
         and "log_rest" not in log_share.symbols
     ):
-        yield _Form(plain, log_share, 0)
-    yield from (_Form(plain, log_share, floor) for floor in _FLOORS)
+        yield _Spelling(plain, log_share, 0)
+    yield from (_Spelling(plain, log_share, floor) for floor in _FLOORS)
     if not decoder.has_classes:
-        yield from (_Form(offset, None, floor) for floor in _FLOORS)
+        yield from (_Spelling(offset, None, floor) for floor in _FLOORS)
 
 
 def _logarithm(product: Term, decoder: Decoder) -> Term:
@@ -111,7 +111,7 @@ def _with_rest(term: Term) -> Term:
     return substitute(term, {}, make)
 
 
-def _written(rule: Rule, decoder: Decoder, form: _Form, xp: Framework) -> str:
+def _written(rule: Rule, decoder: Decoder, form: _Spelling, xp: Framework) -> str:
     m, offset = xp.module, _expression(form.offset, xp)
     body = [f"{name} = {xp.like_outputs.format(list(map(float, each)))}" for name, each in decoder.by_class.items()]
     if decoder.has_classes and rule.outcomes:  # With another K, the same formula would give wrong chances.
@@ -166,7 +166,7 @@ def _expression(term: Term, xp: Framework) -> str:
     return re.sub(r"(?<=[\w)])([*/])(?=[\w(])", r" \1 ", text(written(term)))
 
 
-def _is_sound(code: str, audit: Audit, decoder: Decoder, form: _Form) -> bool:
+def _is_sound(code: str, audit: Audit, decoder: Decoder, form: _Spelling) -> bool:
     """Whether the code matches the formula on ordinary outputs, and is safely finite on extreme ones."""
     decode, size = arrays.function_in(code, "decode"), audit.size
     chances, outputs = arrays.in_own_units(audit.rule, arrays.trial_logits(size, arrays.ORDINARY_LOGIT))
@@ -178,7 +178,7 @@ def _is_sound(code: str, audit: Audit, decoder: Decoder, form: _Form) -> bool:
     return bool(np.isfinite(decode(outputs.astype(np.float32))).all()) and _has_tame_gradient(form, decoder, size)
 
 
-def _has_tame_gradient(form: _Form, decoder: Decoder, size: int) -> bool:
+def _has_tame_gradient(form: _Spelling, decoder: Decoder, size: int) -> bool:
     """Whether nothing that a gradient would divide by comes near 0, from the floor of p to the floor of 1 − p."""
     small = np.geomspace(form.floor or 1e-30, 0.5, 200)[:, None]
     p, rest = np.concatenate([small, 1 - small]), np.concatenate([1 - small, small])

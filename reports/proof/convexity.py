@@ -12,10 +12,9 @@ from ...symbolic.terms import INFINITY
 from ..words import in_words
 from .arguments import ADDING_RATES, EUCLIDEAN_SLOPES, RATE_OF_A_SUM, RUNNING_SUMS, STRONG_MERGING, Argument
 from .binary_constants import use_of
-from .derivations import Narrator
 from .document import BY_MACHINE, MOST_WRITTEN, Document
 from .formulas import equals, simplest, when
-from .properness import afresh
+from .mixability import on_an_edge
 
 _ON_AN_EDGE = (
     r"On an edge of the simplex the rule is a binary one. Let $\ell_0$ and $\ell_1$ be its losses, let $r$ be 0 or 1, "
@@ -83,12 +82,8 @@ def write_convexity(document: Document, constant: Declaration, parts: dict[Simpl
 
 
 def _from_above(document: Document, constant: Declaration, simplex: Simplex, found: Combined) -> Iterator[str]:
-    yield "Take the edge between the first outcome and the last, and let $p$ be the probability of the latter."
-    with simplex.workshop.binary(found.edge, simplex.ranges) as edge, (facts := afresh(edge)).working():
-        narrator = Narrator(document, facts)
-        if len(facts.shape.pieces) == 1:
-            yield f"There $@w(p) = {simplest(facts.kernel, facts.shape.pieces[0].weight)}$."
-        yield from narrator.sentences(constant)
+    with simplex.workshop.binary(found.edge, simplex.ranges) as edge:
+        yield from on_an_edge(document, constant, edge)
     yield rf"So ${constant.latex} \le {simplest(simplex.kernel, found.on_edge.upper)}$."
 
 

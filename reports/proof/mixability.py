@@ -6,7 +6,7 @@ from typing import Any
 from ...proofs.categories.core.parts import Proved
 from ...proofs.categories.core.proof import edge_loss, mixability
 from ...proofs.categories.core.simplex import Simplex
-from ...proofs.core.constants import BINARY_MIXABILITY, MEANING_OF_MIXABILITY, MIXABILITY
+from ...proofs.core.constants import BINARY_MIXABILITY, MEANING_OF_MIXABILITY, MIXABILITY, Declaration
 from ...proofs.core.facts import Facts, case_label
 from ...symbolic.terms import INFINITY, ZERO
 from .arguments import CURVATURE, WORST_EDGE_OF_A_NORM, WORST_EDGE_OF_A_SUM
@@ -33,7 +33,7 @@ def write_mixability(document: Document, parts: dict[Simplex, list[Proved]], dat
 def _write_case(document: Document, simplex: Simplex, parts: list[Proved], evidence: Any) -> None:
     bounds, kernel = mixability(simplex, parts, evidence), simplex.kernel
     with simplex.workshop.binary(edge_loss(simplex, parts, evidence["edge"]), simplex.ranges) as edge:
-        document.say(*_from_above(document, edge, evidence["edge"]))
+        document.say(*on_an_edge(document, MIXABILITY, edge, evidence["edge"]))
     if bounds.upper is ZERO:
         document.say(r"So $@\kappa^* = 0$.")
         return
@@ -55,15 +55,15 @@ def _write_case(document: Document, simplex: Simplex, parts: list[Proved], evide
     )
 
 
-def _from_above(document: Document, edge: Facts, ends: list[int] | None) -> Iterator[str]:
-    """Derive the mixability of one edge, which bounds the rule's from above."""
+def on_an_edge(document: Document, constant: Declaration, edge: Facts, ends: list[int] | None = None) -> Iterator[str]:
+    """Derive the constant of one edge, which bounds the rule's from above."""
     between = f"the outcomes {ends[0]} and {ends[1]}" if ends else "the first outcome and the last"
     yield f"Take the edge between {between}, and let $p$ be the probability of the latter."
     with (facts := afresh(edge)).working():
         narrator = Narrator(document, facts)
         if len(facts.shape.pieces) == 1:
             yield f"There $@w(p) = {simplest(facts.kernel, facts.shape.pieces[0].weight)}$."
-        yield from narrator.sentences(MIXABILITY)
+        yield from narrator.sentences(constant)
 
 
 def _from_parts(document: Document, simplex: Simplex, parts: list[Proved]) -> Iterator[str]:

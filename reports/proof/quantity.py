@@ -20,7 +20,7 @@ from ..words import in_words
 from .arguments import Argument
 from .document import BY_MACHINE, MOST_WRITTEN, Document, proved_goals
 from .formulas import breakable, math, simplest, when
-from .statement import loss_of, write_loss
+from .statement import WHAT_IS_CHECKED, loss_of, write_loss
 
 SLOPES = Argument(
     "Slopes",
@@ -88,10 +88,7 @@ def _write_setting(document: Document, rule: QuantityRule, label: str) -> None:
         "smaller expected loss than an honest one, on any belief. "
         "It is strictly so if any that is not honest does worse.",
     )
-    document.say(
-        f"Propriety's checker established each lemma, and each step that is marked as {BY_MACHINE}.",
-        "The reasoning that joins those steps is on paper, and no machine checked it.",
-    )
+    document.say(*WHAT_IS_CHECKED)
 
 
 def _name(name: str) -> str:

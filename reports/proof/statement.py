@@ -26,6 +26,10 @@ _REGIONS = {
     IMPROPER: "is improper",
     UNDECIDED: "is not settled here",
 }
+WHAT_IS_CHECKED = (
+    f"Propriety's checker established each lemma, and each step that is marked as {BY_MACHINE}.",
+    "The reasoning that joins those steps is on paper, and no machine checked it.",
+)
 
 
 def write_setting(document: Document, rule: Rule) -> None:
@@ -41,10 +45,7 @@ def write_setting(document: Document, rule: Rule) -> None:
     write_loss(document, rf"\ell_{outcome}(p)", loss_of(rule))
     if not (rule.reports and rule.reports.form == DECISIONS):
         document.say(*_properness_defined(rule))
-        document.say(
-            f"Propriety's checker established each lemma, and each step that is marked as {BY_MACHINE}.",
-            "The reasoning that joins those steps is on paper, and no machine checked it.",
-        )
+        document.say(*WHAT_IS_CHECKED)
 
 
 def loss_of(rule: "Rule | QuantityRule") -> Term:

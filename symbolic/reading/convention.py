@@ -20,7 +20,7 @@ from .library import as_list
 from .python import Reader
 from .scopes import Function, Instance, Local
 from .signs import Sign, Signs
-from .values import BATCH, CLASS, LOGITS, Array, Known, Shape, Unreadable
+from .values import BATCH, CLASS, LOGITS, Array, Named, Shape, Unreadable
 
 _AXES = {"N": BATCH, "K": K, "1": ONE}
 _BINARY_SHAPES = ((), (BATCH,), (BATCH, ONE))
@@ -213,7 +213,7 @@ def _callee_of(reader: Reader, function: Function, call: ast.Call) -> tuple[str,
         with suppress(InputError, Unreadable):
             found = reader.callee(callee, Local({"self": function.owner}, function.scope))
             found = objects.called_method(found) if isinstance(found, Instance) else found
-    name = (found.path if isinstance(found, Known) else ast.unparse(callee)).rpartition(".")[2].lower().replace("_", "")
+    name = (found.path if isinstance(found, Named) else ast.unparse(callee)).rpartition(".")[2].lower().replace("_", "")
     if not isinstance(found, Function):
         return name, None
     return name if name in _UNAMBIGUOUS else "", found

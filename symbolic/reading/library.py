@@ -13,10 +13,10 @@ from ..terms import HALF, INFINITY, ONE, PI, ZERO, P, R, Term, node, number, sub
 from . import axes, values
 from .axes import LAST
 from .softmax import LARGEST_LOGIT
-from .values import OF_REPORT, Array, Known, Listed, Total, Unreadable, array, numeric, pointwise, rational
+from .values import OF_REPORT, Array, Listed, Named, Total, Unreadable, array, numeric, pointwise, rational
 
 Meaning = Callable[..., object]
-FLOAT, DEVICE = Known("builtins.float"), Known("torch.device")
+FLOAT, DEVICE = Named("builtins.float"), Named("torch.device")
 DETACHED = "detached"  # This operation marks a part that became a plain number, and so lost its gradient.
 _ZERO, _ONE, _TWO = Array(ZERO), Array(ONE), Array(number(2))
 _LOWEST_LOG = number(-100)  # PyTorch's binary cross-entropy clamps each logarithm here.
@@ -159,11 +159,11 @@ def as_list(items: object) -> Listed:
     return Listed(replace(items, shape=items.shape[1:]), items.shape[0])
 
 
-def dtype_of(input: object) -> Known:
+def dtype_of(input: object) -> Named:
     """Return an array's type, as far as the source fixes it."""
     if values.is_condition(input):
-        return Known("builtins.bool")
-    return FLOAT if isinstance(input, Array) and input.is_float else Known("a type that may be an integer")
+        return Named("builtins.bool")
+    return FLOAT if isinstance(input, Array) and input.is_float else Named("a type that may be an integer")
 
 
 def _converted(input: object, dtype: object = None, *, device: object = None) -> object:
@@ -173,8 +173,8 @@ def _converted(input: object, dtype: object = None, *, device: object = None) ->
     if not isinstance(input, tuple | Total):
         array(input)
     if dtype in (None, DEVICE, "cpu", "cuda"):
-        return values.Vector(map(_converted_row, input)) if isinstance(input, tuple) else input
-    kind = dtype.path.rpartition(".")[2] if isinstance(dtype, Known) else dtype
+        return values.FixedArray(map(_converted_row, input)) if isinstance(input, tuple) else input
+    kind = dtype.path.rpartition(".")[2] if isinstance(dtype, Named) else dtype
     if kind in ("float", "double", "float32", "float64"):
         return input if isinstance(input, Total) else replace(array(input), term=numeric(input), is_float=True)
     if kind in ("int", "long", "int32", "int64") or (dtype == dtype_of(_ZERO) and is_whole(numeric(input))):
@@ -314,9 +314,9 @@ def _cross_entropy(
     return _with_reduction(loss, reduction)
 
 
-def _layer(path: str, **settings: object) -> Known:
+def _layer(path: str, **settings: object) -> Named:
     """Build a PyTorch layer, which is its function with some keywords already given."""
-    return Known(f"torch.nn.functional.{path}", tuple(settings.items()), is_layer=True)
+    return Named(f"torch.nn.functional.{path}", tuple(settings.items()), is_layer=True)
 
 
 _COMPARISONS = {"eq equal": "==", "ne not_equal": "!=", "gt greater": ">", "lt less": "<"}

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, cast
 
 from .effects import Importing, bound_names
 from .scopes import Class, Function, Instance, Local, Scope
-from .values import RAISES, Known, Unreadable
+from .values import RAISES, Named, Unreadable
 
 if TYPE_CHECKING:
     from .python import Reader
 
 # These bases add no behaviour of their own, except that calling a PyTorch module calls its `forward`.
-_PLAIN_BASES = [Known(f"torch.nn.{name}") for name in ("Module", "modules.Module", "modules.loss._Loss")]
-_PLAIN_BASES += [Known("builtins.object"), Known("abc.ABC")]
+_PLAIN_BASES = [Named(f"torch.nn.{name}") for name in ("Module", "modules.Module", "modules.loss._Loss")]
+_PLAIN_BASES += [Named("builtins.object"), Named("abc.ABC")]
 _SET_BY_PYTORCH = "training", "reduction"
 _HOOKS = {"__getattribute__", "__setattr__", "__new__", "__init_subclass__"}
 

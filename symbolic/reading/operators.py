@@ -10,7 +10,7 @@ from ..terms import ONE, ZERO, R, node, number
 from . import axes, values
 from .library import DEVICE, METHODS, dtype_of, without_gradient
 from .scopes import Instance, named, table_key
-from .values import Array, Known, Listed, Total, Unreadable, compare, is_condition, logical, numeric
+from .values import Array, Listed, Named, Total, Unreadable, compare, is_condition, logical, numeric
 
 
 def _floor_divide(a: object, b: object) -> Array:
@@ -38,7 +38,7 @@ _PROPERTIES: dict[str, Callable[[object], object]] = {
 
 def attribute(owner: object, name: str, is_called: bool) -> object:
     """Return `owner.name`. `is_called` tells PyTorch's method `size()` from NumPy's property `size`."""
-    if isinstance(owner, Known):
+    if isinstance(owner, Named):
         return named(f"{owner.path}.{name}")
     if isinstance(owner, Instance):
         found = owner.attributes[name] if name in owner.attributes else owner.member(name)
@@ -64,7 +64,7 @@ def look_up(table: object, keys: list[object]) -> object:
     key, *others = keys
     if isinstance(table, axes.Identity) and not others:
         return replace(axes.one_hot(key, table.size), is_float=True)
-    is_mask = is_condition(key) and (values.array(key).shape or isinstance(table, values.Vector))
+    is_mask = is_condition(key) and (values.array(key).shape or isinstance(table, values.FixedArray))
     if isinstance(table, tuple):
         table = {Array(number(place)): table[place] for place in range(-len(table), len(table))}
     if others or not isinstance(table, dict):
@@ -134,7 +134,7 @@ def relate(relation: ast.cmpop, left: object, right: object) -> Array:
     if isinstance(relation, ast.In | ast.NotIn) and isinstance(right, tuple | dict | KeysView):
         test = logical("or", *[compare("==", left, each) for each in right])
     elif isinstance(relation, ast.Is | ast.IsNot) and right is None:
-        test = Array(FALSE) if isinstance(left, Known) and left.is_layer else compare("==", left, None)
+        test = Array(FALSE) if isinstance(left, Named) and left.is_layer else compare("==", left, None)
     elif isinstance(relation, ast.Is | ast.IsNot) and all(map(_is_pythons_bool, (left, right))):
         test = compare("==", left, right)
     elif type(relation) in PYTHON_RELATIONS:

@@ -15,7 +15,7 @@ from . import axes, library, loops, objects, scopes, statements, values
 from .effects import bound_names
 from .operators import attribute, look_up, operate, relate
 from .scopes import Class, Function, Instance, Local, Scope
-from .values import BATCH, RAISES, Array, Known, Unreadable, is_condition, logical
+from .values import BATCH, RAISES, Array, Named, Unreadable, is_condition, logical
 
 MOST_STEPS = 20_000  # Each `if` in a row can double the work.
 _SLICES = {":": axes.WHOLE, ":-1": axes.CUT, "...": ..., "np.newaxis": None, "jnp.newaxis": None}
@@ -119,7 +119,7 @@ class Reader:
             return objects.build(self, function, arguments, keywords)
         if isinstance(function, Function):
             return self._call(function, arguments, keywords)
-        path, settings = (function.path, dict(function.settings)) if isinstance(function, Known) else ("", {})
+        path, settings = (function.path, dict(function.settings)) if isinstance(function, Named) else ("", {})
         self.asks_if_finite |= library.asks_if_finite(meaning := self._meaning(function, path))
         try:
             result = meaning(*map(values.unlisted, arguments), **settings, **keywords)
@@ -287,4 +287,4 @@ class Reader:
     def library_path(self, tree: ast.expr, scope: Scope) -> str:
         """Return the library's name for an expression, such as "numpy.log" for `np.log`, or "" if it has none."""
         is_dotted = all(isinstance(each, ast.Name | ast.Attribute | ast.Load) for each in ast.walk(tree))
-        return found.path if is_dotted and isinstance(found := self.callee(tree, scope), Known) else ""
+        return found.path if is_dotted and isinstance(found := self.callee(tree, scope), Named) else ""

@@ -4,7 +4,6 @@ The reader takes the symbol r to be 0 or 1. So here the outcome and the reports 
 it knows only that they vary from one example to the next.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -17,9 +16,9 @@ from ..terms import ONE, ZERO, Term, node, number, substitute, symbol
 from .convention import Options
 from .library import as_list, attached
 from .python import Reader
-from .source import TypedScope, explained, find_code, name_of, term_of, typed_value, values_for
+from .source import TypedScope, explained, find_code, name_of, shape_in, term_of, typed_value, values_for
 from .units import in_probabilities
-from .values import BATCH, Array, Shape, Unreadable
+from .values import Array, Shape, Unreadable
 
 
 class Reading(NamedTuple):
@@ -51,8 +50,8 @@ def read_line(typed: str, roles: Roles) -> Reading:
     """Read a typed line that uses definitions or Python's functions. Any name without a role is a parameter."""
     reader = Reader("the formula", has_shapes=True, is_formula=True)
     with explained("the formula"):
-        shape = (BATCH,) if re.search(r"\b(sum|mean|average|dot|len)\(", typed) else ()
-        return _reading(reader, typed_value(reader, typed, TypedScope(_arguments(roles, shape))), roles, None)
+        scope = TypedScope(_arguments(roles, shape_in(typed)))
+        return _reading(reader, typed_value(reader, typed, scope), roles, None)
 
 
 def _entries(roles: Roles) -> dict[str, Term]:

@@ -21,7 +21,7 @@ from ..functions import FALSE, TRUE, negative
 from ..terms import INFINITY, Term, number
 from .effects import Importing, assigned_into, bound_names, patched
 from .library import LIBRARY
-from .values import NO_MEMORY, Array, Known, Tuple, Unreadable, rational
+from .values import NO_MEMORY, Array, Named, Tuple, Unreadable, rational
 
 _REBINDING = {"globals", "vars", "locals"}  # Assigning into what these return could change any name.
 
@@ -109,7 +109,7 @@ class File:
         if self._is_open:
             raise Unreadable("an import of *, or a change to globals(), could give any name another meaning")
         if not self._bindings[name]:
-            return Known(f"builtins.{name}")
+            return Named(f"builtins.{name}")
         for statement in self._tree.body if self._bindings[name] == 1 else ():
             if (value := self._value_in(statement, name)) is NotImplemented:
                 continue
@@ -148,7 +148,7 @@ class Live:
             with suppress(ValueError):  # The cell is empty.
                 return from_python(function.__closure__[function.__code__.co_freevars.index(name)].cell_contents)
             raise Unreadable(f"{name} has no value yet")
-        return from_python(function.__globals__[name]) if name in function.__globals__ else Known(f"builtins.{name}")
+        return from_python(function.__globals__[name]) if name in function.__globals__ else Named(f"builtins.{name}")
 
 
 def as_definition(tree: ast.FunctionDef | ast.Lambda) -> ast.FunctionDef:
@@ -165,19 +165,19 @@ def imports(statement: ast.Import | ast.ImportFrom) -> list[tuple[str, object]]:
         module = "." * statement.level + (statement.module or "")
         return [(each.asname or each.name, named(f"{module}.{each.name}")) for each in statement.names]
     tops = [each.name.partition(".")[0] for each in statement.names]
-    return [(x.asname or top, Known(x.name if x.asname else top)) for x, top in zip(statement.names, tops, strict=True)]
+    return [(x.asname or top, Named(x.name if x.asname else top)) for x, top in zip(statement.names, tops, strict=True)]
 
 
 def named(path: str) -> object:
     """Return the value of a library's constant, such as math.pi. Any other path is kept as a name."""
-    return found if isinstance(found := LIBRARY.get(path), Array) else Known(path)
+    return found if isinstance(found := LIBRARY.get(path), Array) else Named(path)
 
 
 def _cannot_change(value: object) -> bool:
     """Tell whether a value is one of Python's numbers, text, a function, a module, or a tuple of those."""
     if isinstance(value, Tuple):
         return all(map(_cannot_change, value))
-    if isinstance(value, Known):  # A layer is an object, whose settings can be assigned to.
+    if isinstance(value, Named):  # A layer is an object, whose settings can be assigned to.
         return not value.is_layer
     return value is None or isinstance(value, Function | str) or (isinstance(value, Array) and not value.memory)
 
@@ -204,9 +204,9 @@ def from_python(value: object) -> object:
     if isinstance(value, dict) and not hasattr(value, "__missing__"):
         return {table_key(from_python(key)): from_python(each) for key, each in value.items()}
     if isinstance(value, ModuleType):
-        return Known(value.__name__)
+        return Named(value.__name__)
     if path := _library_path(value):
-        return Known(path)
+        return Named(path)
     if isinstance(value, FunctionType):
         return _live_function(value, None)
     if inspect.ismethod(value) and isinstance(value.__func__, FunctionType):

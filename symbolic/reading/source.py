@@ -31,7 +31,7 @@ from .python import Reader
 from .scopes import Class, File, Function, Instance, Local, from_python, named
 from .softmax import tidied
 from .units import has_logarithm, in_probabilities, likely_scale
-from .values import Array, Known, Unreadable, numeric
+from .values import Array, Named, Unreadable, numeric
 
 MOST_BYTES = 2**20
 _MODULES = {"np": "numpy", "jnp": "jax.numpy", "F": "torch.nn.functional"}
@@ -120,7 +120,7 @@ def find_code(rule: object, name: str, given: Mapping[str, object], options: Opt
     reader = Reader(path or name, options.size, options.shapes is not None, bool(re.search("numpy|torch|jax", used)))
     top, _, method = title.partition(".") if isinstance(rule, str) else (title, "", "")
     found = File(_parsed(content), reader.constant).find(top) if isinstance(rule, str) else from_python(rule)
-    if found == Known(f"builtins.{top}"):
+    if found == Named(f"builtins.{top}"):
         raise Unreadable(f"the file does not define {top}")
     function = _function(reader, found, method, given := dict(given))
     code = Code(reader, function, title if method in ("forward", "__call__") else method or top, given, used)
@@ -264,11 +264,16 @@ def read_typed(typed: str, parameters: Sequence[Parameter], options: Options) ->
         if unused := [each.name for each in parameters if each.name not in re.findall(r"\w+", typed)]:
             raise Unreadable(f"it has no parameter {unused[0]}")
         scale = scale_of(options, report) or (ONE.value if report == "p" else None)
-        shape = (values.BATCH,) if re.search(r"\b(sum|mean|average|dot|len)\(", typed) else ()
+        shape = shape_in(typed)
         convention = Convention(report, outcome, shape, shape, scale or ONE.value, bool(scale))
         own = _formula(reader, lambda both: typed_value(reader, typed, TypedScope(fixed | both)), convention, options)
         label = _labelled(" ".join(typed.split()), [each.as_typed for each in parameters if each.value is not None])
         return _translation(label, reader, own, convention, options, parameters)
+
+
+def shape_in(typed: str) -> values.Shape:
+    """Return the shape of a typed line's report, which is a batch if the line adds one up."""
+    return (values.BATCH,) if re.search(r"\b(sum|mean|average|dot|len)\(", typed) else ()
 
 
 def typed_value(reader: Reader, typed: str, names: "TypedScope") -> object:
@@ -294,7 +299,7 @@ class TypedScope:
         if name in self._parts or name in CONSTANTS:
             return self._parts.get(name) or Array(CONSTANTS[name])
         if name in _MODULES:
-            return Known(_MODULES[name])
+            return Named(_MODULES[name])
         spelling = {"ln": "log", "Abs": "abs", "Min": "min", "Max": "max", "ceiling": "ceil"}.get(name, name)
         modules = "builtins", "math", "numpy", "scipy.special", "torch.nn.functional", "torch"
         path = next((f"{x}.{spelling}" for x in modules if callable(LIBRARY.get(f"{x}.{spelling}"))), None)

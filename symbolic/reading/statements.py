@@ -15,7 +15,7 @@ from .effects import only_looks
 from .library import as_list, is_whole
 from .operators import operate
 from .scopes import Function, Instance, Local, Scope, imports
-from .values import CLASS, RAISES, Array, Known, Listed, Unreadable, choose, is_condition, logical
+from .values import CLASS, RAISES, Array, Listed, Named, Unreadable, choose, is_condition, logical
 
 if TYPE_CHECKING:
     from .python import Reader
@@ -172,7 +172,7 @@ def _call_for_effect(reader: "Reader", call: ast.Call, scope: Local) -> None:
     match call.func, call.args:
         case ast.Attribute(ast.Name(name), method), _ if name in _LOGS and method in _MESSAGES:
             _read_calls_in(reader, call, scope)
-        case ast.Name("print"), _ if scope.find("print") == Known("builtins.print"):
+        case ast.Name("print"), _ if scope.find("print") == Named("builtins.print"):
             _read_calls_in(reader, call, scope)
         case ast.Attribute(ast.Name(name), "append"), [item] if reader.loops and name in scope.variables:
             if scope.find(name) != loops.EmptyList(len(reader.loops) - 1):

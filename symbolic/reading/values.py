@@ -60,7 +60,7 @@ class Tuple(tuple[object, ...]):
     """A Python tuple. A plain `tuple` stands for any sequence of a fixed length, which may be a list."""
 
 
-class Vector(tuple[object, ...]):
+class FixedArray(tuple[object, ...]):
     """An array that a library made from a sequence of a fixed length."""
 
 
@@ -73,7 +73,7 @@ class Listed:
 
 
 @dataclass(frozen=True)
-class Known:
+class Named:
     """A name in a library, such as numpy.log. A PyTorch layer is its function, with its keywords as `settings`."""
 
     path: str
@@ -178,7 +178,7 @@ def truth(value: object) -> Array:
     """Return the condition under which Python, or an array entry by entry, takes a value as true."""
     if value == SIZE or isinstance(value, Listed):
         return Array(TRUE)
-    if value is None or (isinstance(value, str | tuple | dict) and not isinstance(value, Vector)):
+    if value is None or (isinstance(value, str | tuple | dict) and not isinstance(value, FixedArray)):
         return Array(TRUE if value else FALSE)
     if is_condition(value):
         return array(value)

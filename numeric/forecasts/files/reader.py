@@ -76,10 +76,10 @@ def read_forecasts(source: TableSource, outcome: str | None = None, **options: A
     refuse_missing_header(sheet, choices.outcome)
     refuse_stray_rows(sheet, choices)
     present(sheet, choices.percent_columns, choices)  # Raises if one is misspelled.
-    return _Reader(sheet, choices).table()
+    return _TableReader(sheet, choices).table()
 
 
-class _Reader:
+class _TableReader:
     """One reading of a sheet. It puts the rows in order of date, gives each its event and outcome, finds the forecasts
     by the table's layout, and then gathers the rows of each event.
     """
