@@ -59,6 +59,11 @@ def _parsed(text: str, symbols: tuple[str, ...] | None) -> Term:
     return as_number(_Parser(text, symbols).whole())
 
 
+def is_comparison(text: str) -> bool:
+    """Tell whether a whole formula is a condition, such as "7 > 0", which `parse` reads as the number 1 or 0."""
+    return parse(text).op == "Piecewise" and _Parser(text, None).whole().op in CONDITIONS
+
+
 def parse_expression(text: str, symbols: Collection[str] | None = ("p",)) -> "sp.Expr":
     """Read a formula as a sympy expression. Unlike `sympify`, this executes nothing."""
     from .bridge import to_sympy

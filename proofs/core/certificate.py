@@ -86,6 +86,8 @@ def derived(data: dict[str, Any], derive: Derive) -> tuple[Checked, Needed]:
         return derive(data)
     except TooLarge as reason:
         raise Undecided(str(reason)) from None
+    except RecursionError:
+        raise Undecided("a formula is nested too deep to follow") from None
     except (Unproved, InputError) as reason:
         raise Rejected(f"not established: {reason}") from None
     except (LookupError, ValueError, ZeroDivisionError) as fault:  # such as a piece that the rule does not have

@@ -5,7 +5,7 @@ Forms are checked before any mathematics, so the rest of the core can read evide
 
 from dataclasses import dataclass
 
-from ...symbolic.parser import parse
+from ...symbolic.parser import is_comparison
 
 
 class Rejected(Exception):
@@ -34,7 +34,7 @@ class Each:
 
 FORMULA, INDEX = "a formula", "a whole number"
 # A form says what a value in the JSON must look like:
-#   FORMULA, INDEX, str, None   text that parses, an integer from 0 up, any text, and null
+#   FORMULA, INDEX, str, None   text that parses as a number, an integer from 0 up, any text, and null
 #   bool                        true or false
 #   object                      anything
 #   a set                       one of those words
@@ -88,7 +88,7 @@ EVIDENCE = {
 }
 
 RULE = {
-    "formula": ({""}, FORMULA),  # A rule that is a table has no formula.
+    "formula": str,  # It is parsed as the rule is read. A rule that is a table has none.
     "kind": {"loss", "score"},
     "parameters": Each(list, str),
     "name?": (str, None),
@@ -124,7 +124,7 @@ CERTIFICATE = {
             "lower": FORMULA,
             "upper": FORMULA,
             "inverse_link?": FORMULA,
-            "link?": FORMULA,
+            "link?": str,
             "layout?": {"rational"},
         },
     },
@@ -167,8 +167,8 @@ def _require_one_of(value: object, forms: tuple[object, ...], where: str) -> Non
 def _is_plain(value: object, form: object) -> bool:
     """Return whether the value fits a form that has no parts. A formula that cannot be read raises `InputError`."""
     if isinstance(value, str):
-        if form == FORMULA:
-            parse(value)
+        if form == FORMULA and is_comparison(value):  # It would be checked as 1 or 0, but printed as "κ = 7 > 0".
+            return False
         return form in (FORMULA, str, object) or (isinstance(form, set) and value in form)
     if type(value) is bool:
         return form in (object, bool)

@@ -16,7 +16,7 @@ _NAMES = {
     SD: "the standard deviation",
     VARIANCE: "the variance",
     DEVIATION: "the mean absolute deviation",
-    SHORTFALL: "the expected shortfall above it",
+    SHORTFALL: "the expected shortfall above the {} quantile",
 }
 _MOST_EXTRA_DIGITS = 10  # that decimals may take, beyond what fractions would
 LOW, HIGH = "low", "high"
@@ -80,7 +80,7 @@ def target_in_words(target: Target) -> str:
     """Return a phrase such as "the central 80% interval".
 
     >>> target_in_words(Target.read("quantile:0.975,shortfall"))
-    'the 0.975 quantile and the expected shortfall above it'
+    'the 0.975 quantile and the expected shortfall above the 0.975 quantile'
     """
     levels = [each.level for each in target.statistics]
     if not target.are_ordered:

@@ -26,7 +26,7 @@ _FORM = {
     "format": str,
     "version": INDEX,
     "rule": {
-        "formula": FORMULA,
+        "formula": str,
         "kind": {"loss", "score"},
         "target": str,
         "reports": Each(list, str),

@@ -43,7 +43,7 @@ class Sequent:
 
     def __init__(self, hypotheses: Mapping[str, Sequence[Term]], claim: Term) -> None:
         self.hypotheses, self.claim = hypotheses, claim
-        self.formulas = {formula for formulas in hypotheses.values() for formula in formulas}
+        self.formulas = frozenset(formula for formulas in hypotheses.values() for formula in formulas)
         require_conditions(claim, *self.formulas)
 
     def is_met_by(self, fact: Fact) -> bool:

@@ -295,3 +295,18 @@ def test_the_choice_at_a_belief_where_reports_tie_is_stated():
         best_response=response,
     )
     assert "for the belief 1/2, no report beats 1/4, the selfish choice here" in established(data)
+
+
+@pytest.mark.parametrize("claim", [number(None, "0", "7 > 0"), number(None, "1 > 7", "1")])
+def test_a_comparison_cannot_stand_for_a_number(claim):
+    assert established(gamma(number(None, "0", "1")))
+    with pytest.raises(Rejected, match="malformed"):
+        established(gamma(claim))
+
+
+def test_a_claim_that_outruns_the_stack_is_undecided():
+    def endless(data):
+        return endless(data)
+
+    with pytest.raises(Undecided, match="nested too deep"):
+        check_certificate({}, endless)
