@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from decimal import ROUND_DOWN
+from decimal import ROUND_DOWN, Decimal
 from fractions import Fraction
 from typing import Any
 
@@ -54,9 +54,11 @@ def decimal(written: str) -> str:
 def cut_short(value: Fraction) -> str:
     """Write a number's first digits, followed by dots unless those are all of it."""
     written = to_digits(value, DIGITS, ROUND_DOWN)
-    digits, e, exponent = written.partition("e")
     if Fraction(written) == value:
         return decimal(written)
+    if abs(value) >= 10**DIGITS:  # The zeros that fill out its whole part would be read as its digits.
+        written = f"{Decimal(written).normalize():e}"
+    digits, e, exponent = written.partition("e")
     point = "" if "." in digits else "."
     padding = "0" * (DIGITS - len(digits.replace(".", "").lstrip("-0")))
     return decimal(rf"{digits}{point}{padding}\ldots {e}{exponent}".strip())

@@ -23,6 +23,7 @@ _TEMPERATURES = 0, 0.1, 0.25, 0.5, 1, 2, 4
 _ALIKE = 1e-5  # relative
 _MOVED, _LEVEL = 0.02, 1e-12  # A tie is sought by moving this much chance. It holds to this relative difference.
 _NO_VALUE = 1e30
+_LEAST_SPREAD = 1e-7  # of a loss's values, relative to their size, on which a search has enough digits to work with
 
 
 def best_reports(losses: Losses, beliefs: Sequence[Chances], legal: tuple[Fraction, Fraction]) -> tuple[Rest, ...]:
@@ -45,6 +46,15 @@ def best_reports(losses: Losses, beliefs: Sequence[Chances], legal: tuple[Fracti
         may_tie = _has_a_rival(on_legal_reports, belief, clipped(report), clipped)
         found.append(Rest(tuple(belief.tolist()), tuple(clipped(report).tolist()), gain, may_tie))
     return tuple(found)
+
+
+def tells_reports_apart(losses: Losses, size: int) -> bool:
+    """Return whether the values vary in floats. A huge offset, or a scale such as 10^±400, can hide all they do."""
+    ends = 0, size - 1
+    reports = [softmax(np.eye(1, size, end)[0] * logit) for end in ends for logit in (0, 1, _LARGEST_LOGIT)]
+    values = np.array([losses(report, ends) for report in reports])
+    finite = [column[np.abs(column) < _NO_VALUE] for column in values.T]
+    return any(len(each) and np.ptp(each) > _LEAST_SPREAD * np.abs(each).max() for each in finite)
 
 
 def _has_a_rival(losses: Losses, belief: Floats, best: Floats, clipped: Callable[[Floats], Floats]) -> bool:

@@ -173,7 +173,7 @@ class Audit(AnyAudit, kind=None):
     def learned_on(self, beliefs: Sequence[Chances]) -> list[Learned]:
         """Return a best report on each belief, proved where it can be and otherwise measured.
 
-        The list is empty if there are too many outcomes to search over.
+        A belief is left out if it can be neither.
         """
         if self.is_proper and not self.rule.reports:
             may_tie = self.properness != STRICTLY_PROPER
@@ -194,7 +194,7 @@ class Audit(AnyAudit, kind=None):
         if self.rule.is_family or self.rule.original or self.properness == NOT_APPLICABLE:
             raise InputError("a best report needs one value for each parameter, and reports that are probabilities")
         if not (found := self.learned_on([read_belief(belief, self.rule)])):
-            raise Undecided("the best report, since the rule has too many unlike outcomes to search over")
+            raise Undecided("the best report, since there are too many unlike outcomes, or floats lose the values")
         return found[0]
 
     def decoder(self) -> "Decoder":

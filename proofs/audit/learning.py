@@ -68,16 +68,34 @@ def read_belief(belief: object, rule: Rule) -> Chances:
 
 
 def measured(rule: Rule, beliefs: Sequence[Chances]) -> list[Learned]:
-    """Search in floats for the best report on each belief. The list is empty if there are too many outcomes."""
+    """Search in floats for the best report on each belief.
+
+    The list is empty if there are too many outcomes, or if floats cannot tell the formula's values apart.
+    """
     from ...symbolic.calling.formulas import legal_range
 
     if rule.formula:
         from ...symbolic.floats import losses_in_floats
-        from ...symbolic.optimum import best_reports
+        from ...symbolic.optimum import best_reports, tells_reports_apart
 
-        found = best_reports(losses_in_floats(rule), beliefs, legal_range(rule.reports))
+        losses = losses_in_floats(rule)
+        if not tells_reports_apart(losses, len(beliefs[0])):
+            return []
+        found = best_reports(losses, beliefs, legal_range(rule.reports))
     else:
         from ...symbolic.calling.measuring import trained_on
 
         found = trained_on(rule.calls, beliefs) if rule.calls else ()
     return [Learned(each.chances, each.output, False, each.gain, each.may_tie) for each in found]
+
+
+def pays_without_limit(rule: Rule, size: int) -> bool:
+    """Whether, in floats, some certain report loses −∞. A measured gain then shows only where the search stopped."""
+    import numpy as np
+
+    from ...symbolic.floats import losses_in_floats
+
+    if not rule.formula or rule.reports:
+        return False
+    losses, ends = losses_in_floats(rule), (0, size - 1)
+    return any(np.isneginf(losses(np.eye(1, size, sure)[0], ends)).any() for sure in ends)

@@ -53,9 +53,9 @@ def what_it_learns(audit: Audit) -> Iterator[Block]:
 def usual_gain(audit: Audit) -> str | None:
     """Say what the best report gains on the table's chances, for a rule whose largest gain says nothing of those."""
     gains = [row.gain for row in audit.learning]
-    if not gains or not all(map(math.isfinite, gains)):
+    if not gains or not all(map(math.isfinite, gains)) or learning.pays_without_limit(audit.rule, audit.size):
         return None
-    return f"on the chances in the table, a lie gains up to about {max(*gains, 0):.2g} a forecast, as measured"
+    return f"on the chances in the table, the best lies found gain up to about {max(*gains, 0):.2g} a forecast"
 
 
 def fixes(audit: Audit) -> Iterator[Block]:
@@ -74,7 +74,8 @@ def fixes(audit: Audit) -> Iterator[Block]:
         if not audit.rule.formula:
             yield Paragraph("The decoder comes from a formula that was fitted to the calls, so it is not proved.")
         if decoder.highest - decoder.lowest < 1 or decoder.may_stall:
-            yield Paragraph(f"It holds for outputs {decoder.scope}.")
+            every = ", if every class has one" if decoder.has_classes else ""
+            yield Paragraph(f"It holds for outputs {decoder.scope}{every}.")
         if not all(undone(decoder, row) for row in audit.learning):
             yield Paragraph("An output at an end of its range cannot be decoded, and one very near it only roughly.")
     except NoDecoder as reason:
@@ -94,7 +95,10 @@ def learning_json(audit: Audit) -> dict[str, Any]:
 
     if not (rows := audit.learning):
         return {}
-    table = [{"chance": row.belief[-1], "output": row.report[-1], "proved": row.is_proved} for row in rows]
+    table = [
+        {"chance": row.belief[-1], "output": row.report[-1], "proved": row.is_proved, "may_tie": row.may_tie}
+        for row in rows
+    ]
     data: dict[str, Any] = {"learns": {"outcomes": audit.size, "style": learning.style_of(rows), "table": table}}
     try:
         decoder = audit.decoder()
@@ -102,7 +106,8 @@ def learning_json(audit: Audit) -> dict[str, Any]:
         return data | {"decoder": None, "no_decoder": str(reason)}
     terms = {"offset": decoder.offset, "share": decoder.share} if decoder.has_classes else {"chance": decoder.offset}
     by_class = {name: list(map(str, values)) for name, values in decoder.by_class.items()}
-    return data | {"decoder": {name: text(term) for name, term in terms.items()} | by_class}
+    formulas = {name: text(term) for name, term in terms.items()}
+    return data | {"decoder": formulas | by_class | {"holds_for_outputs": decoder.scope}}
 
 
 def best_report_in_words(audit: Audit, belief: object) -> str:

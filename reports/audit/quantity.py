@@ -18,6 +18,7 @@ from ...symbolic.printer import in_decimals, text
 from ...symbolic.quantities.reward import target_in_words
 from ...symbolic.quantities.rule import QuantityRule
 from ...symbolic.quantities.target import DEVIATION, EXPECTILE, HUBER, MEAN, QUANTILE, SD, SHORTFALL, VARIANCE
+from ...symbolic.terms import node, substitute, symbol
 from ..assumptions import assumptions
 from ..blocks import Banner, Block, Charts, Formula, Paragraph, Section, Tone
 from ..words import in_words, printable
@@ -112,7 +113,7 @@ class QuantityReport(AnyReport):
             yield f"What remains to prove: {audit.obligation}."
         if self.wanted and self._has_rewards and audit.rewards:
             yield f"It rewards {audit.rewards}."
-        if audit.witness and (last := self.rule.reports[-1]).lower().startswith("log"):
+        if audit.witness and not self.rule.logarithm and (last := self.rule.reports[-1]).lower().startswith("log"):
             yield f"This takes {last} to be the forecast itself. If it is a logarithm, add `--scale log`."
         if audit.passes is False and self.detail is not Detail.VERDICT:
             yield from self._fix()
@@ -145,9 +146,10 @@ class QuantityReport(AnyReport):
             name = "absolute-error" if target.text == "median" else _FIXES[last.name]
             fix = audit_of(name, None, parameters, target=target.text, positive=self.rule.is_positive)
             if fix.consistency == STRICTLY_CONSISTENT and fix.rule.is_positive == self.rule.is_positive:
-                formula = text(in_decimals(parse(fix.rule.formula)))
+                formula = _in_names_of(self.rule, fix.rule)
                 written = f", which is `{formula}`" if len(formula) <= _LONGEST_FIX and not fix.rule.parameters else ""
-                yield f"Fix: use a loss that is strictly consistent, such as {fix.rule.title}{written}."
+                of = f" of exp({self.rule.logarithm})" if self.rule.logarithm and not written else ""
+                yield f"Fix: use a loss that is strictly consistent, such as {fix.rule.title}{of}{written}."
 
     def _about_the_rule(self) -> Iterator[Block]:
         rule = self.rule
@@ -164,6 +166,15 @@ class QuantityReport(AnyReport):
             given = f"the {noun} {in_words(calls.reports)} and the outcome {calls.outcome}"
             yield Paragraph(f"It was called {calls.count:,} times, with {given} as {calls.convention}.", is_quiet=True)
         yield Paragraph(assumptions(rule), is_quiet=True)
+
+
+def _in_names_of(rule: QuantityRule, fix: QuantityRule) -> str:
+    """Write a suggested loss with the names of the author's rule, and in its units."""
+    own = [symbol(name) for name in (*rule.reports, rule.outcome)]
+    if rule.logarithm:
+        own[-2] = node("exp", symbol(rule.logarithm))
+    names = dict(zip(map(symbol, (*fix.reports, fix.outcome)), own, strict=True))
+    return text(in_decimals(substitute(parse(fix.formula), names)))
 
 
 def example_in_words(rule: QuantityRule, example: QuantityWitness) -> str:

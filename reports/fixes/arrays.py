@@ -15,6 +15,7 @@ from ...symbolic.rule import Rule
 
 ORDINARY_LOGIT = 5
 LARGEST_LOGIT = 60  # Generated code is finite in float32 up to here.
+LOWEST_FLOOR = 1e-30  # It keeps a logarithm finite, where no floor was asked for.
 FIRST_WORDS = "# Propriety wrote this"  # Each generated file starts so, which tells it from the author's own code.
 _OWN_NAMES = {"np", "jnp", "torch", "K", "p", "rest", "log_p", "log_rest", "hit", "loss", "shifted"}
 
@@ -66,12 +67,17 @@ def units_in_words(rule: Rule) -> str:
     return words[scale] if scale in words else f"numbers out of {float(Fraction(scale)):g}"
 
 
+def least_probability(rule: Rule, floor: float) -> float:
+    """Return the floor that `with_probabilities` puts under p. Logits and logarithms need none."""
+    return floor or (0 if scale_of(rule) in (LOGIT, LOG) else LOWEST_FLOOR)
+
+
 def with_probabilities(rule: Rule, xp: Framework, name: str, floor: float, body: Sequence[str]) -> list[str]:
     """Put before the body those lines that it needs, of those that give K, p, rest = 1 − p, and their logarithms.
 
     `name` holds the outputs. Unless the floor is 0, neither p nor the rest falls below it.
     """
-    m, scale, least = xp.module, scale_of(rule), math.log(floor or 1e-30)
+    m, scale, least = xp.module, scale_of(rule), math.log(floor or LOWEST_FLOOR)
     lines = {"K": f"{name}.shape[-1]"}
     if scale == LOGIT and not rule.is_categorical:
         lines["shifted"] = f"{m}.clip({name}, {least:.4g}, {-least:.4g})" if floor else f"1.0 * {name}"
@@ -83,12 +89,12 @@ def with_probabilities(rule: Rule, xp: Framework, name: str, floor: float, body:
         total = f"{m}.log({m}.exp(shifted).sum(axis=-1, keepdims=True))"
         logarithms = f"shifted - {total}" if scale == LOGIT else name
         lines["log_p"] = f"{m}.clip({logarithms}, {least:.4g}, -{floor:g})" if floor else logarithms
-        lines |= {"p": f"{m}.exp(log_p)", "rest": f"{m}.clip(-{m}.expm1(log_p), {floor or 1e-30:g}, 1)"}
+        lines |= {"p": f"{m}.exp(log_p)", "rest": f"{m}.clip(-{m}.expm1(log_p), {floor or LOWEST_FLOOR:g}, 1)"}
         lines["log_rest"] = f"{m}.log(rest)"
     else:
         chances = name if scale == "1" else f"{name} / {float(Fraction(scale))!r}"
-        lines["p"] = f"{m}.clip({chances}, {floor or 1e-30:g}, {1 - floor:.7g})"
-        lines["rest"] = f"{m}.clip(1 - p, {floor or 1e-30:g}, 1)"
+        lines["p"] = f"{m}.clip({chances}, {floor or LOWEST_FLOOR:g}, {1 - floor:.7g})"
+        lines["rest"] = f"{m}.clip(1 - p, {floor or LOWEST_FLOOR:g}, 1)"
         lines |= {"log_p": f"{m}.log(p)", "log_rest": f"{m}.log(rest)"}
     kept = list(body)
     for local, value in reversed(lines.items()):

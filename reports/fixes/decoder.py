@@ -3,14 +3,18 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
 
+from ...common.arrays import Floats
 from ...common.errors import Undecided
 from ...proofs.audit import Audit
+from ...proofs.audit.constant import as_fmpq
 from ...proofs.audit.decoder import Decoder, NoDecoder
+from ...symbolic.categories import leaning
 from ...symbolic.floats import in_floats
 from ...symbolic.printer import text
 from ...symbolic.rule import Rule
@@ -33,7 +37,7 @@ from . import arrays
 from .arrays import Framework
 
 REST, LOG_P, LOG_REST = symbol("rest"), symbol("log_p"), symbol("log_rest")
-_FLOORS = 1e-28, 1e-14, 1e-6  # for p and 1 − p, tried in turn. The lowest changes no output that matters.
+_FLOORS = 1e-28, 1e-14, 1e-6  # for p and 1 − p, tried in turn
 _FUNCTIONS = "exp", "log", "sin", "cos", "asin", "atan"  # which all three frameworks have
 _MISS = {np.float64: 1e-7, np.float32: 2e-3}
 # A gradient divides by a logarithm's argument, and by the square of any other divisor. float32 ends near 1e38.
@@ -144,6 +148,8 @@ def _written(rule: Rule, decoder: Decoder, form: _Spelling, xp: Framework) -> st
         f"Turn a trained model's outputs, which are {arrays.units_in_words(rule)} of shape {shape}, into true chances.",
         f"It holds while the probabilities are {decoder.scope}.",
     ]
+    if floor := arrays.least_probability(rule, form.floor):
+        docstring.append(f"One that is nearer than {floor:g} to 0 or 1 is decoded as if it were that far away.")
     body = arrays.with_probabilities(rule, xp, "outputs", form.floor, body)
     return arrays.module_text(xp, rule, "decoder for", "decode(outputs)", docstring, body)
 
@@ -174,13 +180,30 @@ def _is_sound(code: str, audit: Audit, decoder: Decoder, form: _Spelling) -> boo
     wanted = wanted / wanted.sum(axis=1, keepdims=True) if decoder.has_classes else wanted[:, 1]
     if not all(np.allclose(decode(outputs.astype(kind)), wanted, rtol=0, atol=miss) for kind, miss in _MISS.items()):
         return False
+    if form.floor and _floor_loses_chances(form.floor, decoder, size):
+        return False
     chances, outputs = arrays.in_own_units(audit.rule, arrays.trial_logits(size, arrays.LARGEST_LOGIT))
     return bool(np.isfinite(decode(outputs.astype(np.float32))).all()) and _has_tame_gradient(form, decoder, size)
 
 
+def _floor_loses_chances(floor: float, decoder: Decoder, size: int) -> bool:
+    """Whether outputs far beyond the floor stand for other chances than it does. The code would decode them alike."""
+
+    def decoded(chance: Fraction) -> Floats:
+        return np.clip(decoder([as_fmpq(each) for each in leaning(chance, size)]), 0, 1)
+
+    least = Fraction(floor)
+    pairs = (least, least**2), (1 - least, 1 - least**2)
+    return any(
+        np.max(np.abs(decoded(at) - decoded(beyond))) > _MISS[np.float32]
+        for at, beyond in pairs
+        if decoder.lowest < beyond < decoder.highest
+    )
+
+
 def _has_tame_gradient(form: _Spelling, decoder: Decoder, size: int) -> bool:
     """Whether nothing that a gradient would divide by comes near 0, from the floor of p to the floor of 1 − p."""
-    small = np.geomspace(form.floor or 1e-30, 0.5, 200)[:, None]
+    small = np.geomspace(form.floor or arrays.LOWEST_FLOOR, 0.5, 200)[:, None]
     p, rest = np.concatenate([small, 1 - small]), np.concatenate([1 - small, small])
     log_p, log_rest = (np.where(a < b, np.log(a), np.log1p(-np.minimum(a, b))) for a, b in ((p, rest), (rest, p)))
     names = {"p": p, "rest": rest, "log_p": log_p, "log_rest": log_rest, "K": np.float64(size)}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...common.errors import InputError
 from ..parameters import Parameter, read_parameters
@@ -47,10 +47,10 @@ class Asked:
                 raise InputError(f"--scale log needs the name exp_{last}, which the formula uses already")
             formula = text(substitute(parse(formula), {symbol(last): node("log", symbol(f"exp_{last}"))}))
         names = (*reports, f"exp_{last}" if self.is_log else last), outcome
-        notes = (f"Here exp_{last} is the exponential of {last}.",) if self.is_log else ()
-        return QuantityRule(
-            formula, self.kind, self.target, *names, self.is_positive, self.with_levels(given), notes=notes
-        )
+        made = QuantityRule(formula, self.kind, self.target, *names, self.is_positive, self.with_levels(given))
+        if self.is_log:
+            return replace(made, notes=(f"Here exp_{last} is the exponential of {last}.",), logarithm=last)
+        return made
 
     def with_levels(self, given: Sequence[Parameter]) -> tuple[Parameter, ...]:
         """Add a range over every level, for each name in the target that is not yet a parameter."""

@@ -40,6 +40,7 @@ class QuantityRule:
     title: str = field(default="", compare=False)  # how its author knows it, if not by the formula
     notes: tuple[str, ...] = field(default=(), compare=False)  # sentences on how the input was understood
     calls: "NumberCalls | None" = None  # what running the code showed, if it was run
+    logarithm: str = field(default="", compare=False)  # the name of the last report's logarithm, if that is given
 
     def __post_init__(self) -> None:
         if self.kind not in ("loss", "score", None):

@@ -128,7 +128,7 @@ def test_an_ordinary_lie_comes_before_one_with_an_infinite_loss():
     assert "∞" not in str(witness)
     for rule, outcomes in (SMOOTHED, 50), ("-(0.05 + 0.9*r)*log(p) - (0.95 - 0.9*r)*log(1 - p)", None):
         report = str(audit(rule, outcomes=outcomes))
-        assert report.index("a lie gains up to about") < report.index("no limit")
+        assert report.index("best lies found gain up to about") < report.index("no limit")
         assert "∞" not in report.partition("true chance")[0]
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from propriety import InputError, audit, check, run
 from propriety.reports.checked import checked_text
+from propriety.reports.tex import cut_short
 
 FLAT_START = "(Max(p, 1/30)/2 + 1/4 - r)^2"  # Every report up to 1/30 loses alike.
 CLAMPED_SUM = "Sum(Max(p[i], 1/2)^2 - 2*r[i]*Max(p[i], 1/2))"  # It is strictly proper only at K = 2.
@@ -142,3 +143,54 @@ def test_a_guarantee_rounds_its_inequality_outward():
     result = run([[0.2, 0.7]], [1], kappa=Fraction(2, 3))
     assert result.guarantee.inequality == "regret ≤ ln(2)/0.6666666666"
     assert float(str(result.certificate).split()[-1].rstrip(".")) >= result.certificate.regret_bound > -math.inf
+
+
+TEMPERED = """import math
+def tempered_loss(logit, y):
+    p = 1/(1 + math.exp(-logit/{}))
+    return -(y*math.log(p) + (1 - y)*math.log(1 - p))
+"""
+
+
+def test_no_decoder_is_written_whose_clipping_merges_chances(propriety_command, tmp_path):
+    for temperature in (2, 20):
+        (tmp_path / "t.py").write_text(TEMPERED.format(temperature))
+        propriety_command("audit", "t.py:tempered_loss", "--scale", "logit", "--decoder", f"d{temperature}.py")
+    propriety_command("audit", "(p^(1/10) - r)^2", "--decoder", "root.py")
+    assert runpy.run_path("d2.py")["decode"]([2 * math.log(99)]) == pytest.approx(0.99)
+    assert "nearer than" in Path("d2.py").read_text()
+    assert not Path("d20.py").exists() and not Path("root.py").exists()
+
+
+def test_a_decoder_in_json_has_its_range(propriety_command):
+    found = propriety_command("audit", "(1 + r)*(Min(p, 0.9) - r)^2", "--loss", "--json").json
+    assert found["decoder"]["holds_for_outputs"] == "strictly between 0 and 0.9"
+
+
+@pytest.mark.parametrize(
+    ("value", "written"),
+    [
+        (Fraction(10**9, 3), r"3.3333333\ldots \cdot10^{8}"),
+        (Fraction(-(10**10) - 1), r"-1.0000000\ldots \cdot10^{10}"),
+        (Fraction(10**8, 3), r"33333333.\ldots"),
+    ],
+)
+def test_a_number_that_is_cut_short_shows_only_its_own_digits(value, written):
+    assert cut_short(value) == written
+
+
+def test_a_fix_for_a_number_has_the_authors_names_and_units(said):
+    assert "`(exp(x) - y)**2`" in said("(x - y)^2", "--target", "mean", "--positive", "--scale", "log")
+    assert "`(y - x)**2`" in said("Abs(x - y)", "--target", "mean", "--report", "y", "--outcome", "x")
+
+
+def test_no_finite_gain_is_measured_where_a_lie_gains_without_limit(said):
+    assert "best lies found" not in said("r*log(p) + (1 - r)*log(1 - p)", "--loss")
+    assert "best lies found" not in said("log(p[y])", "--loss", "--outcomes", "3")
+    assert "best lies found" in said("-(0.05 + 0.9*r)*log(p) - (0.95 - 0.9*r)*log(1 - p)")
+
+
+@pytest.mark.parametrize("rule", ["1 - p[y] + 10^18", "(1 - p[y])/10^400", "10^400*(1 - p[y])"])
+def test_no_table_is_measured_where_floats_lose_the_rule(rule):
+    assert not audit(rule, kind="loss", outcomes=3).learning
+    assert audit("1 - p[y] + 1000", kind="loss", outcomes=3).learning
