@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 from flint import fmpq
@@ -16,6 +17,7 @@ from .terms import INFINITY, ONE, ZERO, P, Term, node, number, substitute
 
 RANGE, LIST, DECISIONS = "range", "list", "decisions"
 MOST_REPORTS = 2_001
+_MOST_SHOWN = 12  # A longer list of reports is not printed whole.
 _FRACTION = re.compile(r"-?[0-9]+(/[1-9][0-9]*)?")
 
 Scale: TypeAlias = fmpq | str  # what a certain report is in the author's units, or LOGIT or LOG
@@ -46,7 +48,12 @@ class Reports:
         names = self.names or self.values
         if self.form == RANGE:
             return f"from {names[0]} to {names[1]}"
-        return "among " + ", ".join(names if len(names) <= 12 else (*names[:3], "…", names[-1]))
+        if len(names) <= _MOST_SHOWN:
+            return f"among {', '.join(names)}"
+        numbers = [number for name in names if (number := _rational(name)) is not None]
+        if len(numbers) == len(names) and len({b - a for a, b in pairwise(numbers)}) == 1:  # "…" means equal steps.
+            return f"among {', '.join(names[:3])}, …, {names[-1]}"
+        return f"among {len(names)} listed values, of which the first is {names[0]} and the last {names[-1]}"
 
     @property
     def are_named(self) -> bool:

@@ -30,7 +30,7 @@ from .flaws import Boundary
 from .kernel import UNIT, Kernel
 from .sandbagging import sandbagging
 from .shape import IMPROPER, NOT_APPLICABLE, UNDECIDED, weakest
-from .transforms import TRANSFORMS
+from .transforms import PARABOLA, TRANSFORMS
 from .workshop import Workshop
 
 if TYPE_CHECKING:
@@ -90,7 +90,9 @@ def derived(data: dict[str, Any], derive: Derive) -> tuple[Checked, Needed]:
         raise Undecided("a formula is nested too deep to follow") from None
     except (Unproved, InputError) as reason:
         raise Rejected(f"not established: {reason}") from None
-    except (LookupError, ValueError, ZeroDivisionError) as fault:  # such as a piece that the rule does not have
+    except ZeroDivisionError:
+        raise Rejected("a formula in it divides by zero") from None
+    except (LookupError, ValueError) as fault:  # such as a piece that the rule does not have
         raise Rejected(f"the evidence does not fit the rule ({fault})") from None
 
 
@@ -308,9 +310,10 @@ class Checker:
         for name, formula in self.claimed.get("transforms", {}).items():
             if name not in TRANSFORMS:
                 raise Rejected(f"{name!r} is not one of the transforms")
-            for facts in self.cases(name):
-                TRANSFORMS[name].check(facts, formula)
-            yield f"{name} = {formula}{TRANSFORMS[name].scope}"
+            if PARABOLA in [TRANSFORMS[name].check(facts, formula) for facts in self.cases(name)]:
+                yield f"{name} may be taken as {formula}, which is at most what the report 1/2 costs"
+            else:
+                yield f"{name} = {formula}{TRANSFORMS[name].scope}"
 
     def _responses(self) -> Iterator[str]:
         if len(responses := self.claimed.get("responses", {})) > MAX_RESPONSES:

@@ -323,7 +323,7 @@ _IN_ORDER = (
     _envelope(0),
     _envelope(1),
     _of_ratios(
-        lambda ratios: ratios.best_theta[1],
+        Ratios.threshold,
         name="theta",
         title="best threshold",
         symbol="θ",

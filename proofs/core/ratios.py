@@ -119,6 +119,13 @@ class Ratios:
 
         return self.kernel.establish("theta", "theta", check, self)
 
+    def threshold(self) -> Bounds | None:
+        """Return the best θ, or None if every C is infinite. There is a best one only if some C is finite."""
+        least, theta = self.best_theta
+        if theta is not None and least.upper is INFINITY:
+            raise Unproved("some θ gives a finite C")
+        return theta
+
     @cached_property
     def link(self) -> Link:
         """The best link. Lines under the two views with the same slope, at b and at 1 − b, add up to a constant.

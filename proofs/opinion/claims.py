@@ -183,7 +183,8 @@ def _try_mixability(sample: Sample, kappa: Number) -> None:
 
     Otherwise, against an expert who says b mixed with a little of one who says q, no report would keep up.
     """
-    rate = arb(_ANY_RATE if kappa is INFINITY else kappa)
+    if not (rate := arb(_ANY_RATE if kappa is INFINITY else kappa)) > 0:
+        return  # A lower bound of 0 or less claims nothing.
     for belief, report in sample.pairs():
         gains = [(chance, difference(belief.losses[y], report.losses[y])) for y, chance in belief.chances.items()]
         if sum([chance * (rate * gain).exp() for chance, gain in gains]) > 1:

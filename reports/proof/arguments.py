@@ -85,7 +85,10 @@ CURVATURE = Argument(
     r"(van Erven, Reid and Williamson, 2012, for smooth losses). "
     r"The $W$ of a sum is the sum of its terms', so its $1/\kappa^*$ is at most the sum of theirs. "
     r"Let a binary term with the weight $w$ depend on the chance $x$ of some set of outcomes. "
-    r"By the Cauchy-Schwarz inequality, its $1/\kappa^*$ is at most $\sup x(1-x)\,w(x)$.",
+    r"By the Cauchy-Schwarz inequality, its $1/\kappa^*$ is at most $\sup x(1-x)\,w(x)$. "
+    r"Such a term may jump at an end, where it only charges a wrong certain report more. That leaves $\kappa^*$ as it "
+    r"is, but not always attained: any smaller $\kappa$ leaves room to move the forecast off the boundary, unless the "
+    r"experts' losses agree but for the jumps, and then their mean serves.",
     (SEGMENTS,),
 )
 WORST_EDGE_OF_A_SUM = Argument(

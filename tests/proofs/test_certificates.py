@@ -303,3 +303,27 @@ def test_cvc5_solves_the_exported_obligations_again(rule):
     assert checked.queries
     assert cvc5_answers(checked.smtlib) == ["unsat"] * len(checked.queries)
     assert cvc5_answers(re.sub(r"\(assert \(not (.*)\)\)", r"(assert \1)", checked.queries[0])) == ["sat"]
+
+
+def test_a_parabola_below_the_surrogate_regret_is_not_said_to_equal_it():
+    data = certificate("brier") | {"evidence": {"rule": {"cuts": []}}}
+    said = {}
+    for formula in "x**2/4", "x**2/100":
+        data["claims"] = {"properness": "undecided", "transforms": {"surrogate_regret": formula}}
+        (said[formula],) = check(data).established
+    assert said["x**2/4"] == "surrogate_regret = x**2/4"
+    assert said["x**2/100"].startswith("surrogate_regret may be taken as x**2/100, which is at most")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("lower", ["-1", "0"])
+def test_a_loose_lower_bound_on_mixability_raises_no_alarm(lower):
+    data = certificate("brier")
+    data["claims"]["constants"]["mixability"] |= {"exact": None, "lower": lower}
+    assert any(line.startswith(f"{lower} <= mixability") for line in check(data).established)
+
+
+def test_only_a_list_with_equal_steps_is_shortened_with_dots():
+    even, uneven = ([f"{k}/100" for k in range(30)] + [last] for last in ("3/10", "1"))
+    assert str(audit("brier", reports=even).rule.reports) == "among 0, 0.01, 0.02, …, 0.3"
+    assert str(audit("brier", reports=uneven).rule.reports).startswith("among 31 listed values")

@@ -199,3 +199,15 @@ def test_an_identity_assumes_only_what_it_records():
 def test_numerals_side_by_side_are_not_one_number():
     with pytest.raises(IllFormed):
         read_condition("2 1/2 > 10")
+
+
+def test_a_numeral_after_a_name_is_no_call():
+    assert read_condition("f(2) == 1")
+    with pytest.raises(IllFormed):
+        read_condition("f 2 == 1")
+
+
+def test_a_quotient_by_zero_is_some_number():
+    assert rules.conclude(read_condition("f(1) + f((1/0)*(1/0)) == f((1/0)*(1/0)) + f(1)"), [])
+    with pytest.raises(Undecided):
+        rules.conclude(read_condition("f(1) == f((1/0)*(1/0))"), [])

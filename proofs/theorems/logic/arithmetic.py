@@ -62,5 +62,8 @@ def _split(application: Term) -> tuple[tuple[str, Term | None], tuple[Term, ...]
 
 def _plainly_differ(x: Term, y: Term) -> bool:
     """Return whether two terms differ by a constant, as t and t + 1 do. Leaving them out only spares z3 some cases."""
-    gap = substitute(x - y, {}, build) if is_natural(x) and is_natural(y) else x - y
+    try:
+        gap = substitute(x - y, {}, build) if is_natural(x) and is_natural(y) else x - y
+    except ZeroDivisionError:  # In the logic, 1/0 is some number.
+        return False
     return gap.op == "num" and gap is not ZERO

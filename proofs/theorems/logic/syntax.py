@@ -120,8 +120,10 @@ def _tree(text: str) -> ast.expr:
     """
     if not _ALPHABET.fullmatch(text):
         raise IllFormed(f"{text!r} has a character that is not in the language")
+    source = text.replace("^", "**").strip()
     try:
-        return ast.parse(_NUMERAL.sub(r'("\g<0>")', text.replace("^", "**").strip()), mode="eval").body
+        ast.parse(source, mode="eval")  # Once its numeral is quoted, `f 2` would pass as a call.
+        return ast.parse(_NUMERAL.sub(r'("\g<0>")', source), mode="eval").body
     except SyntaxError:
         raise IllFormed(f"{text} cannot be read") from None
 

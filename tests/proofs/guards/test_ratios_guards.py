@@ -89,3 +89,17 @@ def test_a_true_threshold_gives_both_terms():
 def test_a_negative_threshold_is_refused_before_an_envelope_is_sought_beyond_1():
     with facts_of(BRIER, {"envelope 0 at 5/4": None}) as facts, pytest.raises(Unproved, match="-1/4 >= 0"):
         facts.ratios.theta_terms(number(fmpq(-1, 4)))
+
+
+def test_no_theta_is_best_unless_some_c_is_finite():
+    def level(piece, p):
+        return {"chord": [site(p, piece)] * 2, "slope": "0", "floor": None, "tight": []}
+
+    forged = {"cuts": ["9/10"], "theta": {"theta": "1/20"}}
+    forged |= {"envelope 0 at 1/20": level(0, "1/20"), "envelope 1 at 1/20": level(1, "19/20")}
+    forged["envelope 0 at 19/20"] = level(0, "0") | {"chord": [site("9/10"), {"cut": 2}], "slope": "90"}
+    forged["envelope 1 at 19/20"] = level(0, "0") | {"chord": [site("9/10", 1), {"cut": 0}], "slope": "10/9"}
+    rule = "Piecewise((9*(1 - r), p > 9/10), (r, True))"
+    assert constant(rule, "C theta-rwm", forged).upper is INFINITY
+    with pytest.raises(Unproved, match="finite C"):
+        constant(rule, "theta", forged)
