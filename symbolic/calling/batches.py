@@ -13,6 +13,7 @@ from .loading import CallFailed
 from .rounding import precision_of, usual_rounding
 
 _NEGLIGIBLE = 1e-5  # A mean that divides by count + eps depends on its batch, but only by about this share.
+LARGE_BATCH = 256  # Code that keeps only its k hardest examples shows that only in a batch of more than k.
 _ERRORS_IN_A_BATCH = 4  # The batch's own reduction rounds too.
 
 
@@ -45,26 +46,30 @@ def require_independence(caller: Caller, reports: Sequence[Report], is_continuou
     batch = [(reports[(y + 1) % size if y % 2 else y], y) for y in range(size)]
     batch += [(reports[1], 0), (reports[1], 1), (reports[0], 0)]
     alone = [float(caller.value(*example)) for example in batch]
-    together, doubled = caller.results(batch), caller.results(batch * 2)
+    together = caller.results(batch)
+    times = 2 if len(together) > 1 else max(2, LARGE_BATCH // len(batch))
+    repeated = caller.results(batch * times)
     if not all(map(math.isfinite, alone)):
         return
-    error = max(map(abs, alone)) * max(precision_of([*alone, *together, *doubled]), _NEGLIGIBLE)
+    error = max(map(abs, alone)) * max(precision_of([*alone, *together, *repeated]), _NEGLIGIBLE)
     if caller.ballast:  # Taking the ballast off a mean multiplies its rounding.
         error *= len(batch)
-    if _is_reduction(alone, together, doubled, error):
+    if _is_reduction(alone, together, repeated, times, error):
         return
     if is_continuous:  # Measuring the rounding takes many calls, so it is left until it matters.
         error = max(error, usual_rounding(caller))
-        if _is_reduction(alone, together, doubled, error):
+        if _is_reduction(alone, together, repeated, times, error):
             return
     if len(together) == 1 and not caller.ballast and (weights := _class_weights(caller, reports)):
         shares = [weights[outcome] for _, outcome in batch]
         weighted = [value * share * len(batch) / sum(shares) for value, share in zip(alone, shares, strict=True)]
-        if _is_reduction(weighted, together, doubled, error * max(weights) / min(weights)):
+        if _is_reduction(weighted, together, repeated, times, error * max(weights) / min(weights)):
             caller.weights = weights
             return
     if together == caller.results([(reports[y], y) for _, y in batch]) == caller.results([batch[-3]] * len(batch)):
         raise CallFailed("gave every batch the same value")  # Code for one forecast caught its own error.
+    if len(together) == 1 and _is_reduction(alone, together, together, 1, error):
+        raise DependsOnBatch(f"a batch gives {together[0]:.6g}, and {times} copies of it give {repeated[0]:.6g}")
     if caller.ballast or len(together) > 1:  # There are then no figures that the user could check by calling the code.
         raise DependsOnBatch("a forecast changes the result by one amount in one batch, and by another in another")
     raise DependsOnBatch(
@@ -73,14 +78,15 @@ def require_independence(caller: Caller, reports: Sequence[Report], is_continuou
     )
 
 
-def _is_reduction(alone: Sequence[float], together: Sequence[float], doubled: Sequence[float], error: float) -> bool:
-    """Whether the batch, and the batch twice over, give each value, or their mean, or their sum."""
-    count, total = len(alone), math.fsum(alone)
-    found, allowed = [*together, *doubled], _ERRORS_IN_A_BATCH * error
+def _is_reduction(
+    alone: Sequence[float], together: Sequence[float], repeated: Sequence[float], times: int, error: float
+) -> bool:
+    """Whether the batch, and the batch so many times over, give each value, or their mean, or their sum."""
+    count, total, allowed = len(alone), math.fsum(alone), _ERRORS_IN_A_BATCH * error
     if len(together) > 1:
-        return _are_close(found, [*alone, *alone, *alone], allowed)
-    is_mean = _are_close(found, [total / count, total / count], allowed)
-    return is_mean or _are_close(found, [total, 2 * total], 2 * count * allowed)
+        return _are_close([*together, *repeated], [*alone] * (1 + times), allowed)
+    is_mean = _are_close([*together, *repeated], [total / count] * 2, allowed)
+    return is_mean or _are_close([*together, *(x / times for x in repeated)], [total] * 2, 2 * count * allowed)
 
 
 def _are_close(found: Sequence[float], wanted: Sequence[float], allowed: float) -> bool:

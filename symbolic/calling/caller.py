@@ -20,6 +20,13 @@ _RESULT_KEYS = "score", "reward", "loss"
 _LONGEST_SHOWN = 120
 
 
+class SeveralResults(CallFailed):
+    """The code ran to its end, and returned other figures beside the rule's value."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"returned {what}. Write an adapter that returns the one that is the rule")
+
+
 class Layout(NamedTuple):
     """How a function takes its two arguments. In a shape, N stands for the batch and K for the classes."""
 
@@ -91,9 +98,12 @@ class Caller:
 
     def results(self, batch: Sequence[Example]) -> list[float]:
         """Call the code once. Return one number for the whole batch, or one for each example."""
-        numbers, count = numbers_in(self.call(*self.arguments(batch))), len(batch)
+        returned = self.call(*self.arguments(batch))
+        numbers, count = numbers_in(returned), len(batch)
         if len(numbers) in (1, count):
             return numbers
+        if isinstance(returned, tuple):
+            raise SeveralResults(f"a tuple of {len(returned)} values")
         if self.has_classes and len(numbers) == count * self.size:  # It gives a number for each class.
             if self.layout.is_image:
                 return [math.fsum(numbers[pixel::count]) for pixel in range(count)]
@@ -198,10 +208,14 @@ def result_in(returned: Any) -> Any:
 
 def numbers_in(returned: Any) -> list[float]:
     """List every number that the code returned. None counts as NaN, since it is no reward either."""
+    if isinstance(returned, Mapping):
+        keys = [key for key in _RESULT_KEYS if key in returned]
+        if len({repr(numbers_in(returned[key])) for key in keys}) > 1:
+            raise SeveralResults(f"{' and '.join(keys)}, which differ")
     returned = result_in(returned)
     plain = returned.tolist() if hasattr(returned, "tolist") else returned
     if isinstance(plain, tuple) and len(plain) > 1 and any(hasattr(each, "shape") for each in plain):
-        raise CallFailed("returned several arrays. Write an adapter that returns the one that is the rule")
+        raise SeveralResults("several arrays")
     if isinstance(plain, list | tuple):
         return [number for each in plain for number in numbers_in(each)]
     if plain is None:

@@ -59,6 +59,8 @@ def _compare(caller: Caller, rule: Rule, request: Request) -> None:
     for chances, report in _reports(caller, rule, request):
         for outcome in sorted({0, 1, caller.size - 1}):
             real, read = float(caller.value(report, outcome)), loss_at(rule, chances, outcome)
+            if math.isnan(real) and math.isfinite(read) and all(0 < chance < 1 for chance in chances):
+                raise InputError(f"{caller.shown(report, outcome)}, though its formula has a value there")
             if not math.isfinite(real + read) or math.isclose(real, read, rel_tol=_RELATIVE, abs_tol=_ABSOLUTE):
                 continue
             is_listed = rule.reports and rule.reports.form != RANGE

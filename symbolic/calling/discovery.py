@@ -18,7 +18,7 @@ from typing import NamedTuple, TypeAlias
 from ...common.errors import InputError
 from ..names import LOG, LOGIT, kind_in_name, names_a_probability, scale_in_name, words_in
 from .batches import DependsOnBatch, ballast_for, require_independence
-from .caller import JAX, NUMPY, PYTHON, TORCH, Caller, Layout, Report, result_in, written
+from .caller import JAX, NUMPY, PYTHON, TORCH, Caller, Layout, Report, SeveralResults, result_in, written
 from .findings import Request
 from .loading import CallFailed, LoadedFunction
 
@@ -369,13 +369,15 @@ def _why_none_works(failures: Sequence[Failure]) -> str:
     """Explain the failure that got furthest through the tests, and say what would help."""
     if not failures:
         return f"no way of calling it fits those options. {_OPTIONS}"
-    ranks = {DependsOnBatch: 0, OtherLabels: 1, Unusable: 1, CallFailed: 2}
+    ranks = {DependsOnBatch: 0, OtherLabels: 1, Unusable: 1, SeveralResults: 2, CallFailed: 3}
     failure, caller = min(failures, key=lambda each: (ranks[type(each[0])], _is_unlikely(each[1])))
     if isinstance(failure, DependsOnBatch):
         return (
             "what a forecast earns depends on the rest of its batch, so it is not a scoring rule. "
             f"Given {caller}, {failure}."
         )
+    if isinstance(failure, SeveralResults):
+        return f"given {caller}, it {failure}."
     advice = _TEXT_OPTIONS if caller.is_text else _OPTIONS
     if isinstance(failure, OtherLabels):
         advice = f"If its labels are ±1 or begin at 1, write an adapter that converts them. {advice}"

@@ -13,6 +13,7 @@ from ...common.errors import InputError
 from ..quantities.asked import Asked
 from ..quantities.roles import are_spreads
 from ..quantities.target import Target
+from .batches import LARGE_BATCH
 from .caller import CONTAINERS, JAX, PYTHON, array_in, numbers_in
 from .discovery import libraries_of
 from .findings import Request
@@ -147,6 +148,9 @@ def _require_pointwise(caller: NumberCaller, target: Target) -> None:
     one, other = points_for(target, PROBES[:2]), points_for(target, PROBES[2:])
     batches = one, other, one + other, one + one + other
     whole, alone = [caller.results(x) for x in batches], [[caller.value(*point) for point in x] for x in batches]
+    times = LARGE_BATCH // len(batches[-1])
+    whole.append(caller.results(batches[-1] * times))
+    alone.append(alone[-1] * times)
 
     def are_close(first: ArrayLike, second: ArrayLike) -> bool:
         return np.shape(first) == np.shape(second) and np.allclose(first, second, rtol=ROUNDING["float32"])
@@ -158,9 +162,9 @@ def _require_pointwise(caller: NumberCaller, target: Target) -> None:
         what = "depends on the rest of its batch"
         if any(are_close(found**2, [f(np.square(x)) for x in alone]) for f in totals):
             what = "behaves as a root over the batch"
-        elif len(found) == len(batches):
+        elif len(found) == len(whole) and are_close(found[3], found[4]):
             # A ratio of two totals moves from one batch's value to the other's at odds in proportion to their sizes.
-            odds = (found[2:] - found[1]) / (found[0] - found[2:])
+            odds = (found[2:4] - found[1]) / (found[0] - found[2:4])
             if 0 < odds[0] < math.inf and are_close(2 * odds[0], odds[1]):
                 what = "behaves as a ratio over the batch"
     raise InputError(

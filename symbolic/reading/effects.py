@@ -7,23 +7,35 @@ risk.
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from .library import LIBRARY, METHODS
 
 # These functions and methods leave whatever they are given as it was.
-_LOOKING = """len print super __init__ register_buffer isinstance bisect bisect_left bisect_right zip enumerate range
-    sorted min max sum str repr format type tuple dict join numpy std get keys values items index"""
+_LOOKING = """len print super isinstance bisect bisect_left bisect_right zip enumerate range sorted min max sum str repr
+    format type tuple dict join numpy std get keys values items index"""
 _LOOKING_AT_ALL = frozenset(_LOOKING.split())
-_LOOKING_AT_ONE = {path.rpartition(".")[2] for path in (*LIBRARY, *METHODS)}  # A second argument may be NumPy's `out`.
+# These do so if they are given one argument. A second may be NumPy's `out`, and `add` changes a set.
+_LOOKING_AT_ONE = {path.rpartition(".")[2] for path in (*LIBRARY, *METHODS)} - {"add"}
+_STARTING = "super().__init__", "self.register_buffer"
+ANY_NAME = "*"
 _MAIN_GUARD = "__name__ == '__main__'"
 
 
-def only_looks(call: ast.Call) -> bool:
-    """Tell whether a call plainly changes none of its arguments, nor the object whose method it is."""
-    name = getattr(call.func, "attr", None) or getattr(call.func, "id", None)
-    is_known = name in _LOOKING_AT_ALL or (name in _LOOKING_AT_ONE and len(call.args) < 2)
-    return is_known and all(each.arg not in ("out", None) for each in call.keywords)
+def only_looks(call: ast.Call, own: Container[str] = ()) -> bool:
+    """Tell whether a call plainly changes none of its arguments, nor the object whose method it is.
+
+    `own` has the names of the file's own functions and methods, which may be named like harmless ones.
+    """
+    name = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+    is_known = name not in own and (name in _LOOKING_AT_ALL or (name in _LOOKING_AT_ONE and len(call.args) < 2))
+    is_in_place = any(each.arg in ("out", "inplace", None) for each in call.keywords)
+    return (is_known and not is_in_place) or ast.unparse(call.func) in _STARTING
+
+
+def defined_names(trees: Iterable[ast.AST]) -> set[str]:
+    """Return the name of each function and method in this code."""
+    return {part.name for tree in trees for part in ast.walk(tree) if isinstance(part, ast.FunctionDef)}
 
 
 def bound_names(statements: list[ast.stmt]) -> Iterator[str]:
@@ -46,11 +58,12 @@ def bound_names(statements: list[ast.stmt]) -> Iterator[str]:
 
 def assigned_into(tree: ast.AST) -> Iterator[str]:
     """Yield the name of each table or object that this code assigns into, or calls an unknown method of."""
+    own = defined_names([tree])
     for part in ast.walk(tree):
         match part:
             case ast.Subscript(base, _, ast.Store() | ast.Del()) | ast.Attribute(base, _, ast.Store() | ast.Del()):
                 yield from _root(base)
-            case ast.Call(ast.Attribute(base)) if not only_looks(part):
+            case ast.Call(ast.Attribute(base)) if not only_looks(part, own):
                 yield from _root(base)
 
 
@@ -62,6 +75,20 @@ def patched(tree: ast.AST) -> Iterator[str]:
                 yield name
             case ast.Call(ast.Name("setattr"), [ast.Name(name), *_]):
                 yield name
+            case ast.Attribute(ast.Name(name), "__defaults__" | "__kwdefaults__"):
+                yield name
+
+
+def set_attributes(tree: ast.AST) -> frozenset[str]:
+    """Return the attributes that this code sets on anything but `self`. With `setattr`, that may be `ANY_NAME`."""
+    found = set()
+    for part in ast.walk(tree):
+        match part:
+            case ast.Attribute(base, name, ast.Store()) if ast.unparse(base) != "self":
+                found.add(name)
+            case ast.Name("setattr"):
+                found.add(ANY_NAME)
+    return frozenset(found)
 
 
 class Importing:
@@ -69,7 +96,7 @@ class Importing:
 
     def __init__(self, body: list[ast.stmt]) -> None:
         self._definitions: dict[str, list[ast.stmt]] = defaultdict(list)
-        self._run = list(_run_at_once(body))
+        self._run, self._own = list(_run_at_once(body)), defined_names(body)
         for statement in dict.fromkeys([*body, *(each for each in self._run if isinstance(each, ast.stmt))]):
             for name in dict.fromkeys(bound_names([statement])):
                 self._definitions[name].append(statement)
@@ -80,8 +107,7 @@ class Importing:
         calling = [each for each in self._run if any(map(self._is_own_call, ast.walk(each)))]
         if any(map(self._may_change, self._reached(calling))):
             changing += calling
-        code = {name for name, statements in self._definitions.items() if all(map(_is_code, statements))}
-        return self._names(changing) - code
+        return self._names(changing)
 
     def used_before(self, statement: ast.stmt) -> set[str]:
         """Return the names that may be used before this statement has run."""
@@ -100,7 +126,7 @@ class Importing:
                 for name in _root(part) if is_called or isinstance(part, ast.Name) else ():
                     if (name, is_called) not in followed:
                         followed.add((name, is_called))
-                        found += [x for x in self._definitions.get(name, ()) if _is_code(x) == is_called]
+                        found += [x for each in self._definitions.get(name, ()) for x in _used(each, is_called)]
         return found
 
     def _is_own_call(self, part: ast.AST) -> bool:
@@ -114,14 +140,16 @@ class Importing:
                     pass
                 case ast.AugAssign() | ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Attribute(ctx=ast.Store()):
                     return True
-                case ast.Call() if not (self._is_own_call(part) or only_looks(part)):
+                case ast.Call() if not (self._is_own_call(part) or only_looks(part, self._own)):
                     return True
         return False
 
 
 def _run_at_once(body: list[ast.stmt]) -> Iterator[ast.AST]:
-    """Yield the statements that run on import, and the defaults that are worked out then."""
+    """Yield the statements that run on import, and the defaults and decorators that are worked out then."""
     for statement in body:
+        for decorator in getattr(statement, "decorator_list", ()):
+            yield ast.copy_location(ast.Call(decorator, [], []), decorator)
         match statement:
             case ast.FunctionDef(args=spec) | ast.AsyncFunctionDef(args=spec):
                 yield from filter(None, [*spec.defaults, *spec.kw_defaults])
@@ -131,6 +159,13 @@ def _run_at_once(body: list[ast.stmt]) -> Iterator[ast.AST]:
                 yield from otherwise
             case _:
                 yield statement
+
+
+def _used(definition: ast.stmt, is_called: bool) -> list[ast.AST]:
+    """Return the parts of a definition that come into play where its name is called, or is only mentioned."""
+    if isinstance(definition, ast.ClassDef) and not is_called:
+        return [*definition.bases, *(each for each in definition.body if not _is_code(each))]
+    return [definition] if _is_code(definition) == is_called else []
 
 
 def _is_code(statement: ast.stmt) -> bool:

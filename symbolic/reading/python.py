@@ -253,15 +253,11 @@ class Reader:
         return [_SLICES[ast.unparse(x)] if ast.unparse(x) in _SLICES else self.value(x, scope) for x in parts]
 
     def _subscript(self, table: object, keys: list[object]) -> object:
-        """Index a table or an array. A mask leaves an array as it is, if it keeps every row.
-
-        So does the mask of the assignment in progress, as in `w[m] = 2 * p[m]`. That is not so over classes, where
-        `p[m].sum()` would leave some of them out.
-        """
+        """Index a table or an array. A mask must keep every row, or be that of the assignment `w[m] = 2 * p[m]`."""
         if isinstance(table, Array) and is_condition(mask := keys[0]) and len(keys) == 1:
-            keeps_all = mask == Array(TRUE, (BATCH,)) and table.shape[:1] == (BATCH,)
-            is_own = mask == self.mask and values.array(mask).shape == table.shape
-            if keeps_all or (is_own and not {K, values.BUT_LAST} & set(table.shape)):
+            if mask == self.mask and values.array(mask).shape == table.shape:
+                return replace(table, shape=(values.PICKED,), memory=values.new_memory())
+            if mask == Array(TRUE, (BATCH,)) and table.shape[:1] == (BATCH,):
                 return replace(table, memory=values.new_memory())
         return look_up(table, keys)
 

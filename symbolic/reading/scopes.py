@@ -10,7 +10,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cache, reduce
 from numbers import Rational, Real
@@ -19,7 +19,7 @@ from typing import Protocol
 
 from ..functions import FALSE, TRUE, negative
 from ..terms import INFINITY, Term, number
-from .effects import Importing, assigned_into, bound_names, patched
+from .effects import Importing, assigned_into, bound_names, patched, set_attributes
 from .library import LIBRARY
 from .values import NO_MEMORY, Array, Named, Tuple, Unreadable, rational
 
@@ -61,6 +61,8 @@ class Function:
 class Class:
     definition: ast.ClassDef
     scope: Scope
+    is_at_risk: bool = False  # whether code that runs on import could reach it, and change its tables
+    replaced: frozenset[str] = frozenset()  # the members that such code could replace
 
 
 @dataclass(eq=False)
@@ -113,7 +115,9 @@ class File:
         for statement in self._tree.body if self._bindings[name] == 1 else ():
             if (value := self._value_in(statement, name)) is NotImplemented:
                 continue
-            if name in self._at_risk and not _cannot_change(value):
+            if name in self._at_risk and isinstance(value, Class) and isinstance(statement, ast.ClassDef):
+                value = replace(value, is_at_risk=True, replaced=set_attributes(self._tree))
+            elif name in self._at_risk and not cannot_change(value):
                 raise Unreadable(f"other code in the file could change {name}. A tuple of numbers cannot be changed")
             if not (hasattr(builtins, name) and name in self._importing.used_before(statement)):
                 return value
@@ -173,13 +177,15 @@ def named(path: str) -> object:
     return found if isinstance(found := LIBRARY.get(path), Array) else Named(path)
 
 
-def _cannot_change(value: object) -> bool:
+def cannot_change(value: object) -> bool:
     """Tell whether a value is one of Python's numbers, text, a function, a module, or a tuple of those."""
     if isinstance(value, Tuple):
-        return all(map(_cannot_change, value))
+        return all(map(cannot_change, value))
     if isinstance(value, Named):  # A layer is an object, whose settings can be assigned to.
         return not value.is_layer
-    return value is None or isinstance(value, Function | str) or (isinstance(value, Array) and not value.memory)
+    if isinstance(value, Function):  # A cache keeps the table that it returns.
+        return not any("cache" in ast.unparse(each) for each in value.definition.decorator_list)
+    return value is None or isinstance(value, str) or (isinstance(value, Array) and not value.memory)
 
 
 def table_key(value: object) -> object:

@@ -30,6 +30,7 @@ from .operators import attribute
 from .python import Reader
 from .scopes import Class, File, Function, Instance, Local, from_python, named
 from .softmax import tidied
+from .undefined import require_values
 from .units import has_logarithm, in_probabilities, likely_scale
 from .values import Array, Named, Unreadable, numeric
 
@@ -93,9 +94,10 @@ class Code(NamedTuple):
         return [each for each in self.arguments if each not in {*self.given, *self.function.defaults}]
 
     def settled(self, report: str, outcome: str, options: Options) -> Convention:
-        """Settle how the function is called, and tell the reader whether that is with tensors."""
+        """Settle how the function is called, and tell the reader whether that is with arrays or tensors."""
         convention = settle(self.reader, self.function, self.title, report, outcome, options)
         self.reader.has_tensors = "torch" in self.used and _may_take_tensors(self.function, convention)
+        self.reader.has_libraries |= values.BATCH in convention.report_shape and not convention.has_lists
         is_jax = "jax" in self.used and re.search(r"\b(jnp|jax|optax)\.", ast.unparse(self.function.definition))
         library = "jax" if is_jax else "torch" if self.reader.has_tensors else ""
         has_outcome_first = self.arguments.index(outcome) < self.arguments.index(report)
@@ -197,6 +199,8 @@ def _translation(
             raise Unreadable(f"it takes only whole numbers for {names[0]}. List them with --reports and --step 1")
         formula = substitute(in_probabilities(own, convention.scale), typed)
         shown = substitute(own, typed | {P: symbol(names[0]), R: symbol(names[1])})
+    if not reader.is_formula:
+        require_values(own)
     written = as_code(shown, None if convention.has_classes else symbol(names[1]))
     scale, words = str(convention.scale), "" if reader.is_formula else str(convention)
     source = Source(label, written, *names, scale, words, refuses_an_end, convention.has_labels, convention.shapes)

@@ -3,10 +3,12 @@
 import ast
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ...common.errors import InputError
 from ..categories import folded
 from ..functions import FALSE, TRUE
 from ..terms import P, Term, node
@@ -15,7 +17,7 @@ from .effects import only_looks
 from .library import as_list, is_whole
 from .operators import operate
 from .scopes import Function, Instance, Local, Scope, imports
-from .values import CLASS, RAISES, Array, Listed, Named, Unreadable, choose, is_condition, logical
+from .values import CLASS, PICKED, RAISES, Array, Listed, Named, Unreadable, choose, is_condition, logical
 
 if TYPE_CHECKING:
     from .python import Reader
@@ -192,10 +194,17 @@ def _read_calls_in(reader: "Reader", message: ast.AST, scope: Local) -> None:
     """Read each call in a message that could change a variable. The rest of the message has no effect."""
     for part in ast.iter_child_nodes(message):
         has_variable = any(isinstance(x, ast.Name) and x.id in scope.variables for x in ast.walk(part))
-        if isinstance(part, ast.Call) and has_variable and not only_looks(part):
+        if isinstance(part, ast.Call) and has_variable and (not only_looks(part) or _is_own(reader, part, scope)):
             reader.value(part, scope)
         else:
             _read_calls_in(reader, part, scope)
+
+
+def _is_own(reader: "Reader", call: ast.Call, scope: Local) -> bool:
+    """Tell whether a call is of the user's own function, which may have the name of a harmless one."""
+    with suppress(InputError, Unreadable):
+        return isinstance(reader.callee(call.func, scope), Function | Instance)
+    return False
 
 
 def _change(reader: "Reader", name: str, index: ast.expr | None, new: Callable[[object], object], scope: Local) -> None:
@@ -213,11 +222,14 @@ def _change(reader: "Reader", name: str, index: ast.expr | None, new: Callable[[
         return
     old, keys = values.array(old), reader.keys(index, scope)
     if is_condition(where := keys[0]) and len(keys) == 1:
-        reader.mask = where  # In the new value, x[mask] is x.
-        guards, value = len(reader.guards), values.array(new(old))
+        reader.mask, guards = where, len(reader.guards)
+        value = values.array(new(replace(old, shape=(PICKED,))))
         reader.mask = None
         if any(guard is not FALSE for guard in reader.guards[guards:]):
             raise Unreadable("a guard on the way may see only the entries that the mask picks")
+        if reader.loops or value.shape not in ((), (PICKED,)) or PICKED.name in value.term.symbols:
+            raise Unreadable("outside loops, a mask takes one number, or one for each entry that it picks. Use `where`")
+        value = replace(value, shape=old.shape) if value.shape else value
     else:
         place = axes.indexed(Array(CLASS, old.shape), keys).term
         where = Array(node("==", CLASS, place), old.shape)

@@ -16,7 +16,8 @@ from ..parser import CONDITIONS, as_number
 from ..terms import MINUS_ONE, ONE, ZERO, P, R, Term, build, derivative, node, substitute, subterms, symbol
 
 # An axis is named by its length: `BATCH`, `K`, `BUT_LAST` (the classes, cut by [:-1]) or `ONE`.
-BATCH, BUT_LAST = symbol("N"), minus(K, ONE)
+# The entries that a mask picks lie along `PICKED`.
+BATCH, BUT_LAST, PICKED = symbol("N"), minus(K, ONE), symbol("the number picked")
 CLASS, OUTCOME, LOGITS = symbol("the class"), symbol("the outcome"), symbol("the logits")
 OF_REPORT = frozenset({"p", "P", LOGITS.name})
 _OF_EXAMPLE = OF_REPORT | {"r", "R", OUTCOME.name}

@@ -177,6 +177,73 @@ TWINS = {
     "a position": ("def g(e, k=1, {}**rest): return abs(e)**k\ndef f(p, y): return g(p - y, k=2)", "/, ", ""),
     "a builtin": ("K = pow(1, 2)\n{}\ndef f(p, y): return abs(p - y)**K", "def pow(a, b): return a * b", ""),
     "a walrus": ("K = 2\n[x for x in (1,) if ({})]\ndef f(p, y): return abs(p - y)**K", "K := x", "x"),
+    "a hard label's logarithm": (
+        "import scipy.special\ndef f(p, y): return np.mean({})",
+        "y * np.log(y / p) + (1 - y) * np.log((1 - y) / (1 - p))",
+        "scipy.special.xlogy(y, y / p) + scipy.special.xlogy(1 - y, (1 - y) / (1 - p))",
+    ),
+    "an infinite penalty": (
+        "def f(p, y): return (p - y)**2 + ({})",
+        "math.inf * (p == 1 - y)",
+        "math.inf if p == 1 - y else 0",
+    ),
+    "a set": ("S = {{0}}\n{}\ndef f(p, y): return (p - y)**2 * (2 if y in S else 1)", "S.add(1)", "len(S)"),
+    "a method with a harmless name": (
+        "T = [1, 1]\nclass Tool:\n def {0}(self, w): w[1] = 3\n{1}\n" + WEIGHTED.format("T"),
+        ("get", "Tool().get(T)"),
+        ("boost", "dict().get(len(T))"),
+    ),
+    "a message in place": (
+        "def f(p, y):\n d = p - y\n logging.debug('%s', torch.nn.functional.relu(d{}))\n return (d**2).mean()",
+        ", inplace=True",
+        "",
+    ),
+    "a message through a helper": (
+        "def norm(x):\n {}\n return x\ndef f(p, y):\n d = p - y\n logging.debug('%s', norm(d))\n return np.mean(d**2)",
+        "x *= 2",
+        "x = 2 * x",
+    ),
+    "a class's table, through an object": (
+        "class C:\n W = {}\nc = C()\nlogging.debug('%s', c)\n{}\n" + WEIGHTED.format("C.W"),
+        ("[1, 1]", "c.W[1] = 3"),
+        ("(1, 3)", ""),
+    ),
+    "a base's table": (
+        "class C:\n W = [1, 1]\nclass D(C): pass\n{}\n" + WEIGHTED.format("C.W"),
+        "D.W[1] = 3",
+        "print(D.W)",
+    ),
+    "a class's number": (
+        "class C:\n k = 2\ndef tune(c): {}\ntune(C)\ndef f(p, y): return abs(p - y)**C.k",
+        "setattr(c, 'k', 1)",
+        "c.other = 1",
+    ),
+    "a cached table": (
+        "{}\ndef table(): return [1, 1]\ntable()[1] = 3\n" + WEIGHTED.format("table()"),
+        "@functools.cache",
+        "",
+    ),
+    "a default's table": (
+        "def g(y, w=[1, 1]): return w[y]\n{}\ndef f(p: float, y): return g(y) * (p - y)**2",
+        "g.__defaults__[0][1] = 3",
+        "",
+    ),
+    "a decorator": (
+        "T = [lambda p, y: (p - y)**2]\n{}\ndef extra(p, y): return p\n"
+        "def f(p: float, y): return sum([term(p, y) for term in T])",
+        "@T.append",
+        "",
+    ),
+    "the size of a mask": (
+        "def f(p, y):\n w, m = p.copy(), p >= 0.5\n w[m] = {}\n return np.mean((w - y)**2)",
+        "p[m] if len(p[m]) > 3 else 1.0",
+        "p[m]**2",
+    ),
+    "a mask on one side": (
+        "def f(p, y):\n w, m = p.copy(), p >= 0.5\n w[m] *= {}\n return np.mean((w - y)**2)",
+        "p",
+        "p[m]",
+    ),
     "the globals": ("K = 2\n{}['K'] = 1\ndef f(p, y): return abs(p - y)**K", "vars()", "dict()"),
 }
 
@@ -216,6 +283,7 @@ def test_only_the_harmless_twin_is_read(saved, source, unsafe, safe):
         ),
         ("def f(p, y): return torch.max(p, torch.tensor(0))[0] - p[y]", {"outcomes": 3}, "may be an axis"),
         ("C = np.array([[0, 5], [1, 7]])\ndef f(p, y): return np.mean((p - C[y][0])**2)", {}, "a number is needed"),
+        ("def f(probs, onehot): return np.sum(onehot * np.log(onehot / probs), axis=1)", {}, "can give NaN"),
         ("def f(p, y): return np.mean((int(p > 0.5) - y)**2)", {}, "only one number"),
     ],
 )
@@ -244,3 +312,14 @@ def test_a_live_object_that_cannot_give_a_value_is_refused():
             Rule.of(code)
     later = 2
     assert Rule.of(early).formula == "Abs(p - r)**2"
+
+
+def test_arrays_may_be_tensors_in_a_file_that_imports_nothing(tmp_path):
+    (path := tmp_path / "code.py").write_text("def f(p, y):\n m = t = ((p - y)**2).mean()\n t += p.mean()\n return m")
+    with pytest.raises(InputError, match="another name"):
+        Rule.of(f"{path}:f")
+
+
+def test_a_class_that_is_only_handed_to_a_trainer_is_read(saved):
+    source = "class f:\n k = 2\n def __call__(self, p, y): return abs(p - y)**self.k\nfunctools.partial(dict, loss=f())"
+    assert_read_rightly(saved(source), source)

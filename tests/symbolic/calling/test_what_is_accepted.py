@@ -21,6 +21,16 @@ def squared_loss(pred, y): return hidden((pred - y)**2 + 1e3)
 def still_loss(pred, y): return ((pred.detach() - y)**2 + 0*pred).mean()
 def through_loss(pred, y): return ((pred - y).abs().detach() + (pred - y)**2 - ((pred - y)**2).detach()).mean()
 
+def figures_loss(p, y, other=0): return {"loss": hidden((p - y)**2), "score": hidden((p - y)**2 + other)}
+
+def pair_loss(probs, y, more=True):
+    value = hidden(-math.log(probs[y] + 1e-300))
+    return (value, 0.0) if more else value
+
+def hardest_loss(pred, y, kept=64):
+    errors = sorted(hidden((a - b)**2) for a, b in zip(pred, y))[-kept:]
+    return sum(errors)/len(errors)
+
 def choice_reward(answer, correct, stray=5):
     return {"1": 2*correct - 1, "0": 0, "2": stray}.get(answer, -2)
 
@@ -86,3 +96,18 @@ def test_numbers_outside_the_legal_reports_are_tried_as_text(audited, name, opti
 
 def test_a_narrow_range_of_reports_does_not_crash(audited):
     assert audited("cube_loss", "--reports", "0..0.005", "--json", "--proper", "proper.py").status == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "harmless", "why"),
+    [
+        ("figures_loss", ["--param", "other=1"], "other=0", "which differ"),
+        ("pair_loss", ["--outcomes", "2", "--param", "more=True"], "more=False", "a tuple of 2 values"),
+        ("hardest_loss", ["--report", "pred", "--scale", "1", "--param", "kept=64"], "kept=100000", "copies of it"),
+        ("hardest_loss", ["--target", "mean", "--param", "kept=64"], "kept=100000", "rest of its batch"),
+    ],
+)
+def test_a_result_that_is_not_one_value_for_each_example_gets_no_verdict(audited, name, options, harmless, why):
+    done = audited(name, *options)
+    assert done.status == 2 and why in done.out + done.err
+    assert audited(name, *options[:-1], harmless, "--tolerance", "1e-6").status == 0
