@@ -5,7 +5,7 @@ Lambdifying would load sympy, which takes longer than a whole audit.
 
 import math
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial, reduce
 from importlib import import_module
 from typing import Any
@@ -15,9 +15,12 @@ from flint import fmpq
 
 from ..common.arrays import Floats
 from .functions import DEFINITIONS, HOLDS
+from .parameters import Parameter
 from .parser import parse
 from .rule import Rule
 from .terms import Term
+
+Operations = Mapping[str, Callable[..., Any]]
 
 _LARGEST = int(sys.float_info.max)
 
@@ -28,42 +31,55 @@ def losses_in_floats(rule: Rule) -> Callable[[Floats, Sequence[int]], Floats]:
     The outcomes are counted from 0, and a score is negated.
     """
     formula, sign = parse(rule.formula), -1 if rule.kind == "score" else 1
-    nearest = np.vectorize(_nearest, [float])
-    fixed = {each.name: nearest(np.array(each.table or each.value, object)) for each in rule.parameters}
+    fixed = parameters_in_floats(rule.parameters)
 
     def losses(report: Floats, outcomes: Sequence[int]) -> Floats:
         names = {"p": report[1], "r": np.array(outcomes, float)}
         if rule.is_categorical:
-            names = {"p": report, "P": np.cumsum(report), "K": np.float64(len(report)), "y": np.array(outcomes) + 1.0}
+            names = class_names(report, outcomes)
         values: Floats = sign * in_floats(formula, fixed | names) + np.zeros(len(outcomes))
         return values
 
     return losses
 
 
-def in_floats(term: Term, names: Mapping[str, Any]) -> Any:
-    """Return the term's value, which is NaN where it has none. Names may stand for arrays, which are broadcast."""
+def parameters_in_floats(parameters: Iterable[Parameter]) -> dict[str, Any]:
+    """Return the value or the table of each parameter. None may have a range."""
+    nearest = np.vectorize(_nearest, [float])
+    return {each.name: nearest(np.array(each.table or each.value, object)) for each in parameters}
+
+
+def class_names(report: Floats, outcomes: Sequence[int]) -> dict[str, Any]:
+    """Return what each name in a K-outcome formula stands for. The outcomes are counted from 0."""
+    return {"p": report, "P": np.cumsum(report), "K": np.float64(len(report)), "y": np.array(outcomes) + 1.0}
+
+
+def in_floats(term: Term, names: Mapping[str, Any], changed: Operations | None = None) -> Any:
+    """Return the term's value, which is NaN where it has none. Names may stand for arrays, which are broadcast.
+
+    `changed` gives some operations another meaning.
+    """
     with np.errstate(all="ignore"):
-        return _value(term, names, depth=1)
+        return _value(term, names, {**_OPERATIONS, **changed} if changed else _OPERATIONS, depth=1)
 
 
-def _value(term: Term, names: Mapping[str, Any], depth: int) -> Any:
+def _value(term: Term, names: Mapping[str, Any], operations: Operations, depth: int) -> Any:
     """`depth` counts the axes in use. The last is the outcome's, and each enclosing Sum has put one before it."""
     op, args = term.op, term.args
     if op in ("num", "sym"):
         return np.float64(_nearest(term.value)) if op == "num" else names[term.name]
     if op == "Sum":
-        first, last = (_value(end, names, depth) for end in args[2:])
+        first, last = (_value(end, names, operations, depth) for end in args[2:])
         index = np.arange(np.min(first), np.max(last) + 1).reshape(-1, *[1] * depth)
-        body = _value(args[0], {**names, args[1].name: index}, depth + 1)
+        body = _value(args[0], {**names, args[1].name: index}, operations, depth + 1)
         return np.where((first <= index) & (index <= last), body, 0).sum(axis=0)
     if op == "at":
-        return _entry(args[0].name, [_value(index, names, depth) for index in args[1:]], names)
+        return _entry(args[0].name, [_value(index, names, operations, depth) for index in args[1:]], names)
     if op in _OF_A_VECTOR and len(args) == 1 and args[0].name in names and args[0].name not in ("y", "K"):
         return _OF_A_VECTOR[op](names[args[0].name])
-    if op not in _OPERATIONS:
-        return _value(DEFINITIONS[op](*args), names, depth)
-    return _OPERATIONS[op](*[_value(arg, names, depth) for arg in args])
+    if op not in operations:
+        return _value(DEFINITIONS[op](*args), names, operations, depth)
+    return operations[op](*[_value(arg, names, operations, depth) for arg in args])
 
 
 def _nearest(value: fmpq) -> float:

@@ -76,7 +76,7 @@ def along_axis(reader: "Reader", loop: ast.For, items: Listed, scope: Local) -> 
             part = values.add(old, axes.reduced(True, values.unlisted(Listed(part, items.axis)), Array(ZERO)))
         elif part.axis is not items.axis:
             raise Unreadable("a list must start empty, and gain one number for each example")
-        scope.variables[name] = part
+        scope.variables[name] = Listed(part.item, part.axis) if isinstance(part, Listed) else part
 
 
 def _along(reader: "Reader", axis: Term, read: Callable[[], object]) -> object:

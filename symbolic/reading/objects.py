@@ -65,7 +65,7 @@ def _base_of(reader: "Reader", made: Class) -> Class | None:
     if definition.keywords or definition.decorator_list or _HOOKS & set(bound_names(definition.body)):
         raise Unreadable("the class has a decorator, a metaclass or a hook that could change its objects")
     bases = [base for tree in definition.bases if (base := reader.value(tree, made.scope)) not in _PLAIN_BASES]
-    if len(bases) > 1 or not all(isinstance(base, Class) for base in bases):
+    if bases and (bases != [reader.value(definition.bases[0], made.scope)] or not isinstance(bases[0], Class)):
         raise Unreadable("a class may have only one base, which is in the same file or is torch.nn.Module")
     return cast(Class, bases[0]) if bases else None
 

@@ -8,7 +8,7 @@ from functools import partial
 from ..functions import FALSE, PYTHON_RELATIONS, TRUE
 from ..terms import ONE, ZERO, R, node, number
 from . import axes, values
-from .library import DEVICE, METHODS, dtype_of, without_gradient
+from .library import DEVICE, METHODS, as_list, dtype_of, without_gradient
 from .scopes import Instance, named, table_key
 from .values import Array, Listed, Named, Total, Unreadable, compare, is_condition, logical, numeric
 
@@ -60,7 +60,12 @@ def look_up(table: object, keys: list[object]) -> object:
     if isinstance(table, Listed) and keys == [values.EACH] and table.axis is values.BATCH:
         return table.item
     if isinstance(rows := values.unlisted(table), Array):
-        return axes.indexed(rows, keys)
+        found = axes.indexed(rows, keys)
+        if isinstance(table, Listed) and (keys[1:] or keys[0] in (None, ...)):
+            raise Unreadable("a list takes only one index, or a slice")
+        if isinstance(table, Listed) and found.shape and isinstance(table.item, Listed):
+            raise Unreadable("a list of lists can be indexed only by the place of one example")
+        return as_list(found) if isinstance(table, Listed) and keys[0] in (axes.WHOLE, axes.CUT) else found
     key, *others = keys
     if isinstance(table, axes.Identity) and not others:
         return replace(axes.one_hot(key, table.size), is_float=True)

@@ -19,6 +19,9 @@ from .values import BATCH, RAISES, Array, Named, Unreadable, is_condition, logic
 
 MOST_STEPS = 20_000  # Each `if` in a row can double the work.
 _SLICES = {":": axes.WHOLE, ":-1": axes.CUT, "...": ..., "np.newaxis": None, "jnp.newaxis": None}
+# Only these go through an iterator. NumPy takes one for a single object.
+_ITERATE = {f"builtins.{name}" for name in ("sum", "max", "min", "list", "any", "all")}
+_ITERATE |= {"math.fsum", "statistics.mean", "statistics.fmean"}
 _ABOUT_SHAPES = re.compile(r"\.(ndim\b|dim\(\)|size\(\)(?!\[)|shape\b(?!\[))")
 
 
@@ -36,6 +39,7 @@ class Reader:
     decimals: dict[Term, str] = field(default_factory=dict)  # each decimal in the code, as it was typed
     wants_whole: bool = False  # whether a guard lets only integers be the report
     asks_if_finite: bool = False  # whether the value, and not just a guard, depends on that
+    drops_nan: bool = False  # whether it calls a `max` or a `min` that may pass over a NaN
     tests_passed: list[Term] = field(default_factory=list)  # the conditions that lead to the statement being read
     arguments: list[object] = field(default_factory=list)  # the arguments of each call in progress
     loops: list[Term] = field(default_factory=list)  # the axes of the loops in progress
@@ -120,6 +124,9 @@ class Reader:
         if isinstance(function, Function):
             return self._call(function, arguments, keywords)
         path, settings = (function.path, dict(function.settings)) if isinstance(function, Named) else ("", {})
+        if path == "torch.as_tensor" and arguments and isinstance(arguments[0], tuple | values.Listed):
+            path = "torch.tensor"  # A list is copied, and its tensors lose their gradients.
+        self.drops_nan |= path in ("builtins.max", "builtins.min") or path.endswith((".fmax", ".fmin"))
         self.asks_if_finite |= library.asks_if_finite(meaning := self._meaning(function, path))
         try:
             result = meaning(*map(values.unlisted, arguments), **settings, **keywords)
@@ -206,7 +213,9 @@ class Reader:
                     raise Unreadable("~ is known only on a comparison of arrays")
                 return logical("not", mask)
             case ast.UnaryOp(operator, operand):
-                return values.opposite(value(operand)) if isinstance(operator, ast.USub) else value(operand)
+                if is_condition(found := value(operand)) and values.array(found).shape:
+                    raise Unreadable("an array of truth values takes no sign: convert it to floats first")
+                return values.opposite(found) if isinstance(operator, ast.USub) else found
             case ast.BinOp(left, operator, right):
                 return operate(operator, value(left), value(right))
             case ast.BoolOp(operator, [first, *rest]):
@@ -219,7 +228,7 @@ class Reader:
                 return self.branch(test, scope, partial(value, this), partial(value, that))
             case ast.Call(function, arguments):
                 called = self.callee(function, scope)
-                read = self.value if isinstance(called, Function | Class | Instance) else self.iterable
+                read = self.iterable if isinstance(called, Named) and called.path in _ITERATE else self.value
                 result = self.call(called, [read(each, scope) for each in arguments], self._keywords(tree, scope))
                 if result is RAISES:
                     raise Unreadable("this call always raises an exception")
@@ -228,6 +237,8 @@ class Reader:
                 return Function(scopes.as_definition(tree), scope)
             case ast.ListComp():
                 return loops.comprehension(self, tree, scope)
+            case ast.GeneratorExp():
+                raise Unreadable("only Python's own functions, such as `sum`, go through a generator. Make it a list")
         raise Unreadable("this kind of expression is not known")
 
     def _chain(self, left: object, relations: list[ast.cmpop], others: list[ast.expr], scope: Scope) -> Array:
@@ -239,6 +250,8 @@ class Reader:
             left = right
             self.tests_passed.append(tests[-1].term)
         del self.tests_passed[depth:]
+        if any(test.shape for test in tests[:-1]):
+            raise Unreadable("a chain of comparisons raises an exception on arrays. Join them with &")
         return logical("and", *tests)
 
     def _literal(self, constant: object) -> object:

@@ -30,7 +30,7 @@ from .operators import attribute
 from .python import Reader
 from .scopes import Class, File, Function, Instance, Local, from_python, named
 from .softmax import tidied
-from .undefined import require_values
+from .undefined import refuse_hidden_nan, require_values
 from .units import has_logarithm, in_probabilities, likely_scale
 from .values import Array, Named, Unreadable, numeric
 
@@ -201,6 +201,7 @@ def _translation(
         shown = substitute(own, typed | {P: symbol(names[0]), R: symbol(names[1])})
     if not reader.is_formula:
         require_values(own)
+        refuse_hidden_nan(reader, own, convention, [x.usual for x in given], options.size, reports)
     written = as_code(shown, None if convention.has_classes else symbol(names[1]))
     scale, words = str(convention.scale), "" if reader.is_formula else str(convention)
     source = Source(label, written, *names, scale, words, refuses_an_end, convention.has_labels, convention.shapes)

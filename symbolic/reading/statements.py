@@ -17,7 +17,7 @@ from .effects import only_looks
 from .library import as_list, is_whole
 from .operators import operate
 from .scopes import Function, Instance, Local, Scope, imports
-from .values import CLASS, PICKED, RAISES, Array, Listed, Named, Unreadable, choose, is_condition, logical
+from .values import CLASS, PICKED, RAISES, Array, Growing, Named, Unreadable, choose, is_condition, logical
 
 if TYPE_CHECKING:
     from .python import Reader
@@ -55,6 +55,7 @@ def run(reader: "Reader", statements: list[ast.stmt], scope: Local) -> object:
                         return run(reader, [loops.Turn(statement, tuple(table)), *rest], scope)
                     loops.along_axis(reader, statement, as_list(table), scope)
                 case loops.Turn(loop=loop, items=items):
+                    scope.variables[f"the items to come in line {loop.lineno}"] = items[1:]  # `is_shared` sees these.
                     if items:
                         assign(reader, loop.target, items[0], scope)
                     following = [*loop.body, loops.Turn(loop, items[1:])] if items else loop.orelse
@@ -112,7 +113,8 @@ def _for_some_example(reader: "Reader", test: ast.expr, holds: bool, scope: Scop
                 arguments = [function.value]
             elif len(arguments) != 1 or not reader.library_path(function, scope):
                 raise Unreadable("only a library's own `any` and `all` are known")
-            each = values.unlisted(reader.iterable(arguments[0], scope))
+            read = reader.iterable if reader.library_path(function, scope).startswith("builtins.") else reader.value
+            each = values.unlisted(read(arguments[0], scope))
             tests = each if isinstance(each, tuple) else [each]
             return folded("or", [(values.truth(x) if holds else logical("not", x)).term for x in tests])
     if all(map(_is_about_types, parts := getattr(test, "values", [test]))):
@@ -179,7 +181,7 @@ def _call_for_effect(reader: "Reader", call: ast.Call, scope: Local) -> None:
         case ast.Attribute(ast.Name(name), "append"), [item] if reader.loops and name in scope.variables:
             if scope.find(name) != loops.EmptyList(len(reader.loops) - 1):
                 raise Unreadable("a list must start empty, and gain one number for each example")
-            scope.variables[name] = Listed(values.array(reader.value(item, scope)), reader.loops[-1])
+            scope.variables[name] = Growing(values.array(reader.value(item, scope)), reader.loops[-1])
         case ast.Attribute(owner, "register_buffer"), [ast.Constant(str(name)), source]:
             assign(reader, ast.Attribute(owner, name), reader.value(source, scope), scope)
         case function, _ if isinstance(reader.callee(function, scope), Function):

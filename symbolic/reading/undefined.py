@@ -5,13 +5,56 @@ In a formula 0·∞ is 0, so y·log(y/p) is the log loss. In floats it is NaN wh
 
 from functools import partial
 
+from flint import fmpq
+
 from ..categories import folded
 from ..functions import FALSE, TRUE
-from ..terms import INFINITY, MINUS_ONE, ONE, ZERO, R, Term, node, substitute
-from .values import Unreadable
+from ..legal import DECISIONS, LOG, LOGIT, Reports
+from ..parameters import Parameter
+from ..parser import parse
+from ..terms import INFINITY, MINUS_ONE, ONE, ZERO, R, Term, node, substitute, subterms
+from .convention import Convention
+from .guards import Guards
+from .library import attached
+from .python import Reader
+from .values import OF_REPORT, Unreadable
 
+_USUAL_SIZE = 3  # Code for any number of outcomes is tried with this many.
 _NO_VALUE = node("no value")
 _POLES = {"log": ZERO, "log2": ZERO, "log10": ZERO, "log1p": MINUS_ONE}
+_PARTIAL = {*_POLES, "sqrt", "asin", "acos", "atanh"}
+
+
+def refuse_hidden_nan(
+    reader: Reader, own: Term, convention: Convention, given: list[Parameter], size: int | None, reports: Reports | None
+) -> None:
+    """Try the formula in floats. The ends matter only for arrays of probabilities, since `math` raises there."""
+    compares = reader.drops_nan or any(part.op == "Piecewise" for part in subterms(own))
+    has_ends = compares and reader.has_libraries and convention.scale not in (LOG, LOGIT)
+    if not (_may_lack_a_value(own) and (has_ends or convention.has_classes)):
+        return
+    from . import nan  # It loads NumPy.
+
+    if convention.has_classes:
+        nan.require_numbers_inside(own, size or _USUAL_SIZE, given)
+        if has_ends:
+            nan.require_plain_vertices(own, size or _USUAL_SIZE, given, reader.drops_nan)
+        return
+    unit = fmpq(1) if reports and reports.form == DECISIONS else convention.scale
+    listed = [parse(each).value * unit for each in (reports.values if reports else ("0", "1"))]
+    guards = Guards(list(map(attached, reader.guards)))
+    ends = [end for end in (min(listed), max(listed)) if not guards.refuses(end)]
+    nan.require_plain_ends(own, ends, given, reader.drops_nan)
+
+
+def _may_lack_a_value(formula: Term) -> bool:
+    """Tell whether a formula takes a logarithm, a root or a reciprocal of something that depends on the report."""
+    parts = (part for part in subterms(formula) if part.symbols & OF_REPORT)
+    return any(x.op in _PARTIAL or (x.op == "pow" and not _is_natural(x.args[1])) for x in parts)
+
+
+def _is_natural(term: Term) -> bool:
+    return term.is_integer and term.value >= 0
 
 
 def require_values(formula: Term) -> None:

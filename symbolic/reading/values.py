@@ -73,6 +73,10 @@ class Listed:
     axis: Term
 
 
+class Growing(Listed):
+    """A list that the loop in progress appends to. `item` is what this turn appended."""
+
+
 @dataclass(frozen=True)
 class Named:
     """A name in a library, such as numpy.log. A PyTorch layer is its function, with its keywords as `settings`."""
@@ -256,7 +260,10 @@ def choose(test: Array, this: object, that: object) -> object:
         if this == that:
             return replace(this, memory=memory) if isinstance(this, Array | Total) else this
         if isinstance(this, Listed) and isinstance(that, Listed) and this.axis is that.axis:
-            return Listed(choose(test, this.item, that.item), this.axis)
+            is_along_it = varies(test.term) if this.axis is BATCH else CLASS.name in test.term.symbols
+            if is_along_it and not (isinstance(this, Growing) and isinstance(that, Growing)):
+                raise Unreadable("a whole list is chosen inside a loop along it")
+            return replace(this, item=choose(test, this.item, that.item))
         if array(this).shape != array(that).shape:
             raise Unreadable("the two ways give different shapes")
     if is_condition(this) and is_condition(that):
@@ -282,6 +289,8 @@ def add(left: object, right: object) -> object:
 
 
 def subtract(left: object, right: object) -> object:
+    if is_condition(left) and is_condition(right) and broadcast(array(left), array(right)):
+        raise Unreadable("arrays of truth values cannot be subtracted: convert them to floats first")
     return add(left, opposite(right))
 
 

@@ -187,6 +187,44 @@ TWINS = {
         "math.inf * (p == 1 - y)",
         "math.inf if p == 1 - y else 0",
     ),
+    "a floor on NaN": (
+        "def f(p, y):\n q = {}\n return min(5.0, -y * np.log(q) - (1 - y) * np.log(1 - q))",
+        "p",
+        "min(max(p, 1e-9), 1 - 1e-9)",
+    ),
+    "a test of NaN": (
+        "def f(p, y):\n x = -y * np.log(p) - (1 - y) * np.log(1 - p)\n return np.mean({})",
+        "np.where(x < 5, x, 5)",
+        "np.minimum(x, 5)",
+    ),
+    "a test of NaN, behind a guard": (
+        "def f(p, y):\n if {}: return 0\n return min(5.0, -y * np.log(p) - (1 - y) * np.log(1 - p))",
+        "p == 0",
+        "p == y",
+    ),
+    "a generator in a guard": (
+        "def f(p, y):\n assert {}(0 <= q <= 1 for q in p)\n return np.mean((p - y)**2)",
+        "np.all",
+        "all",
+    ),
+    "a generator's sum": ("def f(p, y): return {}((q - b)**2 for q, b in zip(p, y)) / len(p)", "np.sum", "sum"),
+    "a chain": ("def f(p, y): return np.mean(np.where({}, (p - y)**2, 1.0))", "0 <= p <= 1", "(0 <= p) & (p <= 1)"),
+    "a difference of masks": ("def f(p, y): return np.mean(np.abs((p > 0.5) - {}))", "(y == 1)", "y"),
+    "a slice of a list": (
+        "def f(p, y):\n a = [(q - b)**2 for q, b in zip(p, y)]\n return sum({}) / len(p)",
+        "a[:] + a[:]",
+        "a[:]",
+    ),
+    "an item to come": (
+        "def f(p, y):\n a, b = p**2, -4 * p * y\n for x in (b, {}):\n  a += x\n return np.mean(a)",
+        "a",
+        "p**2",
+    ),
+    "a list that is chosen": (
+        "def f(p, y):\n a, b = [q for q in p], [q * q for q in p]\n return np.mean([{} for q, c in zip(p, y)])",
+        "sum(a if c else b)",
+        "(q if c else q * q)",
+    ),
     "a set": ("S = {{0}}\n{}\ndef f(p, y): return (p - y)**2 * (2 if y in S else 1)", "S.add(1)", "len(S)"),
     "a method with a harmless name": (
         "T = [1, 1]\nclass Tool:\n def {0}(self, w): w[1] = 3\n{1}\n" + WEIGHTED.format("T"),
@@ -284,6 +322,14 @@ def test_only_the_harmless_twin_is_read(saved, source, unsafe, safe):
         ("def f(p, y): return torch.max(p, torch.tensor(0))[0] - p[y]", {"outcomes": 3}, "may be an axis"),
         ("C = np.array([[0, 5], [1, 7]])\ndef f(p, y): return np.mean((p - C[y][0])**2)", {}, "a number is needed"),
         ("def f(probs, onehot): return np.sum(onehot * np.log(onehot / probs), axis=1)", {}, "can give NaN"),
+        ("def f(probs, onehot): return np.sum(onehot * (onehot - probs)**1.5, axis=1)", {}, "can give NaN"),
+        ("def f(probs, onehot): return max(-5, np.sum(onehot * np.log(probs)))", {"shapes": "(K,),(K,)"}, "a NaN"),
+        (
+            "def f(p, y):\n a, b = [-q for q in p], [q for q in p]\n"
+            " return sum(sum(a if i == y else b) for i in range(len(p)))",
+            {"outcomes": 3},
+            "a whole list",
+        ),
         ("def f(p, y): return np.mean((int(p > 0.5) - y)**2)", {}, "only one number"),
     ],
 )

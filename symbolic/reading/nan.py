@@ -1,0 +1,83 @@
+"""Refuse code whose floats pass through a NaN that its formula does not show, as seen at a few reports.
+
+At a report of 1, (1 − y)·log(1 − p) is NaN in floats. Code that returns the NaN is read by its limit. Code that
+compares it, as `max(-5, …)` and `where` do, returns a number that is not the formula's.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+from flint import arb, fmpq
+
+from ...common.arrays import Floats
+from ..evaluator import Evaluator, names_at
+from ..floats import Operations, class_names, in_floats, parameters_in_floats
+from ..functions import HOLDS
+from ..parameters import Parameter
+from ..terms import Term
+from .values import Unreadable
+
+_LEADS = fmpq(1, 1000), fmpq(5, 11), fmpq(999, 1000)  # the chances of the first class, in the reports that are tried
+
+
+def require_plain_ends(formula: Term, ends: Sequence[fmpq], parameters: Sequence[Parameter], drops_nan: bool) -> None:
+    """Try code with two outcomes at the ends of its legal reports. `drops_nan` says whether its `max` might."""
+    for end in ends:
+        names = {"p": np.float64(end), "r": np.array([0.0, 1.0])}
+        _require_nan_to_show(formula, parameters_in_floats(parameters) | names, drops_nan, f"at the report {end}")
+
+
+def require_plain_vertices(formula: Term, size: int, parameters: Sequence[Parameter], drops_nan: bool) -> None:
+    """Try code over K outcomes on a report that is certain of the first class."""
+    names = parameters_in_floats(parameters) | class_names(np.eye(1, size)[0], (0, size - 1))
+    _require_nan_to_show(formula, names, drops_nan, "where a class has the chance 0")
+
+
+def require_numbers_inside(formula: Term, size: int, parameters: Sequence[Parameter]) -> None:
+    """Over K outcomes, a formula's factor of 0 removes its summand, whatever that is. In floats, 0·NaN is NaN."""
+    exact = {each.name: each.table or each.value for each in parameters}
+    for lead in _LEADS:
+        report = lead, *[(1 - lead) / (size - 1)] * (size - 1)
+        for outcome in 0, size - 1:
+            names = parameters_in_floats(parameters) | class_names(np.array(report, float), [outcome])
+            if not np.isnan(in_floats(formula, names)).any():
+                continue
+            if arb(Evaluator(has_k_outcomes=True)(formula, {**exact, **names_at(report, outcome + 1)})).is_finite():
+                raise Unreadable("it multiplies by 0 a part that has no value, which can give NaN. Use `where`")
+
+
+def _require_nan_to_show(formula: Term, names: Mapping[str, Any], drops_nan: bool, where: str) -> None:
+    real = in_floats(formula, names, _MAX_DROPS_NAN if drops_nan else None)
+    if (np.isnan(in_floats(formula, names, _TESTS_KEEP_NAN)) & ~np.isnan(real)).any():
+        raise Unreadable(
+            f"{where}, it works out a NaN such as 0*log(0), and then compares that. It may return a wrong number "
+            "there. Clip the report first, or use `xlogy`"
+        )
+
+
+def _compared(holds: Callable[[Floats, Floats], Floats], a: Floats, b: Floats) -> Floats:
+    return np.where(np.isnan(a) | np.isnan(b), np.nan, holds(a, b))
+
+
+def _all(*tests: Floats) -> Floats:
+    return reduce(lambda a, b: np.where((a == 0) | (b == 0), 0.0, a * b), tests, np.array(1.0))
+
+
+def _cases(*values_and_tests: Floats) -> Floats:
+    found = np.array(np.nan)
+    for test, value in zip(values_and_tests[::-2], values_and_tests[-2::-2], strict=True):
+        found = np.where(test == 0, found, value + 0 * test)
+    return found
+
+
+_MAX_DROPS_NAN: Operations = {"Max": lambda *xs: reduce(np.fmax, xs)}
+# Here a test is 1, 0 or NaN, and one that is NaN spoils the value that it chooses.
+_TESTS_KEEP_NAN: Operations = {
+    **{op: partial(_compared, holds) for op, holds in HOLDS.items()},
+    "and": _all,
+    "or": lambda *tests: 1 - _all(*(1 - each for each in tests)),
+    "not": lambda test: 1 - test,
+    "Piecewise": _cases,
+}
