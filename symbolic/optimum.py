@@ -52,9 +52,9 @@ def tells_reports_apart(losses: Losses, size: int) -> bool:
     """Return whether the values vary in floats. A huge offset, or a scale such as 10^±400, can hide all they do."""
     ends = 0, size - 1
     reports = [softmax(np.eye(1, size, end)[0] * logit) for end in ends for logit in (0, 1, _LARGEST_LOGIT)]
-    values = np.array([losses(report, ends) for report in reports])
-    finite = [column[np.abs(column) < _NO_VALUE] for column in values.T]
-    return any(len(each) and np.ptp(each) > _LEAST_SPREAD * np.abs(each).max() for each in finite)
+    values = np.array([losses(report, range(size)) for report in reports])
+    finite = [each for column in values.T if len(each := column[np.abs(column) < _NO_VALUE])]
+    return bool(finite) and bool(max(map(np.ptp, finite)) > _LEAST_SPREAD * max(np.abs(x).max() for x in finite))
 
 
 def _has_a_rival(losses: Losses, belief: Floats, best: Floats, clipped: Callable[[Floats], Floats]) -> bool:

@@ -311,7 +311,7 @@ class Checker:
             if name not in TRANSFORMS:
                 raise Rejected(f"{name!r} is not one of the transforms")
             if PARABOLA in [TRANSFORMS[name].check(facts, formula) for facts in self.cases(name)]:
-                yield f"{name} may be taken as {formula}, which is at most what the report 1/2 costs"
+                yield f"{name} may be taken as {formula}, which is at most the regret of the report 1/2"
             else:
                 yield f"{name} = {formula}{TRANSFORMS[name].scope}"
 

@@ -113,8 +113,6 @@ class QuantityReport(AnyReport):
             yield f"What remains to prove: {audit.obligation}."
         if self.wanted and self._has_rewards and audit.rewards:
             yield f"It rewards {audit.rewards}."
-        if audit.witness and not self.rule.logarithm and (last := self.rule.reports[-1]).lower().startswith("log"):
-            yield f"This takes {last} to be the forecast itself. If it is a logarithm, add `--scale log`."
         if audit.passes is False and self.detail is not Detail.VERDICT:
             yield from self._fix()
 

@@ -45,7 +45,9 @@ class SearchedReport(Report):
             )
         if self.rule.calls and (name := self.rule.calls.likeness):
             words = _NAMES.get(name, f"the {name} rule")
-            yield Paragraph(f"On those reports it matches {words}, apart from a scale and offsets.")
+            yield Paragraph(
+                f"On a sample of those calls, away from certainty, it matches {words}, apart from a scale and offsets."
+            )
         has_table = self.detail is not Detail.VERDICT and audit.learning
         if has_table:
             yield from learning.what_it_learns(audit)

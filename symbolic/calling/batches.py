@@ -47,7 +47,7 @@ def require_independence(caller: Caller, reports: Sequence[Report], is_continuou
     batch += [(reports[1], 0), (reports[1], 1), (reports[0], 0)]
     alone = [float(caller.value(*example)) for example in batch]
     together = caller.results(batch)
-    times = 2 if len(together) > 1 else max(2, LARGE_BATCH // len(batch))
+    times = max(2, LARGE_BATCH // len(batch))
     repeated = caller.results(batch * times)
     if not all(map(math.isfinite, alone)):
         return

@@ -90,11 +90,15 @@ class Caller:
 
     def value(self, report: Report, outcome: int) -> float | Fraction:
         """Return what one forecast earns. Taking off the ballast adds no rounding to the code's own."""
-        values = self.results([(report, outcome), *(self.ballast.examples if self.ballast else ())])
+        values = self.results(self.with_ballast(report, outcome))
         value: float | Fraction = values[0]
         if self.ballast and len(values) == 1 and math.isfinite(value):
             value = Fraction(value) * self.ballast.times - self.ballast.less
         return value * self.weights[outcome] if self.weights else value
+
+    def with_ballast(self, report: Report, outcome: int) -> list[Example]:
+        """Return the batch in which one forecast is passed. That forecast comes first."""
+        return [(report, outcome), *(self.ballast.examples if self.ballast else ())]
 
     def results(self, batch: Sequence[Example]) -> list[float]:
         """Call the code once. Return one number for the whole batch, or one for each example."""
@@ -137,7 +141,7 @@ class Caller:
 
     def shown(self, report: Report, outcome: int) -> str:
         """Make one real call, and write it and its result as Python would print them."""
-        batch, function = [(report, outcome), *(self.ballast.examples if self.ballast else ())], self.function
+        batch, function = self.with_ballast(report, outcome), self.function
         first, second = map(in_brief, self.arguments(batch))
         if function.signature:
             first, second = f"{function.report}={first}", f"{function.outcome}={second}"

@@ -32,6 +32,7 @@ _CLASS_IMAGE_SHAPES = [(_CHANNELS, each) for each in (_MASK, _CHANNELS, _CHANNEL
 _DOUBT = Fraction(1, 50)  # A report that backs one outcome leaves this probability to the others.
 _FLOAT_TYPES = {TORCH: ("float64", "float32"), JAX: ("float32",), NUMPY: ("float64",)}
 _REPEATS = 5
+_SHIFT = 3  # This is taken from every logit, to see whether the code notices.
 _SAME_RULE = 0.03  # Two conventions agree if their values differ by at most this share of their spread.
 _SAME_RESULT = 1e-5  # Two sums of the same float32 cells differ by less than this share.
 _YES_OR_NO = re.compile(r"correct|right|won|win|happened|hit|success|^is_")  # outcomes that can only be 0 or 1
@@ -63,6 +64,10 @@ class Unusable(Exception):
 
 class OtherLabels(Unusable):
     """Backing an outcome does not pay on labels counted from 0, so the code may want labels of another kind."""
+
+
+class NoSoftmax(Unusable):
+    """The code takes a logit for each class, but not through a softmax, so they are no single forecast."""
 
 
 def discover(function: LoadedFunction, request: Request) -> Found:
@@ -152,9 +157,9 @@ def _refuse_if_binary(caller: Caller, request: Request) -> None:
 
 def _is_jax_on_numpy(caller: Caller, request: Request) -> bool:
     """JAX code takes NumPy arrays too, but shows its gradient only on its own."""
-    if caller.layout.library != NUMPY or JAX not in sys.modules or caller.ballast:
+    if caller.layout.library != NUMPY or JAX not in sys.modules:
         return False
-    result = result_in(caller.call(*caller.arguments([(backing(caller, request)[0], 0)])))
+    result = result_in(caller.call(*caller.arguments(caller.with_ballast(backing(caller, request)[0], 0))))
     return isinstance(result, sys.modules[JAX].Array)
 
 
@@ -223,14 +228,24 @@ def _tested(caller: Caller, request: Request, is_kind_known: bool, needs_ballast
     reports = backing(caller, request)
     if needs_ballast:
         caller.ballast = ballast_for(caller, reports)
-    values = [float(caller.value(reports[0], 0)) for _ in range(_REPEATS)]
-    require_same(caller, reports[0], 0, values)
+    _repeatable_value(caller, reports[0], 0, _REPEATS)
     if labels := None if request.are_decisions or request.is_text else _other_labels(caller, reports):
         raise InputError(f"its labels seem to {labels}. Write an adapter whose labels begin at 0")
     direction_of(caller, request, is_kind_known)
     if caller.layout.is_batch:
         require_independence(caller, reports, is_continuous=not request.listed)
+    if caller.has_classes and caller.scale == LOGIT:
+        _require_a_softmax(caller, reports)
     return caller
+
+
+def _require_a_softmax(caller: Caller, reports: Sequence[Report]) -> None:
+    """The logits that are passed for K outcomes are log-probabilities. They stand for a report only under a softmax."""
+    logits = reports[0]
+    assert isinstance(logits, list)
+    right, wrong, shifted = (float(caller.value(x, 0)) for x in (logits, reports[1], [z - _SHIFT for z in logits]))
+    if abs(shifted - right) > _SAME_RULE * abs(wrong - right):
+        raise NoSoftmax("changed when one number was added to every logit, which a softmax would not notice")
 
 
 def _other_labels(caller: Caller, reports: Sequence[Report]) -> str | None:
@@ -245,6 +260,12 @@ def _other_labels(caller: Caller, reports: Sequence[Report]) -> str | None:
     except CallFailed:
         return None
     return "be −1 and 1" if right == mirrored != wrong and abs(right + wrong - 2 * blank) > _SAME_RULE else None
+
+
+def _repeatable_value(caller: Caller, report: Report, outcome: int, calls: int = 2) -> float:
+    values = [float(caller.value(report, outcome)) for _ in range(calls)]
+    require_same(caller, report, outcome, values)
+    return values[0]
 
 
 def require_same(caller: Caller, report: Report, outcome: int, values: Sequence[float | Fraction]) -> None:
@@ -319,7 +340,7 @@ def _agreed(working: list[Caller], request: Request) -> Caller:
 
 def _profile(caller: Caller, reports: Sequence[Report]) -> list[float]:
     """Return the values on those reports, less the first under each outcome, and scaled so that the largest is 1."""
-    rows = [[float(caller.value(report, y)) for report in reports] for y in (0, caller.size - 1)]
+    rows = [[_repeatable_value(caller, report, y) for report in reports] for y in (0, caller.size - 1)]
     changes = [value - row[0] for row in rows for value in row]
     return [change / (max(map(abs, changes)) or 1) for change in changes]
 
@@ -345,7 +366,7 @@ def ignores_a_shift(caller: Caller) -> bool:
     logits = list(islice(cycle([0.7, 0.1, 0.2]), caller.size))
     try:
         base, shifted, other = (
-            float(caller.value(x, 0)) for x in (logits, [z - 3 for z in logits], [0.1, *logits[1:]])
+            float(caller.value(x, 0)) for x in (logits, [z - _SHIFT for z in logits], [0.1, *logits[1:]])
         )
     except CallFailed:
         return False
@@ -369,7 +390,7 @@ def _why_none_works(failures: Sequence[Failure]) -> str:
     """Explain the failure that got furthest through the tests, and say what would help."""
     if not failures:
         return f"no way of calling it fits those options. {_OPTIONS}"
-    ranks = {DependsOnBatch: 0, OtherLabels: 1, Unusable: 1, SeveralResults: 2, CallFailed: 3}
+    ranks = {DependsOnBatch: 0, NoSoftmax: 1, OtherLabels: 2, Unusable: 2, SeveralResults: 3, CallFailed: 4}
     failure, caller = min(failures, key=lambda each: (ranks[type(each[0])], _is_unlikely(each[1])))
     if isinstance(failure, DependsOnBatch):
         return (
@@ -378,6 +399,8 @@ def _why_none_works(failures: Sequence[Failure]) -> str:
         )
     if isinstance(failure, SeveralResults):
         return f"given {caller}, it {failure}."
+    if isinstance(failure, NoSoftmax):
+        return f"given {caller}, it {failure}. If each class has its own sigmoid, audit one class, with two outcomes."
     advice = _TEXT_OPTIONS if caller.is_text else _OPTIONS
     if isinstance(failure, OtherLabels):
         advice = f"If its labels are ±1 or begin at 1, write an adapter that converts them. {advice}"

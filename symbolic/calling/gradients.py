@@ -19,19 +19,19 @@ from .caller import JAX, TORCH, Caller, result_in
 from .findings import Chances, Request, Rest, Training
 from .loading import CALL_SECONDS, CallFailed, guarded
 
-_STEP = 2**-7  # A central difference steps by this share of the least probability.
-_SAME_SLOPE = 0.02  # Two slopes agree if they differ by at most this share.
+_STEP = 2**-7  # A finite difference steps by this share of the least probability.
+SAME_SLOPE = 0.02  # Two slopes agree if they differ by at most this share.
 _ITERATIONS, _FIRST_MOVE, _LEAST_MOVE, _LARGEST_LOGIT = 120, 0.5, 1e-6, 25
 _AT_THE_TRUTH = 1e-3  # Training is at the truth if no probability is further from it than this.
 
 
 def training_of(caller: Caller, rounding: float) -> Training | None:
-    """Return where training rests, or None unless the gradient differs from the value's slope at most beliefs tried."""
-    if caller.layout.library not in (TORCH, JAX) or caller.ballast:
+    """Return where training rests, or None if the gradient is the value's slope at every belief tried."""
+    if caller.layout.library not in (TORCH, JAX):
         return None
     beliefs = typical_beliefs(caller.size)
     try:
-        if 2 * sum(_differs(caller, belief, rounding) for belief in beliefs) <= len(beliefs):
+        if not any(_differs(caller, belief, rounding) for belief in beliefs):
             return None
         rests = tuple(_rest(caller, belief) for belief in beliefs)
     except CallFailed:  # It is a metric, or leaves its framework on the way, so nothing trains on it.
@@ -83,13 +83,18 @@ def resting_point(belief: Floats, gradient: Callable[[Floats], Floats]) -> Float
 
 def _differs(caller: Caller, chances: Floats, rounding: float) -> bool:
     move = (np.eye(caller.size)[-1] - chances) * chances.min() * _STEP
-    ahead, behind = (chances + move).tolist(), (chances - move).tolist()
-    step = np.subtract(caller.in_units(ahead), caller.in_units(behind))
+    reports = [(chances + side * move).tolist() for side in (-1, 0, 1)]
+    step = np.subtract(caller.in_units(reports[-1]), caller.in_units(reports[0])) / 2
     outcomes = 0, caller.size - 1
-    changes = [caller.loss(ahead, y) - caller.loss(behind, y) for y in outcomes]
+    changes = [np.diff([caller.loss(report, y) for report in reports]) for y in outcomes]
     predicted = [float(np.sum(_gradient(caller, chances, y) * step)) for y in outcomes]
-    allowed = _SAME_SLOPE * max(map(abs, changes)) + 2 * rounding
-    return any(abs(a - b) > allowed for a, b in zip(changes, predicted, strict=True) if math.isfinite(b))
+    allowed = SAME_SLOPE * float(np.abs(changes).max()) + 2 * rounding
+    return any(is_outside(x, sides, allowed) for x, sides in zip(predicted, changes, strict=True))
+
+
+def is_outside(gradient: float, sides: Floats, allowed: float) -> bool:
+    """Tell whether a gradient is not between the value's slopes on the two sides, which differ at a kink or a jump."""
+    return math.isfinite(gradient) and bool(gradient < sides.min() - allowed or gradient > sides.max() + allowed)
 
 
 def _expected_gradient(caller: Caller, belief: Floats, output: Floats) -> Floats:
@@ -104,9 +109,12 @@ def _expected_gradient(caller: Caller, belief: Floats, output: Floats) -> Floats
 
 def _gradient(caller: Caller, chances: Sequence[float] | Floats, outcome: int) -> Floats:
     """Return the framework's gradient of one forecast's loss, with respect to the code's own report."""
-    report, label = caller.arguments([(caller.in_units(list(map(float, chances))), outcome)])
+    batch = caller.with_ballast(caller.in_units(list(map(float, chances))), outcome)
+    reports, labels = caller.arguments(batch)
+    whole = gradient_of(caller.layout.library, lambda x: caller.call(x, labels), reports)
+    own = whole[:: len(batch)] if caller.layout.is_image else whole[: len(whole) // len(batch)]
     weight = caller.weights[outcome] if caller.weights else 1
-    return gradient_of(caller.layout.library, lambda x: caller.call(x, label), report) * caller.sign * weight
+    return own * caller.sign * weight * (caller.ballast.times if caller.ballast else 1)
 
 
 def gradient_of(library: str, call: Callable[[Any], object], report: Any) -> Floats:

@@ -104,7 +104,8 @@ def caller_for(request: Request, asked: Asked) -> NumberCaller:
         reports, outcome = asked.roles(required)
     request = replace(request, report=reports[0] if reports else None, outcome=outcome)
     function = with_arguments(code, title, given | dict.fromkeys(reports[1:]), request)
-    return NumberCaller(function, reports[1:], count if is_one_array else 0, asked.is_log)
+    is_log = asked.is_log([function.report, *reports[1:]][-1], function.outcome)
+    return NumberCaller(function, reports[1:], count if is_one_array else 0, is_log)
 
 
 def working_caller(caller: NumberCaller, request: Request, target: Target) -> NumberCaller:
@@ -119,11 +120,15 @@ def working_caller(caller: NumberCaller, request: Request, target: Target) -> Nu
         except CallFailed as failure:
             failures.append(f"Given {each}, it {failure}")
             continue
-        if not np.array_equal(first, again, equal_nan=True):
-            raise InputError("the same call gave different values, so it is random or keeps some state")
+        require_same(first, again)
         _require_pointwise(each, target)
         return each
     raise InputError(f"it could not be called. {failures[0]}")
+
+
+def require_same(first: ArrayLike, again: ArrayLike) -> None:
+    if not np.array_equal(first, again, equal_nan=True):
+        raise InputError("the same call gave different values, so it is random or keeps some state")
 
 
 def _ways(caller: NumberCaller, request: Request) -> Iterator[NumberCaller]:
@@ -159,6 +164,8 @@ def _require_pointwise(caller: NumberCaller, target: Target) -> None:
         found, totals = np.concatenate(whole), (np.mean, np.sum)
         if are_close(found, np.concatenate(alone)) or any(are_close(found, list(map(f, alone))) for f in totals):
             return
+        for batch, together, each in zip(batches, whole, alone, strict=False):  # Randomness would look the same.
+            require_same([*together, *each], [*caller.results(batch), *(caller.value(*point) for point in batch)])
         what = "depends on the rest of its batch"
         if any(are_close(found**2, [f(np.square(x)) for x in alone]) for f in totals):
             what = "behaves as a root over the batch"

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from itertools import chain, product
 from typing import NamedTuple
 
@@ -22,13 +22,14 @@ from ..quantities.rule import ADD_POSITIVE
 from ..quantities.target import Target
 from .caller import JAX, TORCH
 from .findings import Request
+from .gradients import SAME_SLOPE, is_outside
 from .isolation import isolated, silence
 from .loading import CallFailed
-from .number_caller import PROBES, ROUNDING, NumberCaller, Point, caller_for, points_for, working_caller
+from .number_caller import PROBES, ROUNDING, NumberCaller, Point, caller_for, points_for, require_same, working_caller
 
 _GRID = (0.375, 1.625, 7.25, 140.5), (0.25, 2.125, 9.5, 120.0)  # reports and outcomes, away from the usual jumps
 _SCALES = [fmpq(1), fmpq(10), fmpq(1, 10), fmpq(1000)]
-_STEP, _SAME_SLOPE = 2**-6, 0.02  # the step of a finite difference, and the share by which a gradient may be off it
+_STEP = 2**-6  # of a finite difference
 _UNEVEN = 1 / 3, 1 / 7  # The loss of this report and outcome fits in a float32 only if the code narrows its floats.
 
 
@@ -116,10 +117,18 @@ def _search(caller: NumberCaller, asked: Asked) -> tuple[Move | None, float]:
     [(reports, outcome)] = points_for(asked.target, [_UNEVEN])
     uneven = caller.loss(*reports, outcome)
     rounding = ROUNDING["float32" if float(np.float32(uneven)) == uneven else caller.float_type]
-    losses = np.vectorize(cache(caller.loss), [float])  # Many beliefs share an outcome and a report.
+    seen: dict[tuple[float, ...], float] = {}  # Many beliefs share an outcome and a report.
+
+    def loss(*point: float) -> float:
+        if point not in seen:
+            seen[point] = caller.loss(*point)
+        return seen[point]
+
+    losses = np.vectorize(loss, [float])
     mover = Mover(asked.target, asked.is_positive, lambda reports, outcomes: losses(*reports, outcomes))
     places = range(len(asked.target.statistics))
     moves = [move for place in places for belief in _beliefs(asked, place) for move in mover.moves(belief, place, 0)]
+    require_same(list(seen.values()), [caller.loss(*point) for point in seen])
     lie = next((move for move in moves if move.honesty - move.lie > rounding * max(move.size, 1)), None)
     return lie, max((move.honesty - move.lie for move in moves), default=0)
 
@@ -128,18 +137,15 @@ def _has_another_gradient(caller: NumberCaller, target: Target) -> bool:
     """Tell whether the framework's gradient is not the slope of the value, as with a stopped gradient."""
     if caller.library not in (TORCH, JAX) or not target.statistics:
         return False
-    for place in range(len(target.statistics)):
-        differences = []
-        for reports, y in points_for(target, PROBES):
-            step = _STEP * np.eye(len(reports))[place]
-            above, below = (caller.value(np.add(reports, shift).tolist(), y) for shift in (step, -step))
-            slope = caller.sign * (above - below) / (2 * _STEP)
-            try:
-                gradient = caller.gradient(reports, y, place)
-            except CallFailed:  # It is a metric, or leaves its framework on the way, so nothing trains on it.
-                return False
-            differences.append(not math.isclose(slope, gradient, rel_tol=_SAME_SLOPE, abs_tol=ROUNDING["float32"]))
-        if 2 * sum(differences) > len(differences):
+    for place, (reports, y) in product(range(len(target.statistics)), points_for(target, PROBES)):
+        step = _STEP * np.eye(len(reports))[place]
+        values = [caller.value(np.add(reports, side * step).tolist(), y) for side in (-1, 0, 1)]
+        slopes = caller.sign * np.diff(values) / _STEP
+        try:
+            gradient = caller.gradient(reports, y, place)
+        except CallFailed:  # It is a metric, or leaves its framework on the way, so nothing trains on it.
+            return False
+        if is_outside(gradient, slopes, SAME_SLOPE * abs(gradient) + ROUNDING["float32"]):
             return True
     return False
 

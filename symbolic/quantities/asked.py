@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...common.errors import InputError
+from ..names import LOG
 from ..parameters import Parameter, read_parameters
 from ..parser import is_free_name, parse
 from ..printer import text
@@ -12,6 +13,8 @@ from ..terms import node, substitute, symbol
 from .roles import roles_among
 from .rule import KERNELS_NAMES, QuantityRule
 from .target import HUBER, Target
+
+_LOG_NAME = re.compile(r"(?i)(log|ln)(_|var|sig|std|sd|scale)")
 
 Roles = tuple[tuple[str, ...], str]  # the names of the reports, and of the outcome
 
@@ -25,11 +28,22 @@ class Asked:
     reports: tuple[str, ...]
     outcome: str | None
     is_positive: bool
-    is_log: bool = False  # whether the last report is given as its logarithm
+    scale: str | None = None  # of the last report: "log", "1", or None to go by its name
 
     def __post_init__(self) -> None:
-        if self.is_log and (self.target.are_ordered or not (self.is_positive or self.target.has_spread)):
+        if self.scale not in (None, "1", LOG):
+            raise InputError("with --target, --scale is log or 1")
+        if self.scale == LOG and (self.target.are_ordered or not (self.is_positive or self.target.has_spread)):
             raise InputError("--scale log is for a spread, or for one report with --positive")
+
+    def is_log(self, last: str, outcome: str) -> bool:
+        """Tell whether the last report is given as its logarithm. A spread's name may say so, as `log_var` does."""
+        if self.scale or self.target.are_ordered or not _LOG_NAME.match(last):
+            return self.scale == LOG
+        # PyTorch's Poisson loss calls its report `log_input` even where it is none.
+        if self.is_positive and not self.target.has_spread and not _LOG_NAME.match(outcome):
+            raise InputError(f"{last} may be a logarithm. Give --scale log, or --scale 1 if it is not")
+        return self.target.has_spread
 
     def roles(self, names: Sequence[str]) -> Roles:
         """Pick the reports and the outcome, among the names that need a value."""
@@ -42,13 +56,14 @@ class Asked:
     def rule(self, formula: str, roles: Roles, given: Sequence[Parameter]) -> QuantityRule:
         """Make the rule. If the last report is a logarithm, the rule's own is what that is the logarithm of."""
         (*reports, last), outcome = map(renamed, roles[0]), renamed(roles[1])
-        if self.is_log and formula:
+        is_log = self.is_log(last, outcome)
+        if is_log and formula:
             if f"exp_{last}" in parse(formula).symbols:
-                raise InputError(f"--scale log needs the name exp_{last}, which the formula uses already")
+                raise InputError(f"a logarithm needs the name exp_{last}, which the formula uses already")
             formula = text(substitute(parse(formula), {symbol(last): node("log", symbol(f"exp_{last}"))}))
-        names = (*reports, f"exp_{last}" if self.is_log else last), outcome
+        names = (*reports, f"exp_{last}" if is_log else last), outcome
         made = QuantityRule(formula, self.kind, self.target, *names, self.is_positive, self.with_levels(given))
-        if self.is_log:
+        if is_log:
             return replace(made, notes=(f"Here exp_{last} is the exponential of {last}.",), logarithm=last)
         return made
 

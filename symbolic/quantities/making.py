@@ -36,9 +36,8 @@ def quantity_rule(
 ) -> QuantityRule:
     """Make a rule from what `propriety.audit` is given with a `target`. Bad input raises `InputError`."""
     reports = tuple(name.strip() for name in (report.split(",") if isinstance(report, str) else report or ()))
-    if scale not in (None, LOG):
-        raise InputError("with --target, the only --scale is log")
-    asked = Asked(Target.read(renamed_in(str(target))), kind, reports, outcome, bool(positive), scale == LOG)
+    units = None if scale is None else str(scale)
+    asked = Asked(Target.read(renamed_in(str(target))), kind, reports, outcome, bool(positive), units)
     if is_code(rule):
         from .from_code import by_reading, by_running
 
@@ -87,7 +86,7 @@ def _catalogue_name(typed: str) -> str | None:
 
 def _from_catalogue(name: str, asked: Asked, given: Sequence[Parameter]) -> QuantityRule:
     entry, statistics = FOR_NUMBERS[name], asked.target.statistics
-    if asked.reports or asked.outcome or asked.is_log or asked.kind == "score":
+    if asked.reports or asked.outcome or asked.scale == LOG or asked.kind == "score":
         raise InputError(f"{name} is a loss, and already has its reports and its outcome")
     formula, reports, levels = parse(entry.formula), entry.reports, [each.level for each in statistics]
     if name == "pinball" and asked.target.are_ordered and not given:  # It is added up over the quantiles.

@@ -88,7 +88,8 @@ def read(tmp_path):
         ("pinball", "quantile:0.9", {"parameters": {"q": 0.8}}, NOT),
         ("pinball", "quantile:q", {"parameters": "0<q<1"}, STRICT),
         ("pinball", "quantile:q", {}, STRICT),
-        ("logged", "mean,variance", {}, NOT),
+        ("logged", "mean,variance", {}, STRICT),
+        ("logged", "mean,variance", {"scale": 1}, NOT),
         ("logged", "mean,variance", {"scale": "log"}, STRICT),
         ("tilted", "quantile:0.9", {}, NOT),
         ("truthy", "mean", {}, NOT),
@@ -235,8 +236,8 @@ def test_a_file_is_run_only_when_asked(propriety_command):
         ("MSELoss", "mean", {}, True),
         ("L1Loss", "mean", {}, False),
         ("HuberLoss", "median", {}, False),
-        ("PoissonNLLLoss", "mean", {"positive": True}, False),
-        ("PoissonNLLLoss", "mean", {"positive": True, "parameters": {"log_input": False}}, True),
+        ("PoissonNLLLoss", "mean", {"positive": True, "scale": 1}, False),
+        ("PoissonNLLLoss", "mean", {"positive": True, "scale": 1, "parameters": {"log_input": False}}, True),
         ("PoissonNLLLoss", "mean", {"positive": True, "scale": "log"}, True),
         ("GaussianNLLLoss", "mean,variance", {}, True),
         ("GaussianNLLLoss", "mean,sd", {"report": "input,var"}, False),
@@ -245,6 +246,11 @@ def test_a_file_is_run_only_when_asked(propriety_command):
 def test_pytorchs_losses_go_in_unedited(name, target, options, passes):
     layer = getattr(framework("torch").nn, name)
     assert audit(layer, target=target, run=True, tolerance=0, **options).passes is passes
+
+
+def test_a_single_report_that_may_be_a_logarithm_is_asked_about():
+    with pytest.raises(InputError, match="may be a logarithm"):
+        audit("exp(log_rate) - y*log_rate", target="mean", report="log_rate", positive=True)
 
 
 @pytest.mark.parametrize(("share", "trains"), [(0.5, True), (1, False)])

@@ -6,7 +6,7 @@ import pytest
 from reading_reference import framework
 
 CODE = """
-import math
+import math, random
 
 def hidden(value):
     return float(repr(float(value)))  # The reader does not know repr, so only calls speak for this code.
@@ -30,6 +30,14 @@ def pair_loss(probs, y, more=True):
 def hardest_loss(pred, y, kept=64):
     errors = sorted(hidden((a - b)**2) for a, b in zip(pred, y))[-kept:]
     return sum(errors)/len(errors)
+
+def each_hardest_loss(pred, y, kept=64):
+    errors = [hidden((a - b)**2) for a, b in zip(pred, y)]
+    hardest = sorted(range(len(errors)), key=errors.__getitem__)[-kept:]
+    return [x if i in hardest else 0.0 for i, x in enumerate(errors)]
+
+draws = random.Random(1)
+def dropped_loss(pred: float, y, share=0.02): return 0.0 if draws.random() < share else math.pow(pred - y, 2)
 
 def choice_reward(answer, correct, stray=5):
     return {"1": 2*correct - 1, "0": 0, "2": stray}.get(answer, -2)
@@ -104,6 +112,8 @@ def test_a_narrow_range_of_reports_does_not_crash(audited):
         ("figures_loss", ["--param", "other=1"], "other=0", "which differ"),
         ("pair_loss", ["--outcomes", "2", "--param", "more=True"], "more=False", "a tuple of 2 values"),
         ("hardest_loss", ["--report", "pred", "--scale", "1", "--param", "kept=64"], "kept=100000", "copies of it"),
+        ("each_hardest_loss", ["--report", "pred", "--scale", "1", "--param", "kept=64"], "kept=999", "its batch"),
+        ("dropped_loss", ["--target", "mean", "--param", "share=0.02"], "share=0", "it is random"),
         ("hardest_loss", ["--target", "mean", "--param", "kept=64"], "kept=100000", "rest of its batch"),
     ],
 )
@@ -111,3 +121,61 @@ def test_a_result_that_is_not_one_value_for_each_example_gets_no_verdict(audited
     done = audited(name, *options)
     assert done.status == 2 and why in done.out + done.err
     assert audited(name, *options[:-1], harmless, "--tolerance", "1e-6").status == 0
+
+
+TENSORS = """
+import torch
+import torch.nn.functional as F
+
+def squeezed_loss(logits, y, power=0):
+    plain = F.binary_cross_entropy_with_logits(logits.squeeze(), y, reduction="none")
+    focal = (1 - torch.exp(-plain))**power * plain
+    return (focal + (plain - focal).detach()).mean()
+
+def easy_loss(logits, y, easy=0.3):
+    plain = F.binary_cross_entropy_with_logits(logits, y, reduction="none")
+    return torch.where((y == 0) & (logits.sigmoid() < easy), plain.detach(), plain).mean()
+
+def clipped_loss(pred, y, most=1):
+    error = pred - y
+    if error.requires_grad:
+        error.register_hook(lambda slope: slope.clamp(-most, most))
+    return (error**2/2).sum()
+
+def one_against_all_loss(logits, labels):
+    return F.binary_cross_entropy_with_logits(logits, F.one_hot(labels, logits.shape[-1]).to(logits.dtype))
+"""
+
+
+@pytest.fixture
+def on_tensors(audited):
+    framework("torch")
+    Path("code.py").write_text(TENSORS, "utf-8")
+    return lambda name, *options: audited(name, "--tolerance", "1e-6", *options)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "harmful", "harmless"),
+    [
+        ("squeezed_loss", [], "power=2", "power=0"),
+        ("easy_loss", [], "easy=0.3", "easy=0"),
+        ("clipped_loss", ["--target", "mean"], "most=1", "most=1e9"),
+    ],
+)
+def test_a_gradient_that_differs_at_one_report_is_followed(on_tensors, name, options, harmful, harmless):
+    done = on_tensors(name, *options, "--param", harmful, "--json")
+    assert (done.status, done.json["trains_to_truth"]) == (1, False)
+    done = on_tensors(name, *options, "--param", harmless, "--json")
+    assert done.status == 0 and "trains_to_truth" not in done.json
+
+
+def test_logits_with_no_softmax_are_not_taken_for_one_forecast(on_tensors):
+    done = on_tensors("one_against_all_loss")
+    assert done.status == 2 and "its own sigmoid" in done.err
+
+
+@pytest.mark.parametrize(("options", "status"), [([], 0), (["--scale", "1"], 1)])
+def test_a_spread_that_is_named_as_a_logarithm_is_passed_as_one(audited, options, status):
+    loss = "def spread_loss(mu, log_var, y): return hidden(math.exp(-log_var)*(y - mu)**2 + log_var)"
+    Path("code.py").write_text(CODE + loss, "utf-8")
+    assert audited("spread_loss", "--target", "mean,variance", "--tolerance", "1e-6", *options).status == status
