@@ -43,6 +43,16 @@ def _builtin_extreme(op: str, first: object, *others: object) -> object:
     return replace(found, memory=values.memory_of([first, *others]))  # They return an argument, and not a copy.
 
 
+def _extreme_of_numbers(op: str, input: object, other: object) -> object:
+    """`fmax` and `fmin`."""
+    return pointwise(op, input, other)
+
+
+def drops_nan(meaning: Meaning) -> bool:
+    """Tell whether a function or a method is a maximum or a minimum that may pass over a NaN."""
+    return getattr(meaning, "func", None) in (_builtin_extreme, _extreme_of_numbers)
+
+
 def _torch_extreme(op: str, input: object, dim: object = None, **kept: object) -> object:
     """PyTorch's `max` and `min`. A tensor in second place is compared with, and an integer is an axis."""
     if dim is not None and (array(dim).is_float or rational(dim) is None):
@@ -332,7 +342,8 @@ _SPELLINGS: dict[str, object] = {
     **{"floor": partial(_rounded, "floor"), "ceil": partial(_rounded, "ceiling"), "trunc": partial(_rounded, "trunc")},
     **{"add": values.add, "subtract sub": values.subtract, "multiply mul": values.multiply, "pow power": values.power},
     **{"divide div true_divide": values.divide, "negative neg": values.opposite, "abs fabs absolute": _unary("Abs")},
-    **{"maximum fmax": _binary("Max"), "minimum fmin": _binary("Min"), "clip clamp": _clip, "round around": _round},
+    **{"maximum": _binary("Max"), "minimum": _binary("Min"), "clip clamp": _clip, "round around": _round},
+    **{f"f{op.lower()}": partial(_extreme_of_numbers, op) for op in ("Max", "Min")},
     **{"where": _where, "select": _select, "isclose": _is_close, "isfinite": _is_finite, "logit": _logit},
     **{"sum": partial(axes.reduced, True), "mean average": partial(axes.reduced, False), "fsum": _sum, "dot": axes.dot},
     **{"max amax": partial(axes.extreme, "Max"), "min amin": partial(axes.extreme, "Min"), "cumsum": axes.cumsum},

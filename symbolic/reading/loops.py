@@ -65,6 +65,8 @@ def along_axis(reader: "Reader", loop: ast.For, items: Listed, scope: Local) -> 
     for name in bound_names([loop]):
         scope.variables[name] = Unreadable(f"{name} could carry a value from one example to another")
     inner = scope.copy()
+    for name in (x for x, old in scope.variables.items() if isinstance(old, EmptyList)):
+        inner.variables[name] = Unreadable(f"{name} is used inside the loop that fills it")
     inner.variables.update({x: old if isinstance(old, EmptyList) else Array(ZERO) for x, old in before.items()})
     statements.assign(reader, loop.target, items.item, inner)
     result = ast.copy_location(ast.Return(ast.Tuple([ast.Name(name, ast.Load()) for name in names], ast.Load())), loop)

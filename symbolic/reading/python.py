@@ -126,8 +126,8 @@ class Reader:
         path, settings = (function.path, dict(function.settings)) if isinstance(function, Named) else ("", {})
         if path == "torch.as_tensor" and arguments and isinstance(arguments[0], tuple | values.Listed):
             path = "torch.tensor"  # A list is copied, and its tensors lose their gradients.
-        self.drops_nan |= path in ("builtins.max", "builtins.min") or path.endswith((".fmax", ".fmin"))
         self.asks_if_finite |= library.asks_if_finite(meaning := self._meaning(function, path))
+        self.drops_nan |= library.drops_nan(meaning)
         try:
             result = meaning(*map(values.unlisted, arguments), **settings, **keywords)
         except TypeError:

@@ -188,6 +188,8 @@ def _translation(
     typed |= {negative(value): negative(each) for value, each in typed.items()}
     if reader.asks_if_finite and convention.scale in (LOG, LOGIT):
         raise Unreadable("its value depends on whether the report is infinite, which a logit or a logarithm can be")
+    if not reader.is_formula:
+        require_values(own)
     names, guards = (convention.report, convention.outcome), list(map(attached, reader.guards))
     if convention.has_classes:
         own, reports, refuses_an_end = _over_classes(own, guards, convention, options), None, False
@@ -200,7 +202,6 @@ def _translation(
         formula = substitute(in_probabilities(own, convention.scale), typed)
         shown = substitute(own, typed | {P: symbol(names[0]), R: symbol(names[1])})
     if not reader.is_formula:
-        require_values(own)
         refuse_hidden_nan(reader, own, convention, [x.usual for x in given], options.size, reports)
     written = as_code(shown, None if convention.has_classes else symbol(names[1]))
     scale, words = str(convention.scale), "" if reader.is_formula else str(convention)

@@ -267,6 +267,8 @@ def assign(reader: "Reader", target: ast.expr, value: object, scope: Local) -> N
         case ast.Attribute(ast.Name(x), name) if isinstance(owner := scope.find(x), Instance) and owner.is_being_built:
             if reader.tests_passed:
                 raise Unreadable("this depends on a value that is not fixed. Give each parameter one value")
+            if reader.loops:
+                raise Unreadable("an attribute could carry a value from one turn of the loop to another")
             if isinstance(owner.member(name), Function):
                 raise Unreadable(f"this replaces a method, {name}")
             owner.attributes[name] = value

@@ -9,7 +9,7 @@ from flint import fmpq
 
 from ..categories import folded
 from ..functions import FALSE, TRUE
-from ..legal import DECISIONS, LOG, LOGIT, Reports
+from ..legal import DECISIONS, LOG, LOGIT, Reports, Scale
 from ..parameters import Parameter
 from ..parser import parse
 from ..terms import INFINITY, MINUS_ONE, ONE, ZERO, R, Term, node, substitute, subterms
@@ -28,23 +28,30 @@ _PARTIAL = {*_POLES, "sqrt", "asin", "acos", "atanh"}
 def refuse_hidden_nan(
     reader: Reader, own: Term, convention: Convention, given: list[Parameter], size: int | None, reports: Reports | None
 ) -> None:
-    """Try the formula in floats. The ends matter only for arrays of probabilities, since `math` raises there."""
+    """Try the formula in floats. The ends matter only to a library's numbers, since `math` raises there."""
     compares = reader.drops_nan or any(part.op == "Piecewise" for part in subterms(own))
-    has_ends = compares and reader.has_libraries and convention.scale not in (LOG, LOGIT)
+    has_ends = compares and reader.has_libraries and convention.scale != LOGIT
     if not (_may_lack_a_value(own) and (has_ends or convention.has_classes)):
         return
     from . import nan  # It loads NumPy.
 
     if convention.has_classes:
         nan.require_numbers_inside(own, size or _USUAL_SIZE, given)
-        if has_ends:
+        if has_ends and convention.scale != LOG:
             nan.require_plain_vertices(own, size or _USUAL_SIZE, given, reader.drops_nan)
         return
-    unit = fmpq(1) if reports and reports.form == DECISIONS else convention.scale
-    listed = [parse(each).value * unit for each in (reports.values if reports else ("0", "1"))]
     guards = Guards(list(map(attached, reader.guards)))
-    ends = [end for end in (min(listed), max(listed)) if not guards.refuses(end)]
+    ends = [end for end in _finite_ends(reports, convention.scale) if not guards.refuses(end)]
     nan.require_plain_ends(own, ends, given, reader.drops_nan)
+
+
+def _finite_ends(reports: Reports | None, scale: Scale) -> list[fmpq]:
+    """Return the least and the greatest legal report in the author's units. A logarithm's only end is 0."""
+    listed = reports.values if reports else ("0", "1")
+    if isinstance(scale, str):
+        return [fmpq(0)] if "1" in listed else []
+    numbers = [parse(each).value * (1 if reports and reports.form == DECISIONS else scale) for each in listed]
+    return [min(numbers), max(numbers)]
 
 
 def _may_lack_a_value(formula: Term) -> bool:

@@ -202,6 +202,12 @@ TWINS = {
         "p == 0",
         "p == y",
     ),
+    "a list that is still being filled": (
+        "def f(p, y):\n seen, total = 0, 0\n gaps = []\n for q, b in zip(p, y):\n  gaps.append(q - b)\n"
+        "  total += {}\n return total / len(p)",
+        "(q - b)**2 if len(gaps) > 10 else abs(q - b)",
+        "(q - b)**2",
+    ),
     "a generator in a guard": (
         "def f(p, y):\n assert {}(0 <= q <= 1 for q in p)\n return np.mean((p - y)**2)",
         "np.all",
@@ -329,6 +335,19 @@ def test_only_the_harmless_twin_is_read(saved, source, unsafe, safe):
             " return sum(sum(a if i == y else b) for i in range(len(p)))",
             {"outcomes": 3},
             "a whole list",
+        ),
+        ("def f(log_prob, y): return max(-30, y * log_prob + (1 - y) * np.log1p(-np.exp(log_prob)))", {}, "a NaN"),
+        ("def f(p, y): return (y * p.log() + (1 - y) * (1 - p).log()).fmax(-9 + 0 * p).mean()", {}, "a NaN"),
+        (
+            "def f(probs, onehot): return np.sum((probs - onehot)**2 + 0 * np.log(onehot / probs), axis=1)",
+            {},
+            "can give NaN",
+        ),
+        (
+            "class Worst:\n def __init__(self, p, y):\n  self.x = 0\n  for q, b in zip(p, y):\n"
+            "   self.x = max(self.x, (q - b)**2)\ndef f(p, y): return Worst(p, y).x",
+            {"shapes": "(N,),(N,)"},
+            "one turn of the loop",
         ),
         ("def f(p, y): return np.mean((int(p > 0.5) - y)**2)", {}, "only one number"),
     ],
