@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ...symbolic.calling.caller import JAX, TORCH
 from ...symbolic.calling.findings import Calls, Malformed, Training
 from ..blocks import Block, Paragraph, Table
 
@@ -50,6 +51,8 @@ def how_it_was_called(calls: Calls) -> Iterator[Block]:
             f"if the same call always gives the same value, as it did each time here. {others}",
             is_quiet=True,
         )
+    if calls.table and calls.library in (TORCH, JAX):
+        yield Paragraph("On a list, only values are compared. To test the gradient, leave the list out.", is_quiet=True)
     if calls.agreed:
         yield Paragraph(f"The code matched that formula on all {calls.agreed} calls that were compared.", is_quiet=True)
     if calls.malformed is not None:

@@ -14,7 +14,7 @@ from .rounding import precision_of, usual_rounding
 
 _NEGLIGIBLE = 1e-5  # A mean that divides by count + eps depends on its batch, but only by about this share.
 LARGE_BATCH = 256  # Code that keeps only its k hardest examples shows that only in a batch of more than k.
-_ERRORS_IN_A_BATCH = 4  # The batch's own reduction rounds too.
+ERRORS_IN_A_BATCH = 4  # The batch's own reduction rounds too.
 
 
 class DependsOnBatch(Exception):
@@ -82,7 +82,7 @@ def _is_reduction(
     alone: Sequence[float], together: Sequence[float], repeated: Sequence[float], times: int, error: float
 ) -> bool:
     """Whether the batch, and the batch so many times over, give each value, or their mean, or their sum."""
-    count, total, allowed = len(alone), math.fsum(alone), _ERRORS_IN_A_BATCH * error
+    count, total, allowed = len(alone), math.fsum(alone), ERRORS_IN_A_BATCH * error
     if len(together) > 1:
         return _are_close([*together, *repeated], [*alone] * (1 + times), allowed)
     is_mean = _are_close([*together, *repeated], [total / count] * 2, allowed)

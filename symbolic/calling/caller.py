@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from importlib import import_module
+from numbers import Rational
 from typing import Any, NamedTuple, TypeAlias
 
 from ..names import LOG, LOGIT
@@ -90,8 +91,8 @@ class Caller:
 
     def value(self, report: Report, outcome: int) -> float | Fraction:
         """Return what one forecast earns. Taking off the ballast adds no rounding to the code's own."""
-        values = self.results(self.with_ballast(report, outcome))
-        value: float | Fraction = values[0]
+        values = self._exact_results(self.with_ballast(report, outcome))
+        value = values[0]
         if self.ballast and len(values) == 1 and math.isfinite(value):
             value = Fraction(value) * self.ballast.times - self.ballast.less
         return value * self.weights[outcome] if self.weights else value
@@ -102,6 +103,9 @@ class Caller:
 
     def results(self, batch: Sequence[Example]) -> list[float]:
         """Call the code once. Return one number for the whole batch, or one for each example."""
+        return list(map(float, self._exact_results(batch)))
+
+    def _exact_results(self, batch: Sequence[Example]) -> Sequence[float | Fraction]:
         returned = self.call(*self.arguments(batch))
         numbers, count = numbers_in(returned), len(batch)
         if len(numbers) in (1, count):
@@ -210,11 +214,11 @@ def result_in(returned: Any) -> Any:
     return returned[key]
 
 
-def numbers_in(returned: Any) -> list[float]:
-    """List every number that the code returned. None counts as NaN, since it is no reward either."""
+def numbers_in(returned: Any) -> list[float | Fraction]:
+    """List every number that the code returned, exactly. None counts as NaN, since it is no reward either."""
     if isinstance(returned, Mapping):
         keys = [key for key in _RESULT_KEYS if key in returned]
-        if len({repr(numbers_in(returned[key])) for key in keys}) > 1:
+        if len({repr(list(map(float, numbers_in(returned[key])))) for key in keys}) > 1:
             raise SeveralResults(f"{' and '.join(keys)}, which differ")
     returned = result_in(returned)
     plain = returned.tolist() if hasattr(returned, "tolist") else returned
@@ -226,6 +230,8 @@ def numbers_in(returned: Any) -> list[float]:
         return [math.nan]
     if isinstance(plain, str | complex) or not hasattr(plain, "__float__"):
         raise CallFailed(f"returned {in_brief(plain)}, which is not a number")
+    if isinstance(plain, Rational | Decimal) and math.isfinite(plain) and plain != float(plain):
+        return [Fraction(str(plain))]
     return [float(plain)]
 
 

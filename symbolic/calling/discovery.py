@@ -35,6 +35,7 @@ _REPEATS = 5
 _SHIFT = 3  # This is taken from every logit, to see whether the code notices.
 _SAME_RULE = 0.03  # Two conventions agree if their values differ by at most this share of their spread.
 _SAME_RESULT = 1e-5  # Two sums of the same float32 cells differ by less than this share.
+_NUMBER = re.compile(r"[-+]?([0-9]+/[1-9][0-9]*|([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]{1,3})?)")
 _YES_OR_NO = re.compile(r"correct|right|won|win|happened|hit|success|^is_")  # outcomes that can only be 0 or 1
 _OPTIONS = (
     "To say how it is called, give --report, --outcome, --scale, --outcomes, --shapes or --text, or write an adapter "
@@ -74,18 +75,30 @@ def discover(function: LoadedFunction, request: Request) -> Found:
     """Find the convention, the report's scale and which way is better, or raise an `InputError` that says why not."""
     scale = "" if request.are_decisions else request.scale or _named_scale(function)
     kind = request.kind or kind_in_name(function.title.removesuffix(".forward").rpartition(".")[2])
+    _require_units_of_reports(function, request, scale)
     caller = _first_that_works(function, request, "1" if scale is None else scale, kind is not None)
     if caller.layout.outcome_shape == ("N", "K") and not request.has_classes:
         _refuse_if_binary(caller, request)
     if scale is None and not request.listed and (scale := _shown_scale(caller)):
         caller = replace(caller, scale=scale)
+        _require_units_of_reports(function, request, scale)
     inferred = "loss" if direction_of(caller, request, kind is not None) > 0 else "score"
     caller.sign = 1 if (kind or inferred) == "loss" else -1
     source = "values"
     if kind:
         source = "option" if request.kind else "name"
-    is_settled = scale is not None or (caller.has_classes and names_a_probability(function.report))
+    is_named = caller.has_classes and names_a_probability(function.report)
+    is_settled = scale is not None or is_named or not request.has_every_report
     return Found(caller, kind or inferred, source, is_settled)
+
+
+def _require_units_of_reports(function: LoadedFunction, request: Request, scale: str | None) -> None:
+    """With no --scale, the legal reports were taken for probabilities. Refuse code that shows another scale."""
+    if scale and not request.scale and not request.has_every_report:
+        raise InputError(
+            f"{function.report} may not be a probability. Give --reports in its own units with --scale {scale}, or "
+            "--scale 1 if it is one"
+        )
 
 
 def _named_scale(function: LoadedFunction) -> str | None:
@@ -290,7 +303,7 @@ def backing(caller: Caller, request: Request) -> list[Report]:
 
 def as_report(name: str, request: Request) -> Report:
     """Write a listed report as the code takes it. A whole number becomes an int, unless it is a probability."""
-    if request.is_text or not re.fullmatch(r"[-+0-9./e]+", name):
+    if request.is_text or not _NUMBER.fullmatch(name):
         return name
     number = Fraction(name)
     is_whole = number.denominator == 1 and (request.are_decisions or request.scale not in (None, "1"))

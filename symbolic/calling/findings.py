@@ -34,6 +34,10 @@ class Request:
     legal: tuple[Fraction, Fraction] = (Fraction(0), Fraction(1))  # otherwise, the least and the most probability
     beliefs: tuple[Chances, ...] | None = None  # on which to measure what is learned. None is a few, if it is improper.
 
+    @property
+    def has_every_report(self) -> bool:
+        return not self.listed and self.legal == (Fraction(0), Fraction(1))
+
 
 class Measured(NamedTuple):
     """A report, and what the code loses on it under each outcome. A score is negated."""

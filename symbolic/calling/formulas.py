@@ -35,7 +35,9 @@ def points_of_agreement(rule: Rule, search: SearchResult) -> int:
 
 def likeness(search: SearchResult, size: int | None) -> str | None:
     """Name the catalogue's rule that the code's values match, apart from a scale and an offset for each outcome."""
-    rows = _some([row for row in search.rows if _evenness(row) > 1 / 100])
+    if len(uncertain := [row for row in search.rows if _evenness(row) > 1 / 100]) < _FEWEST_ROWS:
+        return None
+    rows = _some(uncertain)
     found = _centred([[row.losses[y] for row in rows] for y in _outcomes(rows[0])])
     spread = max(found) - min(found)
     allowed = max(_SAME_SHAPE * spread, _ROUNDINGS_ALLOWED * search.rounding)
@@ -62,7 +64,8 @@ def loss_at(rule: Rule, chances: Chances, outcome: int) -> float:
 def legal_range(reports: Reports | None) -> tuple[Fraction, Fraction]:
     """The ends of a range of reports. One that is irrational is given as a fraction close to it."""
     ends = reports.values if reports else ("0", "1")
-    low, high = (Fraction(float(arb(Evaluator(False)(parse(end), {})))).limit_denominator(10**15) for end in ends)
+    exact = [Evaluator(False)(parse(end), {}) for end in ends]
+    low, high = (Fraction(str(x)) if type(x) is fmpq else Fraction(float(x)).limit_denominator(10**15) for x in exact)
     return low, high
 
 

@@ -7,7 +7,6 @@ proper value can train to a lie, and an improper one to the truth.
 import math
 import sys
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,18 +21,19 @@ from .loading import CALL_SECONDS, CallFailed, guarded
 _STEP = 2**-7  # A finite difference steps by this share of the least probability.
 SAME_SLOPE = 0.02  # Two slopes agree if they differ by at most this share.
 _ITERATIONS, _FIRST_MOVE, _LEAST_MOVE, _LARGEST_LOGIT = 120, 0.5, 1e-6, 25
+_INSIDE = 1e-4  # An output keeps this share of the legal range away from its ends, where a clamp may stop the gradient.
 _AT_THE_TRUTH = 1e-3  # Training is at the truth if no probability is further from it than this.
 
 
-def training_of(caller: Caller, rounding: float) -> Training | None:
+def training_of(caller: Caller, request: Request, rounding: float) -> Training | None:
     """Return where training rests, or None if the gradient is the value's slope at every belief tried."""
     if caller.layout.library not in (TORCH, JAX):
         return None
-    beliefs = typical_beliefs(caller.size)
+    beliefs = typical_beliefs(caller.size, *map(float, request.legal))
     try:
         if not any(_differs(caller, belief, rounding) for belief in beliefs):
             return None
-        rests = tuple(_rest(caller, belief) for belief in beliefs)
+        rests = tuple(_rest(caller, request, belief) for belief in beliefs)
     except CallFailed:  # It is a metric, or leaves its framework on the way, so nothing trains on it.
         return None
     return Training(rests, all(np.allclose(x.output, x.chances, rtol=0, atol=_AT_THE_TRUTH) for x in rests))
@@ -49,19 +49,28 @@ def learned_on(caller: Caller, request: Request, beliefs: Sequence[Chances], by_
             return np.full(len(outcomes), np.nan)
 
     if by_gradient:
-        return tuple(_rest(caller, belief) for belief in np.array(beliefs, float))
+        return tuple(_rest(caller, request, belief) for belief in np.array(beliefs, float))
     return best_reports(losses, beliefs, request.legal) if beliefs else ()
 
 
-def _rest(caller: Caller, belief: Floats) -> Rest:
-    output = resting_point(belief, partial(_expected_gradient, caller, belief))
+def _rest(caller: Caller, request: Request, belief: Floats) -> Rest:
+    low, high = map(float, request.legal)
+
+    def legal(output: Floats) -> Floats:
+        if (low, high) == (0, 1):
+            return output
+        chance = np.clip(output[1], low + _INSIDE * (high - low), high - _INSIDE * (high - low))
+        return np.array([1 - chance, chance])
+
+    output = legal(resting_point(belief, lambda output: _expected_gradient(caller, belief, legal(output))))
     return Rest(tuple(belief.tolist()), tuple(output.tolist()))
 
 
-def typical_beliefs(size: int) -> list[Floats]:
+def typical_beliefs(size: int, low: float, high: float) -> list[Floats]:
     """Return beliefs in which the last outcome has each of a few chances, and the others share the rest unevenly."""
     rest = np.arange(size - 1, 0, -1.0) + 1
-    return [np.append(rest / rest.sum() * (1 - chance), chance) for chance in (0.1, 0.6, 0.9)]
+    chances = [low + (high - low) * share for share in (0.1, 0.6, 0.9)]
+    return [np.append(rest / rest.sum() * (1 - chance), chance) for chance in chances]
 
 
 def resting_point(belief: Floats, gradient: Callable[[Floats], Floats]) -> Floats:
@@ -129,5 +138,7 @@ def gradient_of(library: str, call: Callable[[Any], object], report: Any) -> Flo
             found = sys.modules[JAX].grad(total)(report)
         else:
             with sys.modules[TORCH].enable_grad():  # The copy lets the code change its argument in place.
-                (found,) = sys.modules[TORCH].autograd.grad(total(report.requires_grad_().clone()), report)
+                value = total(report.requires_grad_().clone())
+                (found,) = sys.modules[TORCH].autograd.grad(value, report, allow_unused=True)
+            found = sys.modules[TORCH].zeros_like(report) if found is None else found
     return np.array(found.ravel().tolist())

@@ -59,12 +59,13 @@ def malformed(
         zero, one = (_value_or_failure(caller, text, outcome) for outcome in (0, 1))
         if any(isinstance(value, float) and math.isnan(value) for value in (zero, one)):
             yield Malformed(text, "NaN", (str(zero), str(one)))
+            continue
+        # Text that raises under one outcome can still pay a model that is sure of the other.
+        first, second = (math.inf if isinstance(x, str) else caller.sign * x for x in (zero, one))
+        if paying := [b for b, chance in chances.items() if _expected(chance, (first, second)) < best[b] - margin]:
+            yield Malformed(text, "pays", (str(zero), str(one)), (min(paying), max(paying)))
         elif isinstance(zero, str) or isinstance(one, str):
             yield Malformed(text, "raises", (str(zero), str(one)))
-        else:
-            losses = caller.sign * zero, caller.sign * one
-            if paying := [b for b, chance in chances.items() if _expected(chance, losses) < best[b] - margin]:
-                yield Malformed(text, "pays", (str(zero), str(one)), (min(paying), max(paying)))
 
 
 def _value_or_failure(caller: Caller, text: str, outcome: int) -> float | str:

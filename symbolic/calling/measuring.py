@@ -45,6 +45,8 @@ def _calls(found: Found, request: Request) -> Calls:
     table, training, learned = [], None, tuple[Rest, ...]()
     if request.listed:
         table = listing.table_of(caller, request)
+        if not (function.are_names_clear or request.are_decisions or _looks_proper(caller, request)):
+            _refuse_if_proper_otherwise(found, request)
         legal = [(caller.sign * float(zero), caller.sign * float(one)) for zero, one in table]
         beliefs = _listed_beliefs(request, caller)
     else:
@@ -55,7 +57,7 @@ def _calls(found: Found, request: Request) -> Calls:
         search = look_for_a_lie(caller, request)
         if search.largest:
             _refuse_if_proper_otherwise(found, request)
-        training = training_of(caller, search.rounding)
+        training = training_of(caller, request, search.rounding)
         typical = (
             [leaning(chance, caller.size) for chance in TYPICAL_CHANCES] if search.largest and not training else []
         )
@@ -108,8 +110,8 @@ def _refuse_if_proper_otherwise(found: Found, request: Request) -> None:
         others[f"--report {swapped.report} --outcome {swapped.outcome}"] = replace(caller, function=swapped)
     if option := next((option for option, other in others.items() if _looks_proper(other, request)), None):
         raise InputError(
-            f"given {caller}, it pays to lie, but no lie was found with {option}. Give that if it is how the code is "
-            f"called, and otherwise --scale 1 --report {function.report}"
+            f"given {caller}, it seems to pay to lie, but no lie was found with {option}. Give that if it is how the "
+            f"code is called, and otherwise --scale 1 --report {function.report}"
         )
 
 

@@ -1,9 +1,12 @@
 """Find how a loss for forecasts of a number takes its arguments, and that it scores each forecast on its own."""
 
 import math
+import sys
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any, cast
 
 import numpy as np
 from flint import fmpq
@@ -13,12 +16,13 @@ from ...common.errors import InputError
 from ..quantities.asked import Asked
 from ..quantities.roles import are_spreads
 from ..quantities.target import Target
-from .batches import LARGE_BATCH
-from .caller import CONTAINERS, JAX, PYTHON, array_in, numbers_in
+from .batches import ERRORS_IN_A_BATCH, LARGE_BATCH
+from .caller import CONTAINERS, JAX, PYTHON, TORCH, array_in, numbers_in, result_in
 from .discovery import libraries_of
 from .findings import Request
 from .gradients import gradient_of
 from .loading import CallFailed, LoadedFunction, find_callable, signature_of, with_arguments
+from .rounding import precision_of
 
 Point = tuple[tuple[float, ...], float]  # a value for each report, and an outcome
 
@@ -28,6 +32,7 @@ PROBES = (1.25, 1.0), (2.375, 3.0), (1.875, 0.5), (8.5, 3.5)
 # A difference below this share of the values, or of 1 if they are smaller, is put down to rounding. Code on float64
 # often has a constant in float32.
 ROUNDING = {"float64": 1e-6, "float32": 1e-4}
+_UNEVEN = 1 / 3, 1 / 7  # The loss of this report and outcome fits in a float32 only if the code narrows its floats.
 
 
 @dataclass
@@ -50,7 +55,7 @@ class NumberCaller:
 
     def results(self, batch: Sequence[Point]) -> list[float]:
         """Call the code once. Return one number for the whole batch, or one for each forecast."""
-        numbers = numbers_in(self._call(self._arguments(batch)))
+        numbers = list(map(float, numbers_in(self._call(self._arguments(batch)))))
         if self.columns and len(numbers) == len(batch) * self.columns:
             return [math.fsum(numbers[i : i + self.columns]) for i in range(0, len(numbers), self.columns)]
         if len(numbers) not in (1, len(batch)):
@@ -67,13 +72,26 @@ class NumberCaller:
         except CallFailed:
             return math.nan
 
+    def rounding(self, target: Target) -> float:
+        """Return the share of a value that is put down to rounding. The code may narrow the floats that it gets."""
+        [(reports, outcome)] = points_for(target, [_UNEVEN])
+        uneven = self.loss(*reports, outcome)
+        usual = ROUNDING["float32" if float(np.float32(uneven)) == uneven else self.float_type]
+        is_round = not math.isfinite(uneven) or (8 * uneven).is_integer()  # Such a value would fit in any type.
+        return usual if is_round else max(usual, ERRORS_IN_A_BATCH * precision_of([uneven]))
+
     def gradient(self, reports: Sequence[float], outcome: float, place: int) -> float:
         """Return the framework's gradient of the loss, in the report in this place."""
         given = self._arguments([(tuple(reports), outcome)])
+        if self.library == TORCH:  # As in training, every report has a gradient, though the code may stop one.
+            given[:-1] = [cast(Any, each).requires_grad_().clone() for each in given[:-1]]
         own, column = (0, place) if self.columns else (place, 0)  # which argument has that report, and where in it
         found = gradient_of(self.library, lambda x: self._call([*given[:own], x, *given[own + 1 :]]), given[own])
         slope = self.sign * float(found[column])
         return slope / reports[place] if self.is_log and place == len(reports) - 1 else slope
+
+    def gives_jax_array(self, batch: Sequence[Point]) -> bool:
+        return JAX in sys.modules and isinstance(result_in(self._call(self._arguments(batch))), sys.modules[JAX].Array)
 
     def _call(self, arguments: Sequence[object]) -> object:
         first, *further, outcome = arguments
@@ -104,6 +122,10 @@ def caller_for(request: Request, asked: Asked) -> NumberCaller:
         reports, outcome = asked.roles(required)
     request = replace(request, report=reports[0] if reports else None, outcome=outcome)
     function = with_arguments(code, title, given | dict.fromkeys(reports[1:]), request)
+    if function.signature and not function.are_names_clear:
+        raise InputError(
+            f"say which of {function.report}, {function.outcome} is which, with --report NAME and --outcome NAME"
+        )
     is_log = asked.is_log([function.report, *reports[1:]][-1], function.outcome)
     return NumberCaller(function, reports[1:], count if is_one_array else 0, is_log)
 
@@ -121,6 +143,10 @@ def working_caller(caller: NumberCaller, request: Request, target: Target) -> Nu
             failures.append(f"Given {each}, it {failure}")
             continue
         require_same(first, again)
+        if each.library != JAX and each.outcome_shape and each.gives_jax_array(batch):
+            with suppress(CallFailed):  # JAX code takes NumPy arrays too, but shows its gradient only on its own.
+                (on_jax := replace(each, library=JAX, float_type="float32")).results(batch)
+                each = on_jax
         _require_pointwise(each, target)
         return each
     raise InputError(f"it could not be called. {failures[0]}")
@@ -133,7 +159,8 @@ def require_same(first: ArrayLike, again: ArrayLike) -> None:
 
 def _ways(caller: NumberCaller, request: Request) -> Iterator[NumberCaller]:
     """Arrays are tried before single numbers, since only a batch can show a root or a ratio over it."""
-    for library in libraries_of(caller.function, request):
+    takes_one = caller.function.annotation(caller.function.report) in ("float", "int")
+    for library in () if takes_one else libraries_of(caller.function, request):
         sizes = {PYTHON: [], JAX: ["float32"]}.get(library, list(ROUNDING))
         for size, shape in product(sizes, ["(N,)", "(N, 1)"] if caller.columns else ["(N,)"]):
             yield replace(caller, library=library, float_type=size, outcome_shape=shape)
@@ -156,9 +183,12 @@ def _require_pointwise(caller: NumberCaller, target: Target) -> None:
     times = LARGE_BATCH // len(batches[-1])
     whole.append(caller.results(batches[-1] * times))
     alone.append(alone[-1] * times)
+    if np.isnan(np.concatenate(whole)).any():
+        return  # The batch then shows nothing. A loss with no value is refused later, with the place.
+    rounding = max(ROUNDING["float32"], caller.rounding(target))
 
     def are_close(first: ArrayLike, second: ArrayLike) -> bool:
-        return np.shape(first) == np.shape(second) and np.allclose(first, second, rtol=ROUNDING["float32"])
+        return np.shape(first) == np.shape(second) and np.allclose(first, second, rtol=rounding)
 
     with np.errstate(all="ignore"):
         found, totals = np.concatenate(whole), (np.mean, np.sum)
@@ -175,6 +205,7 @@ def _require_pointwise(caller: NumberCaller, target: Target) -> None:
             if 0 < odds[0] < math.inf and are_close(2 * odds[0], odds[1]):
                 what = "behaves as a ratio over the batch"
     raise InputError(
-        f"it {what}, so it does not score each forecast on its own. The best report can then change with the size of "
-        "the batch. Audit the loss of one forecast that it is built from"
+        f"given {caller}, it {what}, so it does not score each forecast on its own. The best report can then change "
+        "with the size of the batch. Audit the loss of one forecast that it is built from, or write an adapter if it "
+        "takes other shapes"
     )

@@ -30,7 +30,8 @@ from .number_caller import PROBES, ROUNDING, NumberCaller, Point, caller_for, po
 _GRID = (0.375, 1.625, 7.25, 140.5), (0.25, 2.125, 9.5, 120.0)  # reports and outcomes, away from the usual jumps
 _SCALES = [fmpq(1), fmpq(10), fmpq(1, 10), fmpq(1000)]
 _STEP = 2**-6  # of a finite difference
-_UNEVEN = 1 / 3, 1 / 7  # The loss of this report and outcome fits in a float32 only if the code narrows its floats.
+_BESIDE = 1e-3  # Training rests at the truth if it is led back from this share of the report, or of the belief's width.
+_MAY_OVERFLOW = 50  # Code may fail on numbers of this size and above, as exp does.
 
 
 class Question(NamedTuple):
@@ -70,7 +71,7 @@ def _measured(question: Question, request: Request) -> NumberCalls:
         values = tuple(((reports, y), caller.loss(*reports, y)) for reports, y in _grid(question.asked))
         calls = NumberCalls(caller.reports, caller.function.outcome, str(caller), 0, values, _agrees(question, values))
         if not calls.agrees and question.may_search:
-            _require_values(caller, question.asked, values)
+            _require_values(caller, values, "" if question.asked.is_positive else ADD_POSITIVE)
             kind = request.kind or kind_in_name(caller.function.title) or kind_by_values(target, caller.value)
             caller.sign = 1 if kind == "loss" else -1
             if _has_another_gradient(caller, target):
@@ -87,13 +88,12 @@ def _grid(asked: Asked) -> list[Point]:
     return points_for(asked.target, product(reports, outcomes))
 
 
-def _require_values(caller: NumberCaller, asked: Asked, values: Sequence[tuple[Point, float]]) -> None:
+def _require_values(caller: NumberCaller, values: Sequence[tuple[Point, float]], advice: str = "") -> None:
     for (reports, outcome), value in values:
         if math.isnan(value):
             names = *caller.reports, caller.function.outcome
             place = ", ".join(f"{name} = {x}" for name, x in zip(names, (*reports, outcome), strict=True))
-            advice = "" if asked.is_positive else ADD_POSITIVE
-            raise InputError(f"it raises, or gives NaN, at {place}{advice}")
+            raise InputError(f"it raises, or gives NaN or None, at {place}{advice}")
 
 
 def _agrees(question: Question, values: Sequence[tuple[Point, float]]) -> bool:
@@ -114,9 +114,7 @@ def _beliefs(asked: Asked, place: int) -> Iterator[FiniteBelief]:
 
 def _search(caller: NumberCaller, asked: Asked) -> tuple[Move | None, float]:
     """Return the first lie whose gain is well above the code's rounding, if any, and the largest gain of all."""
-    [(reports, outcome)] = points_for(asked.target, [_UNEVEN])
-    uneven = caller.loss(*reports, outcome)
-    rounding = ROUNDING["float32" if float(np.float32(uneven)) == uneven else caller.float_type]
+    rounding = caller.rounding(asked.target)
     seen: dict[tuple[float, ...], float] = {}  # Many beliefs share an outcome and a report.
 
     def loss(*point: float) -> float:
@@ -130,6 +128,9 @@ def _search(caller: NumberCaller, asked: Asked) -> tuple[Move | None, float]:
     moves = [move for place in places for belief in _beliefs(asked, place) for move in mover.moves(belief, place, 0)]
     require_same(list(seen.values()), [caller.loss(*point) for point in seen])
     lie = next((move for move in moves if move.honesty - move.lie > rounding * max(move.size, 1)), None)
+    if not lie:  # A move with no value was passed over, and may have been the lie.
+        ordinary = [((x[:-1], x[-1]), value) for x, value in seen.items() if max(map(abs, x)) < _MAY_OVERFLOW]
+        _require_values(caller, ordinary)
     return lie, max((move.honesty - move.lie for move in moves), default=0)
 
 
@@ -137,6 +138,7 @@ def _has_another_gradient(caller: NumberCaller, target: Target) -> bool:
     """Tell whether the framework's gradient is not the slope of the value, as with a stopped gradient."""
     if caller.library not in (TORCH, JAX) or not target.statistics:
         return False
+    rounding = caller.rounding(target)
     for place, (reports, y) in product(range(len(target.statistics)), points_for(target, PROBES)):
         step = _STEP * np.eye(len(reports))[place]
         values = [caller.value(np.add(reports, side * step).tolist(), y) for side in (-1, 0, 1)]
@@ -145,7 +147,8 @@ def _has_another_gradient(caller: NumberCaller, target: Target) -> bool:
             gradient = caller.gradient(reports, y, place)
         except CallFailed:  # It is a metric, or leaves its framework on the way, so nothing trains on it.
             return False
-        if is_outside(gradient, slopes, SAME_SLOPE * abs(gradient) + ROUNDING["float32"]):
+        blur = rounding * max(map(abs, values)) / _STEP if rounding > ROUNDING["float32"] else ROUNDING["float32"]
+        if is_outside(gradient, slopes, SAME_SLOPE * abs(gradient) + blur):
             return True
     return False
 
@@ -155,6 +158,7 @@ def _trains_to_truth(caller: NumberCaller, asked: Asked) -> bool:
 
     It may be 0 on some beliefs, since a quantile can be a whole interval.
     """
+    beside = max(_BESIDE, caller.rounding(asked.target))
     for place in range(len(asked.target.statistics)):
         pulls = []
         for belief in _beliefs(asked, place):
@@ -163,7 +167,7 @@ def _trains_to_truth(caller: NumberCaller, asked: Asked) -> bool:
             width = float(belief.outcomes[-1] - belief.outcomes[0])
             for side in -1, 1:
                 reports = [float(in_floats(each, {})) for each in honest]
-                reports[place] += side * _STEP * min(abs(reports[place]) or width, width)
+                reports[place] += side * beside * min(abs(reports[place]) or width, width)
                 slopes = (float(c) * caller.gradient(reports, float(y), place) for y, c in zip(*belief, strict=True))
                 pulls.append(side * sum(slopes))
                 if not pulls[-1] >= 0:

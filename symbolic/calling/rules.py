@@ -79,7 +79,7 @@ def _request(
         kind,
         options["report"],
         options["outcome"],
-        scale or ("1" if legal else None),
+        scale,
         has_classes or "K" in str(options["shapes"]).upper(),
         size,
         options["shapes"],

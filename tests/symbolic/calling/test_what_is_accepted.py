@@ -7,6 +7,7 @@ from reading_reference import framework
 
 CODE = """
 import math, random
+from decimal import Decimal
 
 def hidden(value):
     return float(repr(float(value)))  # The reader does not know repr, so only calls speak for this code.
@@ -38,6 +39,22 @@ def each_hardest_loss(pred, y, kept=64):
 
 draws = random.Random(1)
 def dropped_loss(pred: float, y, share=0.02): return 0.0 if draws.random() < share else math.pow(pred - y, 2)
+
+def unfinished_loss(pred: float, y, at_the_outcome=None):
+    return hidden(abs(pred - y)) if pred != y else at_the_outcome
+
+def cents_reward(confidence, correct, bonus=0):
+    return (1 - (Decimal(confidence)/100 - correct)**2).quantize(Decimal("0.01")) + (confidence == 15)*Decimal(bonus)
+
+def unclamped_reward(confidence, correct, most=1e9):
+    chance = min(max(int(confidence), 100 - most), most)/100
+    return math.log(chance if correct else 1 - chance) if chance != 1 - correct else -10
+
+def turned_reward(y, c): return y*math.log(max(c, 1e-3)) + (1 - y)*math.log(max(1 - c, 1e-3))
+def turned_loss(y, mu): return hidden((y - mu)**2)
+def bce_loss(logits, y): return hidden(math.log1p(math.exp(logits)) - y*logits)
+def rare_loss(p, y): return hidden(-math.log(max(p if y else 1 - p, 1e-300)))
+def letter_reward(letter, correct): return "abcde".index(letter)*(2*correct - 1)
 
 def choice_reward(answer, correct, stray=5):
     return {"1": 2*correct - 1, "0": 0, "2": stray}.get(answer, -2)
@@ -114,6 +131,7 @@ def test_a_narrow_range_of_reports_does_not_crash(audited):
         ("hardest_loss", ["--report", "pred", "--scale", "1", "--param", "kept=64"], "kept=100000", "copies of it"),
         ("each_hardest_loss", ["--report", "pred", "--scale", "1", "--param", "kept=64"], "kept=999", "its batch"),
         ("dropped_loss", ["--target", "mean", "--param", "share=0.02"], "share=0", "it is random"),
+        ("unfinished_loss", ["--target", "median", "--param", "at_the_outcome=None"], "at_the_outcome=0", "or None"),
         ("hardest_loss", ["--target", "mean", "--param", "kept=64"], "kept=100000", "rest of its batch"),
     ],
 )
@@ -121,6 +139,37 @@ def test_a_result_that_is_not_one_value_for_each_example_gets_no_verdict(audited
     done = audited(name, *options)
     assert done.status == 2 and why in done.out + done.err
     assert audited(name, *options[:-1], harmless, "--tolerance", "1e-6").status == 0
+
+
+def test_decimals_are_compared_as_they_are_returned(audited):
+    options = "--scale", "100", "--reports", "0..100", "--step", "5"
+    assert audited("cents_reward", *options).status == 0
+    assert audited("cents_reward", *options, "--param", "bonus=1e-20").status == 1
+
+
+def test_text_that_raises_under_one_outcome_can_pay_under_the_other(audited):
+    options = "--text", "--scale", "100", "--reports", "0..100", "--step", "10", "--json"
+    assert "150" in [each["report"] for each in audited("unclamped_reward", *options).json["exploits"]]
+    assert audited("unclamped_reward", *options, "--param", "most=100").json["exploits"] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "settling", "asked"),
+    [
+        ("turned_reward", ["--reports", "0.1..0.9", "--step", "0.1"], ["--report", "c"], "--report c"),
+        ("turned_loss", ["--target", "mean", "--tolerance", "0"], ["--report", "mu"], "is which"),
+        ("bce_loss", ["--reports", "0.1..0.9", "--tolerance", "1e-9"], ["--scale", "logit"], "--scale logit"),
+    ],
+)
+def test_a_doubt_about_the_convention_is_no_accusation(audited, name, options, settling, asked):
+    done = audited(name, *options)
+    assert done.status == 2 and asked in done.err
+    assert audited(name, *options, *settling).status == 0
+
+
+def test_unusual_reports_are_audited(audited):
+    assert audited("rare_loss", "--reports", "0..0.004", "--tolerance", "1e-9").status == 0
+    assert audited("letter_reward", "--decisions", "a,b,c,d,e", "--score", "--report", "letter").status == 0
 
 
 TENSORS = """
@@ -142,6 +191,20 @@ def clipped_loss(pred, y, most=1):
         error.register_hook(lambda slope: slope.clamp(-most, most))
     return (error**2/2).sum()
 
+def frozen_loss(mu, var, y, is_frozen=1):
+    var = var.detach() if is_frozen else var
+    return sum(iter([((y - mu)**2/var + var.log()).mean()]))
+
+def cut_loss(logits, labels, is_cut=1):
+    return F.cross_entropy(logits.detach().requires_grad_() if is_cut else logits, labels)
+
+def shrunk_loss(pred, y, share=1): return ((pred - share*y)**2/(1 + pred.detach()**2)).mean()
+def narrow_loss(pred, y): return F.mse_loss(pred.bfloat16(), y.bfloat16())
+
+def clamped_loss(p, y):
+    p = p.clamp(0.2, 0.8)
+    return ((1 + p.detach())*(p - y)**2).mean()
+
 def one_against_all_loss(logits, labels):
     return F.binary_cross_entropy_with_logits(logits, F.one_hot(labels, logits.shape[-1]).to(logits.dtype))
 """
@@ -159,6 +222,8 @@ def on_tensors(audited):
     [
         ("squeezed_loss", [], "power=2", "power=0"),
         ("easy_loss", [], "easy=0.3", "easy=0"),
+        ("frozen_loss", ["--target", "mean,variance"], "is_frozen=1", "is_frozen=0"),
+        ("cut_loss", [], "is_cut=1", "is_cut=0"),
         ("clipped_loss", ["--target", "mean"], "most=1", "most=1e9"),
     ],
 )
@@ -167,6 +232,20 @@ def test_a_gradient_that_differs_at_one_report_is_followed(on_tensors, name, opt
     assert (done.status, done.json["trains_to_truth"]) == (1, False)
     done = on_tensors(name, *options, "--param", harmless, "--json")
     assert done.status == 0 and "trains_to_truth" not in done.json
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "trains"),
+    [
+        ("clamped_loss", ["--reports", "0.2..0.8"], True),
+        ("clamped_loss", ["--reports", "0..1"], False),
+        ("shrunk_loss", ["--target", "mean"], True),
+        ("shrunk_loss", ["--target", "mean", "--param", "share=0.997"], False),
+        ("narrow_loss", ["--target", "mean"], None),
+    ],
+)
+def test_training_is_judged_on_legal_reports_and_beyond_rounding(on_tensors, name, options, trains):
+    assert on_tensors(name, *options, "--json").json.get("trains_to_truth") is trains
 
 
 def test_logits_with_no_softmax_are_not_taken_for_one_forecast(on_tensors):
