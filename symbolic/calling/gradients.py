@@ -44,7 +44,8 @@ def learned_on(caller: Caller, request: Request, beliefs: Sequence[Chances], by_
 
     def losses(report: Floats, outcomes: Sequence[int]) -> Floats:
         try:
-            return np.array([caller.loss(report.tolist(), outcome) for outcome in outcomes])
+            own = caller.in_units(report.tolist())
+            return caller.sign * np.array([caller.value(own, outcome) for outcome in outcomes], float)
         except (CallFailed, ValueError):  # A report at an end of the range may have no value, or no logit.
             return np.full(len(outcomes), np.nan)
 
