@@ -1,7 +1,6 @@
 """Read numbers, names and rows of forecasts as callers hold them, and say exactly where one is unusable."""
 
 import math
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from decimal import Decimal
@@ -166,13 +165,6 @@ def overflow() -> InputError:
 def is_blank(cell: object) -> bool:
     """Say whether a cell stands for nothing: None, NaN, pandas' NA, or text such as "N/A"."""
     return str(cell).strip().lower() in BLANKS
-
-
-def folded(name: str) -> str:
-    """Return a name as people compare it: without regard to letter case, spacing or how accents are stored."""
-    if name.isascii() and name.isalnum():
-        return name.lower()
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def label_of(value: object) -> str:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...common.errors import InputError
-from .cells import PENDING, Outcomes, as_array, folded, is_blank, label_of, shown, whole
+from .cells import PENDING, Outcomes, as_array, is_blank, label_of, shown, whole
+from .words import folded
 
 MOST_CATEGORIES = 100
 YES_AND_NO = {"true": 1, "yes": 1, "t": 1, "y": 1, "false": 0, "no": 0, "f": 0, "n": 0}

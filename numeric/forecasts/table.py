@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +12,11 @@ from ...common.arrays import Flags, Floats, Indices, for_each
 from ...common.sparse import Sparse
 from .cells import VOID, Outcomes, check_size, misses_one, read_number, read_rounds
 from .times import Times
+from .words import Keep
 
 if TYPE_CHECKING:
     import polars as pl
 
-Keep = Literal["first", "last"]  # which of an expert's repeated forecasts of one event counts
 _SUM_ROUNDING = 2e-15  # Sums that are this close to 1 could come no closer.
 _BITS_OF_ONE = np.float64(1).view(np.uint64)
 

@@ -20,7 +20,8 @@ from ..forecasts.cells import PENDING, VOID, whole
 from ..forecasts.from_arrays import table_of
 from ..forecasts.record.events import Record
 from ..forecasts.record.merging import Names, merge
-from ..forecasts.table import Forecasts, Keep
+from ..forecasts.table import Forecasts
+from ..forecasts.words import Keep
 from ..options import LearnerOptions
 from ..resolving import resolve, resumed
 from ..result import Published, Run

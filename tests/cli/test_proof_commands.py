@@ -66,7 +66,7 @@ def test_audit_json(propriety_command):
 
 
 def test_an_audit_loads_no_heavy_library():
-    script = "import sys, propriety; str(propriety.audit('spherical')); print(*sys.modules)"
+    script = "import sys, propriety.cli.main; str(propriety.audit('spherical')); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "flint" in loaded
     assert not {"sympy", "numpy", "numba", "polars", "matplotlib"} & set(loaded)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from ..cells import folded
 from ..record.events import Record
+from ..words import folded
 from .hindsight import SAMPLE, hindsight_notices, refuse_hindsight
 from .read_options import Choices
 from .shapes import leak_notices

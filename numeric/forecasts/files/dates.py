@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from ....common.arrays import Floats, first
 from ....common.errors import InputError
-from ..cells import BLANKS, folded
+from ..cells import BLANKS
 from ..times import END_OF_DAY, LARGEST_TIME, SERIAL_DAYS, Clock, Times, day_ends
+from ..words import folded
 from .sheet import Column
 
 _UNAMBIGUOUS = ("%Y-%m-%d", "%d-%B-%Y", "%B-%d-%Y", "%d-%B-%y", "%Y-%m", "%B-%Y")

@@ -11,7 +11,8 @@ from itertools import chain, islice
 import polars as pl
 
 from ....common.errors import InputError
-from ..cells import check_size, folded
+from ..cells import check_size
+from ..words import folded
 from .read_options import Choices
 from .sheet import HEADER_ROWS, Sheet, build_sheet, columns_of, find_header, not_found, quoted, title_notice
 

@@ -9,8 +9,8 @@ import polars as pl
 
 from ....common.arrays import Flags, Indices
 from ....common.errors import InputError
-from ..cells import folded
 from ..outcomes import YES_AND_NO
+from ..words import folded
 from .grouping import SAME_OR_NOT, number_names, plain
 from .numbers import NumberColumns, read_numbers
 from .read_options import Choices

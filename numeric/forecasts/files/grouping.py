@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ....common.arrays import Flags, Floats, Indices, first, for_each
 from ....common.errors import InputError
-from ..table import Keep
+from ..words import Keep
 from .read_options import SimilarNames
 from .sheet import Column, listed, quoted
 

@@ -12,7 +12,7 @@ import polars as pl
 
 from ....common.arrays import first
 from ....common.errors import InputError
-from ..cells import folded
+from ..words import folded
 from .dates import canonical
 from .grouping import SAME_OR_NOT, plain
 from .read_options import Choices, SimilarNames

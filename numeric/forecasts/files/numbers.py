@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from ....common.arrays import Flags, first
 from ....common.errors import InputError
-from ..cells import BLANKS, folded
+from ..cells import BLANKS
 from ..outcomes import meaning_of
+from ..words import folded
 from .read_options import Choices
 from .sheet import Column, listed, quoted
 

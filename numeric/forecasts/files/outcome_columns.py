@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from ....common.errors import InputError
-from ..cells import BLANKS, PENDING, VOID, Outcomes, folded
+from ..cells import BLANKS, PENDING, VOID, Outcomes
 from ..outcomes import meaning_of, outcome_code, plain_label, read_categories
+from ..words import folded
 from .experts import check_distinct, places_of
 from .read_options import Choices
 from .sheet import Column, Sheet, listed, not_found, quoted

@@ -9,7 +9,8 @@ from dataclasses import replace
 import polars as pl
 
 from ....common.errors import InputError
-from ..cells import check_size, folded
+from ..cells import check_size
+from ..words import folded
 from .sheet import Sheet, build_sheet, listed
 
 UUID_BYTES = 16

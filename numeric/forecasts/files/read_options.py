@@ -6,8 +6,7 @@ from typing import Any, Literal
 
 from ....common.errors import InputError
 from ....common.options import Flag, option, split_names
-from ..cells import folded
-from ..table import Keep
+from ..words import Keep, folded
 
 SimilarNames = Literal["merge", "separate"]
 # A daily job's later runs may add to these lists, and may replace these options, which concern only one file.

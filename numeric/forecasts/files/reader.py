@@ -12,9 +12,10 @@ from ....common.arrays import Flags, Indices, blanked, first
 from ....common.errors import InputError
 from ....common.options import takes
 from ....common.sparse import Sparse
-from ..cells import PENDING, VOID, folded, misses_one, not_one
+from ..cells import PENDING, VOID, misses_one, not_one
 from ..table import Forecasts
 from ..times import Times
+from ..words import folded
 from .dates import parse_times
 from .experts import are_known, as_known, check_distinct, expert_columns, long_experts, present
 from .grouping import Entries, entries_to_keep, number_names, stating_rows

@@ -10,8 +10,9 @@ import polars as pl
 
 from ....common.arrays import Flags, Floats, Indices, first
 from ....common.errors import InputError
-from ..cells import PENDING, Outcomes, folded
+from ..cells import PENDING, Outcomes
 from ..outcomes import YES_AND_NO
+from ..words import folded
 from .dates import holds_dates, possible_times
 from .numbers import NumberColumns, read_numbers
 from .outcome_columns import outcome_codes

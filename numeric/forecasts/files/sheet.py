@@ -12,7 +12,8 @@ import polars as pl
 
 from ....common.arrays import Indices, first
 from ....common.errors import InputError
-from ..cells import BLANKS, folded
+from ..cells import BLANKS
+from ..words import folded
 
 LONGEST_QUOTE = 60
 LONGEST_LIST = 20

@@ -14,7 +14,8 @@ from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils import range_boundaries
 
 from ....common.errors import InputError
-from ..cells import check_size, folded
+from ..cells import check_size
+from ..words import folded
 from .sheet import (
     MOST_BYTES,
     UNCALCULATED,
