@@ -45,7 +45,7 @@ def learned_on(caller: Caller, request: Request, beliefs: Sequence[Chances], by_
     def losses(report: Floats, outcomes: Sequence[int]) -> Floats:
         try:
             own = caller.in_units(report.tolist())
-            return caller.sign * np.array([caller.value(own, outcome) for outcome in outcomes], float)
+            return np.array([caller.sign * caller.value(own, outcome) for outcome in outcomes], float)
         except (CallFailed, ValueError):  # A report at an end of the range may have no value, or no logit.
             return np.full(len(outcomes), np.nan)
 
