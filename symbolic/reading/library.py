@@ -324,6 +324,12 @@ def _cross_entropy(
     return _with_reduction(loss, reduction)
 
 
+def reduces(meaning: Meaning) -> bool:
+    """Tell whether a function or a method would take a mean, a sum or a count over a batch, if it were given one."""
+    losses = _bce, _bce_with_logits, _mse, _l1, _huber, _smooth_l1
+    return getattr(meaning, "func", meaning) in (axes.reduced, axes.count, *losses)
+
+
 def _layer(path: str, **settings: object) -> Named:
     """Build a PyTorch layer, which is its function with some keywords already given."""
     return Named(f"torch.nn.functional.{path}", tuple(settings.items()), is_layer=True)

@@ -19,14 +19,22 @@ from ..parameters import Parameter
 from ..terms import Term
 from .values import Unreadable
 
+_NEARBY, _SAME = 1e-13, 0.01  # A value counts as the limit if one that is so near differs by less than that.
 _LEADS = fmpq(1, 1000), fmpq(5, 11), fmpq(999, 1000)  # the chances of the first class, in the reports that are tried
 
 
-def require_plain_ends(formula: Term, ends: Sequence[fmpq], parameters: Sequence[Parameter], drops_nan: bool) -> None:
-    """Try code with two outcomes at the ends of its legal reports. `drops_nan` says whether its `max` might."""
-    for end in ends:
-        names = {"p": np.float64(end), "r": np.array([0.0, 1.0])}
-        _require_nan_to_show(formula, parameters_in_floats(parameters) | names, drops_nan, f"at the report {end}")
+def require_plain_ends(
+    formula: Term, ends: Mapping[fmpq, int], parameters: Sequence[Parameter], drops_nan: bool
+) -> None:
+    """Try code with two outcomes at the ends of its legal reports, each given with the sign of the way inward."""
+    for end, inward in ends.items():
+        names = parameters_in_floats(parameters) | {"p": np.float64(end), "r": np.array([0.0, 1.0])}
+        _require_nan_to_show(formula, names, drops_nan, f"at the report {end}")
+        # A float's zero may have the other sign than the numbers that tend to it, and then so has its reciprocal.
+        real, nearby = in_floats(formula, names), in_floats(formula, names | {"p": names["p"] + inward * _NEARBY})
+        has_pole = np.isnan(in_floats(formula, names, _POLES_HAVE_NO_VALUE))
+        if (has_pole & np.isfinite(real) & ~np.isclose(real, nearby, rtol=_SAME, atol=_SAME)).any():
+            raise Unreadable(f"at the report {end}, it divides by 0, and returns a number that is not its limit")
 
 
 def require_plain_vertices(formula: Term, size: int, parameters: Sequence[Parameter], drops_nan: bool) -> None:
@@ -73,6 +81,7 @@ def _cases(*values_and_tests: Floats) -> Floats:
 
 
 _MAX_DROPS_NAN: Operations = {"Max": lambda *xs: reduce(np.fmax, xs)}
+_POLES_HAVE_NO_VALUE: Operations = {"pow": lambda x, k: np.where((x == 0) & (k < 0), np.nan, np.power(x, k))}
 # Here a test is 1, 0 or NaN, and one that is NaN spoils the value that it chooses.
 _TESTS_KEEP_NAN: Operations = {
     **{op: partial(_compared, holds) for op, holds in HOLDS.items()},

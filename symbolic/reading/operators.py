@@ -68,7 +68,8 @@ def look_up(table: object, keys: list[object]) -> object:
         return as_list(found) if isinstance(table, Listed) and keys[0] in (axes.WHOLE, axes.CUT) else found
     key, *others = keys
     if isinstance(table, axes.Identity) and not others:
-        return replace(axes.one_hot(key, table.size), is_float=True)
+        memory = values.new_memory() if values.array(key).shape else values.OF_A_TABLE  # One row is a view.
+        return replace(axes.one_hot(key, table.size), is_float=True, memory=memory)
     is_mask = is_condition(key) and (values.array(key).shape or isinstance(table, values.FixedArray))
     if isinstance(table, tuple):
         table = {Array(number(place)): table[place] for place in range(-len(table), len(table))}

@@ -34,6 +34,7 @@ class Reader:
     has_shapes: bool = False  # whether the user gave the arguments' shapes
     has_libraries: bool = False  # whether the file uses NumPy, PyTorch or JAX, whose numbers can change in place
     has_tensors: bool = False  # whether the report may be a PyTorch tensor, which can lose its gradient
+    may_be_a_batch: bool = False  # whether the report is taken for one number, only for want of any sign of a batch
     is_formula: bool = False  # In a typed formula, functions such as `log` take arrays too.
     guards: list[Term] = field(default_factory=list)  # the conditions under which the code raises an exception
     decimals: dict[Term, str] = field(default_factory=dict)  # each decimal in the code, as it was typed
@@ -128,10 +129,14 @@ class Reader:
             path = "torch.tensor"  # A list is copied, and its tensors lose their gradients.
         self.asks_if_finite |= library.asks_if_finite(meaning := self._meaning(function, path))
         self.drops_nan |= library.drops_nan(meaning)
+        if self.may_be_a_batch and library.reduces(meaning):
+            raise Unreadable("this may run over a batch, of which there is no other sign. Annotate the report's type")
         try:
             result = meaning(*map(values.unlisted, arguments), **settings, **keywords)
         except TypeError:
             raise Unreadable("this function is not known with these arguments") from None
+        if isinstance(result, values.FixedArray) and path.startswith("torch."):
+            return values.as_views(result)
         if not library.gives_plain_number(path):
             is_boxed = isinstance(result, Array) and not result.memory and not path.startswith("builtins.")
             return replace(values.array(result), memory=values.new_memory()) if is_boxed else result

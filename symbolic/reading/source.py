@@ -98,6 +98,8 @@ class Code(NamedTuple):
         convention = settle(self.reader, self.function, self.title, report, outcome, options)
         self.reader.has_tensors = "torch" in self.used and _may_take_tensors(self.function, convention)
         self.reader.has_libraries |= values.BATCH in convention.report_shape and not convention.has_lists
+        hint = next(x.annotation and ast.unparse(x.annotation) for x in self.function.arguments if x.arg == report)
+        self.reader.may_be_a_batch = not (convention.report_shape or options.shapes or hint in ("float", "int"))
         is_jax = "jax" in self.used and re.search(r"\b(jnp|jax|optax)\.", ast.unparse(self.function.definition))
         library = "jax" if is_jax else "torch" if self.reader.has_tensors else ""
         has_outcome_first = self.arguments.index(outcome) < self.arguments.index(report)
@@ -119,7 +121,9 @@ def find_code(rule: object, name: str, given: Mapping[str, object], options: Opt
     content = _content(path) if isinstance(rule, str) else b""
     modules = [] if isinstance(rule, str) else inspect.getmembers(inspect.getmodule(rule), inspect.ismodule)
     used = content.decode(errors="replace") + " ".join(module.__name__ for _, module in modules)
-    reader = Reader(path or name, options.size, options.shapes is not None, bool(re.search("numpy|torch|jax", used)))
+    reader = Reader(
+        path or name, options.size, options.shapes is not None, bool(re.search("numpy|scipy|torch|jax", used))
+    )
     top, _, method = title.partition(".") if isinstance(rule, str) else (title, "", "")
     found = File(_parsed(content), reader.constant).find(top) if isinstance(rule, str) else from_python(rule)
     if found == Named(f"builtins.{top}"):

@@ -253,7 +253,7 @@ def is_shared(reader: "Reader", name: str, scope: Local) -> bool:
     others = [x for other, x in scope.variables.items() if other != name] + reader.arguments[1:] + reader.constants
     is_taken_out = reader.loops and values.varies(old.term)
     can_change = getattr(old, "shape", ()) or reader.has_tensors or (reader.has_libraries and not is_taken_out)
-    return bool(can_change and old.memory & values.memory_of(others))
+    return bool(can_change and old.memory & (values.memory_of(others) | values.OF_A_TABLE))
 
 
 def assign(reader: "Reader", target: ast.expr, value: object, scope: Local) -> None:

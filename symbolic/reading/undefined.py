@@ -28,9 +28,11 @@ _PARTIAL = {*_POLES, "sqrt", "asin", "acos", "atanh"}
 def refuse_hidden_nan(
     reader: Reader, own: Term, convention: Convention, given: list[Parameter], size: int | None, reports: Reports | None
 ) -> None:
-    """Try the formula in floats. The ends matter only to a library's numbers, since `math` raises there."""
-    compares = reader.drops_nan or any(part.op == "Piecewise" for part in subterms(own))
-    has_ends = compares and reader.has_libraries and convention.scale != LOGIT
+    """Try the formula in floats. Its ends matter only where an infinity can arise, since `math` raises instead."""
+    ops = {part.op for part in subterms(own)}
+    has_pole = any(x.op == "pow" and x.args[0].symbols & OF_REPORT and _is_negative(x.args[1]) for x in subterms(own))
+    can_hide = reader.drops_nan or "Piecewise" in ops or (has_pole and bool(ops & {"Max", "Min"}))
+    has_ends = can_hide and (reader.has_libraries or INFINITY.op in ops) and convention.scale != LOGIT
     if not (_may_lack_a_value(own) and (has_ends or convention.has_classes)):
         return
     from . import nan  # It loads NumPy.
@@ -41,23 +43,27 @@ def refuse_hidden_nan(
             nan.require_plain_vertices(own, size or _USUAL_SIZE, given, reader.drops_nan)
         return
     guards = Guards(list(map(attached, reader.guards)))
-    ends = [end for end in _finite_ends(reports, convention.scale) if not guards.refuses(end)]
+    ends = {end: way for end, way in _finite_ends(reports, convention.scale).items() if not guards.refuses(end)}
     nan.require_plain_ends(own, ends, given, reader.drops_nan)
 
 
-def _finite_ends(reports: Reports | None, scale: Scale) -> list[fmpq]:
-    """Return the least and the greatest legal report in the author's units. A logarithm's only end is 0."""
+def _finite_ends(reports: Reports | None, scale: Scale) -> dict[fmpq, int]:
+    """Return the ends of the legal reports in the author's units, with the way inward. A logarithm's only end is 0."""
     listed = reports.values if reports else ("0", "1")
     if isinstance(scale, str):
-        return [fmpq(0)] if "1" in listed else []
+        return {fmpq(0): -1} if "1" in listed else {}
     numbers = [parse(each).value * (1 if reports and reports.form == DECISIONS else scale) for each in listed]
-    return [min(numbers), max(numbers)]
+    return {min(numbers): 1, max(numbers): -1}
 
 
 def _may_lack_a_value(formula: Term) -> bool:
     """Tell whether a formula takes a logarithm, a root or a reciprocal of something that depends on the report."""
     parts = (part for part in subterms(formula) if part.symbols & OF_REPORT)
     return any(x.op in _PARTIAL or (x.op == "pow" and not _is_natural(x.args[1])) for x in parts)
+
+
+def _is_negative(term: Term) -> bool:
+    return term.op == "num" and term.value < 0
 
 
 def _is_natural(term: Term) -> bool:

@@ -25,6 +25,7 @@ _FEWEST_EXAMPLES = 10  # A test of whether the batch is smaller than this guards
 Shape = tuple[Term, ...]
 Memory = frozenset[object]  # a token for each array of which a value may be a view
 NO_MEMORY: Memory = frozenset()  # that of one of Python's own numbers, which nothing can change in place
+OF_A_TABLE: Memory = frozenset([object()])  # that of a view into a table, which the reader takes never to change
 
 
 def new_memory() -> Memory:
@@ -105,7 +106,8 @@ def array(value: object) -> Array:
 def unlisted(value: object) -> object:
     """Convert a list of numbers to the array that a library would make of it. Any other value is unchanged."""
     if isinstance(value, Listed) and isinstance(item := unlisted(value.item), Array):
-        return Array(item.term, (value.axis, *item.shape), item.is_float and item.term in (P, R))
+        whole = Array(item.term, (value.axis, *item.shape), item.is_float and item.term in (P, R))
+        return replace(whole, shape=broadcast(whole))
     return value
 
 
@@ -133,6 +135,13 @@ def parts_of(value: object) -> Iterator[Array | Total]:
     elif isinstance(value, dict | list | tuple):
         for each in value.values() if isinstance(value, dict) else value:
             yield from parts_of(each)
+
+
+def as_views(table: object) -> object:
+    """Mark each entry of a fixed tensor as a view into it."""
+    if isinstance(table, FixedArray):
+        return FixedArray(map(as_views, table))
+    return replace(table, memory=table.memory | OF_A_TABLE) if isinstance(table, Array) else table
 
 
 def memory_of(value: object) -> Memory:

@@ -208,6 +208,21 @@ TWINS = {
         "(q - b)**2 if len(gaps) > 10 else abs(q - b)",
         "(q - b)**2",
     ),
+    "a mean out of sight": (
+        "def f(p{}, y, mean=np.mean):\n g = mean\n return g((p - y)**2)**0.5",
+        "",
+        ": float",
+    ),
+    "an entry of a tensor": (
+        "def f(p, y):\n w = torch.tensor([1.0, 1.0])\n a = w[1]\n {}\n return torch.mean(w[1] * a * (p - y)**2)",
+        "a *= 3",
+        "a = a * 3",
+    ),
+    "a pole of the wrong sign": (
+        "def f(p, y): return np.mean(np.where(y == 1, 1 / p, np.maximum({}, 0)))",
+        "-1 / (p - 1)",
+        "1 / (1 - p)",
+    ),
     "a generator in a guard": (
         "def f(p, y):\n assert {}(0 <= q <= 1 for q in p)\n return np.mean((p - y)**2)",
         "np.all",
@@ -349,6 +364,12 @@ def test_only_the_harmless_twin_is_read(saved, source, unsafe, safe):
             {"shapes": "(N,),(N,)"},
             "one turn of the loop",
         ),
+        (
+            "E = np.eye(3)\ndef f(p, y: int):\n d = E[y]\n d -= p\n return np.sum(d**2)",
+            {"outcomes": 3},
+            "another name",
+        ),
+        ("def f(p, y: int):\n s = [q * q for q in p]\n return np.sum([s for _ in p]) - p[y]", {}, "do not line up"),
         ("def f(p, y): return np.mean((int(p > 0.5) - y)**2)", {}, "only one number"),
     ],
 )
@@ -388,3 +409,13 @@ def test_arrays_may_be_tensors_in_a_file_that_imports_nothing(tmp_path):
 def test_a_class_that_is_only_handed_to_a_trainer_is_read(saved):
     source = "class f:\n k = 2\n def __call__(self, p, y): return abs(p - y)**self.k\nfunctools.partial(dict, loss=f())"
     assert_read_rightly(saved(source), source)
+
+
+def test_plain_python_can_make_a_nan_from_its_own_infinity(tmp_path):
+    source = "import math\ndef log(x): return math.log(x) if x > 0 else {}\n"
+    source += "def f(p, y): return max(-5, y * log(p) + (1 - y) * log(1 - p))"
+    (path := tmp_path / "code.py").write_text(source.format("-math.inf"))
+    with pytest.raises(InputError, match="a NaN"):
+        Rule.of(f"{path}:f")
+    path.write_text(source.format("-99"))
+    assert "99" in Rule.of(f"{path}:f").formula
