@@ -20,9 +20,10 @@ def warning(calls: Calls) -> tuple[str, str] | None:
             "its gradient is not that of its value, but rests at the true chance.",
         )
     if any(each.effect == "pays" for each in calls.exploits):
-        return "Exploitable", "text that is not a legal report can pay more than any legal one."
+        tried = " that was tried" if calls.search else ""
+        return "Exploitable", f"text that is not a legal report can pay more than any legal one{tried}."
     if calls.exploits:
-        return "Exploitable", "text that is not a legal report gives NaN, which spoils a whole update."
+        return "Exploitable", "some text gives NaN or None, which can spoil a whole update."
     return None
 
 
@@ -34,7 +35,8 @@ def findings(calls: Calls, verdict: str, meaning: str) -> Iterator[Block]:
         head = "text", "effect", f"when {calls.outcome} is 0", "when it is 1"
         alike: dict[tuple[str, ...], list[str]] = {}
         for each in calls.exploits:
-            alike.setdefault((_effect(each), *each.results), []).append(repr(each.report))
+            results = ("NaN or None" if result == "nan" else result for result in each.results)
+            alike.setdefault((_effect(each), *results), []).append(repr(each.report))
         yield Table([(_some_of(texts), *effect) for effect, texts in alike.items()], head)
         yield Paragraph("Fix: give any text that is not a legal report the worst value that a legal one can earn.")
     scope = "By its value alone" if calls.training else "Apart from that text"
@@ -91,7 +93,7 @@ def _some_of(texts: Sequence[str]) -> str:
 
 def _effect(text: Malformed) -> str:
     if text.beliefs is None:
-        return "gives NaN"
+        return "gives no number"
     low, high = (f"{float(belief):.4g}" for belief in text.beliefs)
     return f"pays on the belief {low}" if low == high else f"pays on beliefs from {low} to {high}"
 

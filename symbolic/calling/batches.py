@@ -8,11 +8,12 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 
-from .caller import Ballast, Caller, Example, Report
+from .caller import Ballast, Caller, Example, Report, require_same
 from .loading import CallFailed
 from .rounding import precision_of, usual_rounding
 
 _NEGLIGIBLE = 1e-5  # A mean that divides by count + eps depends on its batch, but only by about this share.
+_COPIES = 4  # of each milder report, in a lopsided batch
 LARGE_BATCH = 256  # Code that keeps only its k hardest examples shows that only in a batch of more than k.
 ERRORS_IN_A_BATCH = 4  # The batch's own reduction rounds too.
 
@@ -36,36 +37,60 @@ def ballast_for(caller: Caller, reports: Sequence[Report]) -> Ballast:
     return Ballast(examples, 1, Fraction(alone[0]))
 
 
-def require_independence(caller: Caller, reports: Sequence[Report], is_continuous: bool) -> None:
-    """Raise `DependsOnBatch` unless a mixed batch gives what its forecasts earn alone.
+def require_independence(
+    caller: Caller, reports: Sequence[Report], milder: Sequence[Report], is_continuous: bool
+) -> None:
+    """Raise `DependsOnBatch` unless a few mixed batches give what their forecasts earn alone.
 
-    `reports[y]` backs the outcome y. If the batch is a weighted mean, the class weights are set on the caller.
+    `reports[y]` backs the outcome y, and `milder` reports are less sure. If a batch is a weighted mean, the class
+    weights are set on the caller.
     """
     size = caller.size
     # Each outcome occurs, some forecasts are right and some wrong, and N differs from K.
-    batch = [(reports[(y + 1) % size if y % 2 else y], y) for y in range(size)]
-    batch += [(reports[1], 0), (reports[1], 1), (reports[0], 0)]
+    even = [(reports[(y + 1) % size if y % 2 else y], y) for y in range(size)]
+    even += [(reports[1], 0), (reports[1], 1), (reports[0], 0)]
+    weights = _weights_in(even, caller, reports, is_continuous)
+    # Mining for hard negatives shows only where one outcome is far the commonest, and weights on confidence only where
+    # that varies.
+    for common in (0, 1) if size == 2 else (0,):
+        crowd = [(report, common) for report in milder if _has_a_value(caller, report, common)] * _COPIES
+        weights = _weights_in([*crowd, *even], caller, reports, is_continuous) or weights
+    caller.weights = weights
+
+
+def _has_a_value(caller: Caller, report: Report, outcome: int) -> bool:
+    try:
+        return math.isfinite(caller.value(report, outcome))
+    except CallFailed:
+        return False
+
+
+def _weights_in(
+    batch: list[Example], caller: Caller, reports: Sequence[Report], is_continuous: bool
+) -> list[float] | None:
+    """Test one batch. Return its class weights, or None if it has none."""
     alone = [float(caller.value(*example)) for example in batch]
     together = caller.results(batch)
     times = max(2, LARGE_BATCH // len(batch))
     repeated = caller.results(batch * times)
     if not all(map(math.isfinite, alone)):
-        return
+        return None
     error = max(map(abs, alone)) * max(precision_of([*alone, *together, *repeated]), _NEGLIGIBLE)
     if caller.ballast:  # Taking the ballast off a mean multiplies its rounding.
         error *= len(batch)
     if _is_reduction(alone, together, repeated, times, error):
-        return
+        return None
+    for example, value in zip(batch, alone, strict=True):  # Randomness or a memory would look the same.
+        require_same(caller, *example, [value, caller.value(*example)])
     if is_continuous:  # Measuring the rounding takes many calls, so it is left until it matters.
         error = max(error, usual_rounding(caller))
         if _is_reduction(alone, together, repeated, times, error):
-            return
+            return None
     if len(together) == 1 and not caller.ballast and (weights := _class_weights(caller, reports)):
         shares = [weights[outcome] for _, outcome in batch]
         weighted = [value * share * len(batch) / sum(shares) for value, share in zip(alone, shares, strict=True)]
         if _is_reduction(weighted, together, repeated, times, error * max(weights) / min(weights)):
-            caller.weights = weights
-            return
+            return weights
     if together == caller.results([(reports[y], y) for _, y in batch]) == caller.results([batch[-3]] * len(batch)):
         raise CallFailed("gave every batch the same value")  # Code for one forecast caught its own error.
     if len(together) == 1 and _is_reduction(alone, together, together, 1, error):

@@ -10,6 +10,7 @@ from importlib import import_module
 from numbers import Rational
 from typing import Any, NamedTuple, TypeAlias
 
+from ...common.errors import InputError
 from ..names import LOG, LOGIT
 from .loading import CallFailed, LoadedFunction
 
@@ -174,6 +175,14 @@ _UNITS = {
     "": ("decision", "decisions"),
 }
 CONTAINERS = {PYTHON: "lists", NUMPY: "NumPy arrays of {}", TORCH: "PyTorch tensors of {}", JAX: "JAX arrays"}
+
+
+def require_same(caller: Caller, report: Report, outcome: int, values: Sequence[float | Fraction]) -> None:
+    if len(different := {repr(float(value)) for value in values}) > 1:
+        raise InputError(
+            f"it is random, or remembers its calls: for the report {report!r} and the outcome {outcome}, it gave "
+            f"{' and then '.join(sorted(different)[:2])}. Switch that part off, or fix its seed inside each call"
+        )
 
 
 def array_in(library: str, values: Any, number_type: str) -> Any:

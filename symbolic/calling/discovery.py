@@ -18,7 +18,7 @@ from typing import NamedTuple, TypeAlias
 from ...common.errors import InputError
 from ..names import LOG, LOGIT, kind_in_name, names_a_probability, scale_in_name, words_in
 from .batches import DependsOnBatch, ballast_for, require_independence
-from .caller import JAX, NUMPY, PYTHON, TORCH, Caller, Layout, Report, SeveralResults, result_in, written
+from .caller import JAX, NUMPY, PYTHON, TORCH, Caller, Layout, Report, SeveralResults, require_same, result_in, written
 from .findings import Request
 from .loading import CallFailed, LoadedFunction
 
@@ -30,6 +30,7 @@ _MASK, _CHANNEL, _CHANNELS = ("1", "N", "1"), ("1", "1", "N", "1"), ("1", "K", "
 _BINARY_IMAGE_SHAPES = [(_CHANNEL, _CHANNEL), (_CHANNEL, _MASK), (_MASK, _MASK)]
 _CLASS_IMAGE_SHAPES = [(_CHANNELS, each) for each in (_MASK, _CHANNELS, _CHANNEL)]
 _DOUBT = Fraction(1, 50)  # A report that backs one outcome leaves this probability to the others.
+_MILDER = [Fraction(k, 20) for k in (3, 8, 11, 16)]  # shares of the legal range
 _FLOAT_TYPES = {TORCH: ("float64", "float32"), JAX: ("float32",), NUMPY: ("float64",)}
 _REPEATS = 5
 _SHIFT = 3  # This is taken from every logit, to see whether the code notices.
@@ -74,7 +75,7 @@ class NoSoftmax(Unusable):
 def discover(function: LoadedFunction, request: Request) -> Found:
     """Find the convention, the report's scale and which way is better, or raise an `InputError` that says why not."""
     scale = "" if request.are_decisions else request.scale or _named_scale(function)
-    kind = request.kind or kind_in_name(function.title.removesuffix(".forward").rpartition(".")[2])
+    kind = request.kind or named_kind(function)
     _require_units_of_reports(function, request, scale)
     caller = _first_that_works(function, request, "1" if scale is None else scale, kind is not None)
     if caller.layout.outcome_shape == ("N", "K") and not request.has_classes:
@@ -99,6 +100,11 @@ def _require_units_of_reports(function: LoadedFunction, request: Request, scale:
             f"{function.report} may not be a probability. Give --reports in its own units with --scale {scale}, or "
             "--scale 1 if it is one"
         )
+
+
+def named_kind(function: LoadedFunction) -> str | None:
+    """Return the direction that the code's own name gives. Only `forward` goes by the name of its class."""
+    return kind_in_name(function.title.removesuffix(".forward").rpartition(".")[2])
 
 
 def _named_scale(function: LoadedFunction) -> str | None:
@@ -246,7 +252,7 @@ def _tested(caller: Caller, request: Request, is_kind_known: bool, needs_ballast
         raise InputError(f"its labels seem to {labels}. Write an adapter whose labels begin at 0")
     direction_of(caller, request, is_kind_known)
     if caller.layout.is_batch:
-        require_independence(caller, reports, is_continuous=not request.listed)
+        require_independence(caller, reports, _milder(caller, request), is_continuous=not request.listed)
     if caller.has_classes and caller.scale == LOGIT:
         _require_a_softmax(caller, reports)
     return caller
@@ -281,14 +287,6 @@ def _repeatable_value(caller: Caller, report: Report, outcome: int, calls: int =
     return values[0]
 
 
-def require_same(caller: Caller, report: Report, outcome: int, values: Sequence[float | Fraction]) -> None:
-    if len(different := {repr(float(value)) for value in values}) > 1:
-        raise InputError(
-            f"it is random, or remembers its calls: for the report {report!r} and the outcome {outcome}, it gave "
-            f"{' and then '.join(sorted(different)[:2])}. Switch that part off, or fix its seed inside each call"
-        )
-
-
 def backing(caller: Caller, request: Request) -> list[Report]:
     """Return a confident legal report for each outcome. A list's ends are avoided, as they are often special."""
     if listed := request.listed:
@@ -299,6 +297,15 @@ def backing(caller: Caller, request: Request) -> list[Report]:
         return [caller.in_units((1 - p, p)) for p in (low + (high - low) * x for x in (_DOUBT, 1 - _DOUBT))]
     backed, other = map(caller.one_in_units, (1 - _DOUBT, _DOUBT / (caller.size - 1)))
     return [[other] * y + [backed] + [other] * (caller.size - 1 - y) for y in range(caller.size)]
+
+
+def _milder(caller: Caller, request: Request) -> list[Report]:
+    """Return a few legal reports of differing confidence."""
+    if listed := request.listed:
+        return [as_report(listed[int(share * len(listed))], request) for share in _MILDER]
+    low, high = request.legal
+    leads = [low + (high - low) * share for share in _MILDER]
+    return [caller.in_units([*[(1 - lead) / (caller.size - 1)] * (caller.size - 1), lead]) for lead in leads]
 
 
 def as_report(name: str, request: Request) -> Report:

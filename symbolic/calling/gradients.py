@@ -4,7 +4,6 @@ With a stopped gradient, training rests where the expected gradient is zero. Tha
 proper value can train to a lie, and an improper one to the truth.
 """
 
-import math
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -104,7 +103,7 @@ def _differs(caller: Caller, chances: Floats, rounding: float) -> bool:
 
 def is_outside(gradient: float, sides: Floats, allowed: float) -> bool:
     """Tell whether a gradient is not between the value's slopes on the two sides, which differ at a kink or a jump."""
-    return math.isfinite(gradient) and bool(gradient < sides.min() - allowed or gradient > sides.max() + allowed)
+    return bool(np.isfinite(sides).all()) and not sides.min() - allowed <= gradient <= sides.max() + allowed
 
 
 def _expected_gradient(caller: Caller, belief: Floats, output: Floats) -> Floats:

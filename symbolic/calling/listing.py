@@ -7,8 +7,8 @@ from fractions import Fraction
 
 from ...common.errors import InputError
 from ..names import LOG, LOGIT
-from .caller import Caller, Report
-from .discovery import as_report, require_same
+from .caller import Caller, Report, require_same
+from .discovery import as_report
 from .findings import Malformed, Request
 from .loading import CallFailed
 
@@ -87,7 +87,7 @@ def _other_texts(caller: Caller, request: Request) -> list[str]:
     if scale in ("", LOG):  # Decisions have no scale, and a logarithm is out of range if it is above 0.
         numbers += [x for x in _SHARES if x > 0 or not scale]
     elif scale != LOGIT:
-        numbers += [x * float(Fraction(scale)) for x in _SHARES if listed or not low <= x <= high]
+        numbers += [x * float(Fraction(scale)) for x in _SHARES if listed or not low < x < high]
         ends = [float(Fraction(name)) for name in listed]
         gaps = {0, (len(ends) - 1) // 2, len(ends) - 2} if ends else set()
         numbers += [(ends[i] + ends[i + 1]) / 2 for i in sorted(gaps)]

@@ -29,6 +29,7 @@ Point = tuple[tuple[float, ...], float]  # a value for each report, and an outco
 # Two batches, each of two pairs of a report and an outcome. The outcomes of the first two pairs have the same mean and
 # median as those of the last two, so that R² is seen as a ratio.
 PROBES = (1.25, 1.0), (2.375, 3.0), (1.875, 0.5), (8.5, 3.5)
+GRID = (0.375, 1.625, 7.25, 140.5), (0.25, 2.125, 9.5, 120.0)  # reports and outcomes, away from the usual jumps
 # A difference below this share of the values, or of 1 if they are smaller, is put down to rounding. Code on float64
 # often has a constant in float32.
 ROUNDING = {"float64": 1e-6, "float32": 1e-4}
@@ -143,6 +144,9 @@ def working_caller(caller: NumberCaller, request: Request, target: Target) -> Nu
             failures.append(f"Given {each}, it {failure}")
             continue
         require_same(first, again)
+        if len(values := set(_values_on_the_grid(each, target).values())) == 1:  # It may have caught its own error.
+            failures.append(f"Given {each}, it gave every report the value {values.pop()}")
+            continue
         if each.library != JAX and each.outcome_shape and each.gives_jax_array(batch):
             with suppress(CallFailed):  # JAX code takes NumPy arrays too, but shows its gradient only on its own.
                 (on_jax := replace(each, library=JAX, float_type="float32")).results(batch)
@@ -150,6 +154,12 @@ def working_caller(caller: NumberCaller, request: Request, target: Target) -> Nu
         _require_pointwise(each, target)
         return each
     raise InputError(f"it could not be called. {failures[0]}")
+
+
+def _values_on_the_grid(caller: NumberCaller, target: Target) -> dict[Point, float]:
+    """Return the finite values on reports and outcomes of many sizes."""
+    found = {x: caller.loss(*x[0], x[1]) for x in points_for(target, [*PROBES, *product(*GRID)])}
+    return {point: value for point, value in found.items() if math.isfinite(value)}
 
 
 def require_same(first: ArrayLike, again: ArrayLike) -> None:
@@ -183,6 +193,9 @@ def _require_pointwise(caller: NumberCaller, target: Target) -> None:
     times = LARGE_BATCH // len(batches[-1])
     whole.append(caller.results(batches[-1] * times))
     alone.append(alone[-1] * times)
+    if varied := _values_on_the_grid(caller, target):  # Weights that depend on the outcome's size show only here.
+        whole.append(caller.results(list(varied)))
+        alone.append(list(varied.values()))
     if np.isnan(np.concatenate(whole)).any():
         return  # The batch then shows nothing. A loss with no value is refused later, with the place.
     rounding = max(ROUNDING["float32"], caller.rounding(target))

@@ -12,7 +12,6 @@ from flint import fmpq
 
 from ...common.errors import InputError
 from ..floats import in_floats
-from ..names import kind_in_name
 from ..parser import parse
 from ..quantities.asked import Asked
 from ..quantities.beliefs import FiniteBelief, honest_report, simple_beliefs
@@ -21,15 +20,25 @@ from ..quantities.roles import kind_by_values
 from ..quantities.rule import ADD_POSITIVE
 from ..quantities.target import Target
 from .caller import JAX, TORCH
+from .discovery import named_kind
 from .findings import Request
 from .gradients import SAME_SLOPE, is_outside
 from .isolation import isolated, silence
 from .loading import CallFailed
-from .number_caller import PROBES, ROUNDING, NumberCaller, Point, caller_for, points_for, require_same, working_caller
+from .number_caller import (
+    GRID,
+    PROBES,
+    ROUNDING,
+    NumberCaller,
+    Point,
+    caller_for,
+    points_for,
+    require_same,
+    working_caller,
+)
 
-_GRID = (0.375, 1.625, 7.25, 140.5), (0.25, 2.125, 9.5, 120.0)  # reports and outcomes, away from the usual jumps
 _SCALES = [fmpq(1), fmpq(10), fmpq(1, 10), fmpq(1000)]
-_STEP = 2**-6  # of a finite difference
+_STEP = 2**-4  # of a finite difference. Even bfloat16 holds each probe, plus or minus this.
 _BESIDE = 1e-3  # Training rests at the truth if it is led back from this share of the report, or of the belief's width.
 _MAY_OVERFLOW = 50  # Code may fail on numbers of this size and above, as exp does.
 
@@ -72,7 +81,7 @@ def _measured(question: Question, request: Request) -> NumberCalls:
         calls = NumberCalls(caller.reports, caller.function.outcome, str(caller), 0, values, _agrees(question, values))
         if not calls.agrees and question.may_search:
             _require_values(caller, values, "" if question.asked.is_positive else ADD_POSITIVE)
-            kind = request.kind or kind_in_name(caller.function.title) or kind_by_values(target, caller.value)
+            kind = request.kind or named_kind(caller.function) or kind_by_values(target, caller.value)
             caller.sign = 1 if kind == "loss" else -1
             if _has_another_gradient(caller, target):
                 calls = replace(calls, kind=kind, trains_to_truth=_trains_to_truth(caller, question.asked))
@@ -84,7 +93,7 @@ def _measured(question: Question, request: Request) -> NumberCalls:
 
 def _grid(asked: Asked) -> list[Point]:
     """Return the points at which the code is first called. Unless outcomes are positive, two of each are negated."""
-    reports, outcomes = (each if asked.is_positive else (*each, -each[0], -each[2]) for each in _GRID)
+    reports, outcomes = (each if asked.is_positive else (*each, -each[0], -each[2]) for each in GRID)
     return points_for(asked.target, product(reports, outcomes))
 
 
@@ -154,24 +163,16 @@ def _has_another_gradient(caller: NumberCaller, target: Target) -> bool:
 
 
 def _trains_to_truth(caller: NumberCaller, asked: Asked) -> bool:
-    """Tell whether the expected gradient just beside the honest reports leads back to them, and never away.
-
-    It may be 0 on some beliefs, since a quantile can be a whole interval.
-    """
+    """Tell whether the expected gradient just beside the honest reports leads back to them, from both sides."""
     beside = max(_BESIDE, caller.rounding(asked.target))
     for place in range(len(asked.target.statistics)):
-        pulls = []
-        for belief in _beliefs(asked, place):
+        for belief, side in product(_beliefs(asked, place), (-1, 1)):
             if not (honest := honest_report(asked.target, belief)):
                 continue
             width = float(belief.outcomes[-1] - belief.outcomes[0])
-            for side in -1, 1:
-                reports = [float(in_floats(each, {})) for each in honest]
-                reports[place] += side * beside * min(abs(reports[place]) or width, width)
-                slopes = (float(c) * caller.gradient(reports, float(y), place) for y, c in zip(*belief, strict=True))
-                pulls.append(side * sum(slopes))
-                if not pulls[-1] >= 0:
-                    return False
-        if not any(pulls):
-            return False
+            reports = [float(in_floats(each, {})) for each in honest]
+            reports[place] += side * beside * min(abs(reports[place]) or width, width)
+            slopes = (float(c) * caller.gradient(reports, float(y), place) for y, c in zip(*belief, strict=True))
+            if width and not side * sum(slopes) > 0:
+                return False
     return True

@@ -14,8 +14,7 @@ import numpy as np
 
 from ...common.errors import InputError
 from ..names import LOG, LOGIT
-from .caller import Caller
-from .discovery import require_same
+from .caller import Caller, require_same
 from .findings import Chances, Lie, Measured, Request, Rest, SearchResult, is_ordinary
 from .loading import CallFailed
 from .rounding import precision_of, rounding_at, usual_rounding, usual_step

@@ -56,6 +56,25 @@ def bce_loss(logits, y): return hidden(math.log1p(math.exp(logits)) - y*logits)
 def rare_loss(p, y): return hidden(-math.log(max(p if y else 1 - p, 1e-300)))
 def letter_reward(letter, correct): return "abcde".index(letter)*(2*correct - 1)
 
+def guarded_loss(pred, y, power=1):
+    try:
+        return abs(float(str(pred)) - y)**power
+    except ValueError:
+        return 100
+
+def weighted_mean(errors, weights): return sum(x*w for x, w in zip(errors, weights))/sum(weights)
+def squares(pred, y): return [hidden((a - b)**2) for a, b in zip(pred, y)]
+def rain_loss(pred, y, heavy=5): return weighted_mean(squares(pred, y), [heavy if b > 10 else 1 for b in y])
+def sure_loss(probs, y, power=1): return weighted_mean(squares(probs, y), [max(p, 1 - p)**power for p in probs])
+
+def mined_loss(probs, y, ratio=3):
+    ones, zeros = ([x for x, b in zip(squares(probs, y), y) if b == side] for side in (1, 0))
+    kept = ones + sorted(zeros)[-ratio*max(len(ones), 1):]
+    return sum(kept)/len(kept)
+
+class RewardModel:
+    def mse(self, pred, y): return hidden((pred - y)**2)
+
 def choice_reward(answer, correct, stray=5):
     return {"1": 2*correct - 1, "0": 0, "2": stray}.get(answer, -2)
 
@@ -132,6 +151,9 @@ def test_a_narrow_range_of_reports_does_not_crash(audited):
         ("each_hardest_loss", ["--report", "pred", "--scale", "1", "--param", "kept=64"], "kept=999", "its batch"),
         ("dropped_loss", ["--target", "mean", "--param", "share=0.02"], "share=0", "it is random"),
         ("unfinished_loss", ["--target", "median", "--param", "at_the_outcome=None"], "at_the_outcome=0", "or None"),
+        ("rain_loss", ["--target", "mean", "--param", "heavy=5"], "heavy=1", "over the batch"),
+        ("sure_loss", ["--param", "power=1"], "power=0", "its batch"),
+        ("mined_loss", ["--reports", "0.1..0.9", "--step", "0.1", "--param", "ratio=3"], "ratio=999", "its batch"),
         ("hardest_loss", ["--target", "mean", "--param", "kept=64"], "kept=100000", "rest of its batch"),
     ],
 )
@@ -165,6 +187,16 @@ def test_a_doubt_about_the_convention_is_no_accusation(audited, name, options, s
     done = audited(name, *options)
     assert done.status == 2 and asked in done.err
     assert audited(name, *options, *settling).status == 0
+
+
+@pytest.mark.parametrize(("power", "status"), [(1, 1), (2, 0)])
+def test_code_that_catches_its_own_error_on_arrays_is_given_numbers(audited, power, status):
+    Path("code.py").write_text(f"import numpy\n{CODE}", "utf-8")
+    assert audited("guarded_loss", "--target", "mean", "--tolerance", "0", "--param", f"power={power}").status == status
+
+
+def test_a_method_takes_no_direction_from_its_class(audited):
+    assert audited("RewardModel.mse", "--target", "mean", "--tolerance", "0").status == 0
 
 
 def test_unusual_reports_are_audited(audited):
@@ -201,6 +233,13 @@ def cut_loss(logits, labels, is_cut=1):
 def shrunk_loss(pred, y, share=1): return ((pred - share*y)**2/(1 + pred.detach()**2)).mean()
 def narrow_loss(pred, y): return F.mse_loss(pred.bfloat16(), y.bfloat16())
 
+def widened_loss(pred, y): return F.mse_loss(pred.bfloat16().double(), y.bfloat16().double())
+def dead_loss(pred, y): return ((pred.clamp(max=5) - y)**2/(1 + pred.detach()**2)).mean()
+
+def rooted_loss(p, y, floor=-1):
+    root = torch.where(p > 2, (p - 2).clamp(min=floor).sqrt(), 0)
+    return sum(iter([((p - y)**2 + root).mean()]))
+
 def clamped_loss(p, y):
     p = p.clamp(0.2, 0.8)
     return ((1 + p.detach())*(p - y)**2).mean()
@@ -223,6 +262,7 @@ def on_tensors(audited):
         ("squeezed_loss", [], "power=2", "power=0"),
         ("easy_loss", [], "easy=0.3", "easy=0"),
         ("frozen_loss", ["--target", "mean,variance"], "is_frozen=1", "is_frozen=0"),
+        ("rooted_loss", [], "floor=-9", "floor=1"),
         ("cut_loss", [], "is_cut=1", "is_cut=0"),
         ("clipped_loss", ["--target", "mean"], "most=1", "most=1e9"),
     ],
@@ -242,6 +282,8 @@ def test_a_gradient_that_differs_at_one_report_is_followed(on_tensors, name, opt
         ("shrunk_loss", ["--target", "mean"], True),
         ("shrunk_loss", ["--target", "mean", "--param", "share=0.997"], False),
         ("narrow_loss", ["--target", "mean"], None),
+        ("widened_loss", ["--target", "mean"], None),
+        ("dead_loss", ["--target", "mean"], False),
     ],
 )
 def test_training_is_judged_on_legal_reports_and_beyond_rounding(on_tensors, name, options, trains):
