@@ -31,7 +31,10 @@ def require_plain_ends(
         names = parameters_in_floats(parameters) | {"p": np.float64(end), "r": np.array([0.0, 1.0])}
         _require_nan_to_show(formula, names, drops_nan, f"at the report {end}")
         # A float's zero may have the other sign than the numbers that tend to it, and then so has its reciprocal.
-        real, nearby = in_floats(formula, names), in_floats(formula, names | {"p": names["p"] + inward * _NEARBY})
+        real, nearby = (
+            in_floats(formula, names),
+            in_floats(formula, names | {"p": np.float64(float(end) + inward * _NEARBY)}),
+        )
         has_pole = np.isnan(in_floats(formula, names, _POLES_HAVE_NO_VALUE))
         if (has_pole & np.isfinite(real) & ~np.isclose(real, nearby, rtol=_SAME, atol=_SAME)).any():
             raise Unreadable(f"at the report {end}, it divides by 0, and returns a number that is not its limit")
