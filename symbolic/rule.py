@@ -33,7 +33,7 @@ _IMPORTED = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")  # package.module:NAM
 _TO_RUN = "To audit it by calling it instead, which runs its code, add --run (in Python, run=True)."
 _CODE = re.compile(r".+\.py:\w+(\.\w+)?")
 _LITERAL = re.compile(r"""\s*(?P<name>\w+)\s*=\s*(?P<value>'[^']*'|"[^"]*"|(?!inf\b|oo\b)[A-Za-z][\w-]*)\s*""")
-_NAMED_VALUES = {"True": True, "False": False, "None": None}
+_NAMED_VALUES = {"True": True, "False": False, "None": None, "true": True, "false": False}
 # This finds what Python has and formulas lack: definitions, conditional expressions, libraries and rounding.
 _PYTHON = re.compile(
     r";|\bif\b|[A-Za-z]\.[a-z]|//"

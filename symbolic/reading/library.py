@@ -40,7 +40,8 @@ def _builtin_extreme(op: str, first: object, *others: object) -> object:
         return axes.extreme(op, first)
     if (found := pointwise(op, *(first if isinstance(first, tuple) else [first]), *others)).shape:
         raise Unreadable("Python's max and min do not compare arrays entry by entry")
-    return replace(found, memory=values.memory_of([first, *others]))  # They return an argument, and not a copy.
+    is_float = all(isinstance(x, Array) and x.is_float for x in values.parts_of([first, *others]))
+    return replace(found, is_float=is_float, memory=values.memory_of([first, *others]))  # They return an argument.
 
 
 def _extreme_of_numbers(op: str, input: object, other: object) -> object:

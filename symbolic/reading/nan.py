@@ -36,14 +36,16 @@ def require_plain_ends(
             in_floats(formula, names | {"p": np.float64(float(end) + inward * _NEARBY)}),
         )
         has_pole = np.isnan(in_floats(formula, names, _POLES_HAVE_NO_VALUE))
-        if (has_pole & np.isfinite(real) & ~np.isclose(real, nearby, rtol=_SAME, atol=_SAME)).any():
+        is_limit = np.where(np.isinf(real), np.sign(real) == np.sign(nearby), np.isclose(real, nearby, _SAME, _SAME))
+        if (has_pole & ~np.isnan(real) & ~is_limit).any():
             raise Unreadable(f"at the report {end}, it divides by 0, and returns a number that is not its limit")
 
 
 def require_plain_vertices(formula: Term, size: int, parameters: Sequence[Parameter], drops_nan: bool) -> None:
-    """Try code over K outcomes on a report that is certain of the first class."""
-    names = parameters_in_floats(parameters) | class_names(np.eye(1, size)[0], (0, size - 1))
-    _require_nan_to_show(formula, names, drops_nan, "where a class has the chance 0")
+    """Try code over K outcomes on the reports that are certain of the first class, and of the last."""
+    for certain in 0, size - 1:
+        names = parameters_in_floats(parameters) | class_names(np.eye(1, size, certain)[0], (0, size - 1))
+        _require_nan_to_show(formula, names, drops_nan, "where a class has the chance 0")
 
 
 def require_numbers_inside(formula: Term, size: int, parameters: Sequence[Parameter]) -> None:

@@ -16,13 +16,21 @@ LARGEST_LOGIT = node("Max", LOGITS)
 _NONE = fmpq(0)
 
 
-def tidied(term: Term) -> Term:
-    """Rewrite a term in p, if the shift cancels. Comparisons of a class with the outcome become r[i] and R[i]."""
+def tidied(term: Term, keeps_zeros: bool = False) -> Term:
+    """Rewrite a term in p, if the shift cancels. Comparisons of a class with the outcome become r[i] and R[i].
+
+    A factor of 0 removes its product, unless `keeps_zeros`. In floats it does not remove a NaN.
+    """
     logits = frozenset(part for part in subterms(term) if part.op == "at" and part.args[0] is LOGITS)
     # The largest logit is only ever subtracted for safety, so it must cancel on its own, and may then be taken as 0.
     if _response(term, logits) == _response(term, frozenset([LARGEST_LOGIT])) == (0, 0):
         term = substitute(term, {LARGEST_LOGIT: ZERO}, _in_logarithms)
-    return substitute(term, {}, _simpler)
+    return substitute(term, {}, _keeping_zeros if keeps_zeros else _simpler)
+
+
+def _keeping_zeros(op: str, *args: Term) -> Term:
+    found = _simpler(op, *args)
+    return node(op, *args) if op == "mul" and found is ZERO and any(arg.symbols for arg in args) else found
 
 
 def _response(term: Term, shifted: frozenset[Term]) -> tuple[fmpq, fmpq] | None:

@@ -194,10 +194,13 @@ def _translation(
         raise Unreadable("its value depends on whether the report is infinite, which a logit or a logarithm can be")
     if not reader.is_formula:
         require_values(own)
+    as_computed = own
     names, guards = (convention.report, convention.outcome), list(map(attached, reader.guards))
     if convention.has_classes:
         own, reports, refuses_an_end = _over_classes(own, guards, convention, options), None, False
         formula = shown = substitute(own, typed)
+        as_computed = substitute(tidied(as_computed, keeps_zeros=True), {values.OUTCOME: Y})
+        as_computed = own if values.LOGITS.name in as_computed.symbols else as_computed
     else:
         reports, refuses_an_end = _legal_reports(own, Guards(guards), convention, options)
         is_whole = reports and reports.form != RANGE and all(x.lstrip("-").isdigit() for x in reports.names)
@@ -206,7 +209,7 @@ def _translation(
         formula = substitute(in_probabilities(own, convention.scale), typed)
         shown = substitute(own, typed | {P: symbol(names[0]), R: symbol(names[1])})
     if not reader.is_formula:
-        refuse_hidden_nan(reader, own, convention, [x.usual for x in given], options.size, reports)
+        refuse_hidden_nan(reader, as_computed, convention, [x.usual for x in given], options.size, reports)
     written = as_code(shown, None if convention.has_classes else symbol(names[1]))
     scale, words = str(convention.scale), "" if reader.is_formula else str(convention)
     source = Source(label, written, *names, scale, words, refuses_an_end, convention.has_labels, convention.shapes)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ...common.errors import InputError
 from ..categories import folded
 from ..functions import FALSE, TRUE
-from ..terms import P, Term, node
+from ..terms import P, R, Term, node
 from . import axes, loops, values
 from .effects import only_looks
 from .library import as_list, is_whole
@@ -246,13 +246,15 @@ def _change(reader: "Reader", name: str, index: ast.expr | None, new: Callable[[
 def is_shared(reader: "Reader", name: str, scope: Local) -> bool:
     """Tell whether changing a variable in place could change another too.
 
-    A single number can be changed in place only if it is a library's. One that a loop takes from NumPy's array is not.
+    Only a library's single number can be changed in place. One that a loop takes from NumPy's array is a copy.
     """
     if not isinstance(old := scope.find(name), Array | values.Total):
         return False
     others = [x for other, x in scope.variables.items() if other != name] + reader.arguments[1:] + reader.constants
-    is_taken_out = reader.loops and values.varies(old.term)
-    can_change = getattr(old, "shape", ()) or reader.has_tensors or (reader.has_libraries and not is_taken_out)
+    is_array, is_entry = isinstance(old, Array) and old.shape, old.term in (P, R) or old.term.op == "at"
+    if reader.loops and is_entry and not (is_array or reader.has_tensors):
+        others = [x for x in others if isinstance(x, Array) and not x.shape]
+    can_change = is_array or reader.has_tensors or reader.has_libraries
     return bool(can_change and old.memory & (values.memory_of(others) | values.OF_A_TABLE))
 
 

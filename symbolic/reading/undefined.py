@@ -31,7 +31,7 @@ def refuse_hidden_nan(
     """Try the formula in floats. Its ends matter only where an infinity can arise, since `math` raises instead."""
     ops = {part.op for part in subterms(own)}
     has_pole = any(x.op == "pow" and x.args[0].symbols & OF_REPORT and _is_negative(x.args[1]) for x in subterms(own))
-    can_hide = reader.drops_nan or "Piecewise" in ops or (has_pole and bool(ops & {"Max", "Min"}))
+    can_hide = reader.drops_nan or "Piecewise" in ops or has_pole
     has_ends = can_hide and (reader.has_libraries or INFINITY.op in ops) and convention.scale != LOGIT
     if not (_may_lack_a_value(own) and (has_ends or convention.has_classes)):
         return

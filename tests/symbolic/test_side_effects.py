@@ -1,5 +1,7 @@
 """Code whose value is changed out of the reader's sight is refused, and its harmless twin is read rightly."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from propriety import InputError, Rule
@@ -223,6 +225,22 @@ TWINS = {
         "-1 / (p - 1)",
         "1 / (1 - p)",
     ),
+    "a number with two names, in a loop": (
+        "def f(p, y):\n total = 0\n for q, b in zip(p, y):\n  a = np.where(b == 1, (1 - q)**2, q**2)\n  c = {}\n"
+        "  c *= 2\n  total += a\n return total / len(p)",
+        "a",
+        "1 * a",
+    ),
+    "a maximum that may be whole": (
+        "def f(p, y):\n w = np.ones_like(y) * max({}, 0.8)\n w[y == 0] = 0.5\n return np.mean(w * (p - y)**2)",
+        "1",
+        "1.0",
+    ),
+    "an infinity of the wrong sign": (
+        "def f(p, y): return np.mean(np.where(y == 1, 1 / p, {}))",
+        "-1 / (p - 1)",
+        "1 / (1 - p)",
+    ),
     "a generator in a guard": (
         "def f(p, y):\n assert {}(0 <= q <= 1 for q in p)\n return np.mean((p - y)**2)",
         "np.all",
@@ -370,6 +388,11 @@ def test_only_the_harmless_twin_is_read(saved, source, unsafe, safe):
             "another name",
         ),
         ("def f(p, y: int):\n s = [q * q for q in p]\n return np.sum([s for _ in p]) - p[y]", {}, "do not line up"),
+        (
+            "def f(p, y, beta=0.0): return min(1.0, 2 * p[y] - np.sum(p**2) - beta * np.sum(p * np.log(p)))",
+            {"outcomes": 3},
+            "a NaN",
+        ),
         ("def f(p, y): return np.mean((int(p > 0.5) - y)**2)", {}, "only one number"),
     ],
 )
@@ -419,3 +442,10 @@ def test_plain_python_can_make_a_nan_from_its_own_infinity(tmp_path):
         Rule.of(f"{path}:f")
     path.write_text(source.format("-99"))
     assert "99" in Rule.of(f"{path}:f").formula
+
+
+@pytest.mark.parametrize("run", [False, True])
+@pytest.mark.parametrize(("flag", "status"), [("true", 0), ("false", 1)])
+def test_a_flag_may_be_typed_in_lower_case(propriety_command, run, flag, status):
+    Path("code.py").write_text("def loss(p, y, square=True): return (p - y)**2 if square else abs(p - y)")
+    assert propriety_command("audit", "code.py:loss", "--param", f"square={flag}", *["--run"] * run).status == status
