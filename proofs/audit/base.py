@@ -194,6 +194,8 @@ class Audit(AnyAudit, kind=None):
         if self.rule.is_family or self.rule.original or self.properness == NOT_APPLICABLE:
             raise InputError("a best report needs one value for each parameter, and reports that are probabilities")
         if not (found := self.learned_on([read_belief(belief, self.rule)])):
+            if self.rule.calls and self.rule.calls.training:
+                raise Undecided("what is learned, since the gradient is NaN or 0 from the start")
             raise Undecided("the best report, since there are too many unlike outcomes, or floats lose the values")
         return found[0]
 

@@ -13,7 +13,7 @@ _MOST_TEXTS = 4  # in one row of a table. The JSON lists them all.
 def warning(calls: Calls) -> tuple[str, str] | None:
     """A headline for what matters more than the verdict on the code's values, if anything does."""
     if calls.training and not calls.training.reaches_truth:
-        return "It does not train to the truth", "its gradient is not that of its value, and leads elsewhere."
+        return "It does not train to the truth", "its gradient is not that of its value, and does not lead there."
     if calls.training:
         return (
             "It trains to the truth, as measured",
@@ -29,8 +29,10 @@ def warning(calls: Calls) -> tuple[str, str] | None:
 
 def findings(calls: Calls, verdict: str, meaning: str) -> Iterator[Block]:
     """The evidence for the `warning`, and then the verdict that it took the place of."""
-    if calls.training:
+    if calls.training and calls.training.rests:
         yield _rests(calls.training)
+    if calls.training and calls.training.stalls:
+        yield Paragraph("On some true chances, the gradient is NaN or 0 from the start, so nothing is learned.")
     if calls.exploits:
         head = "text", "effect", f"when {calls.outcome} is 0", "when it is 1"
         alike: dict[tuple[str, ...], list[str]] = {}

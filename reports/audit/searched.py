@@ -43,6 +43,9 @@ class SearchedReport(Report):
                 f"Each of {len(search.rows)} reports was tried as a belief against all the others, and none {most}. "
                 f"Rounding, or steps in the code, can move a typical value by up to {_up(search.rounding)}."
             )
+            if count := search.left_out:
+                which = "One report near certainty was" if count == 1 else f"{count} reports near certainty were"
+                yield Paragraph(f"{which} left out, since the code raises there, or gives an infinity or NaN.")
         if self.rule.calls and (name := self.rule.calls.likeness):
             words = _NAMES.get(name, f"the {name} rule")
             yield Paragraph(

@@ -111,7 +111,13 @@ def _is_reduction(
     if len(together) > 1:
         return _are_close([*together, *repeated], [*alone] * (1 + times), allowed)
     is_mean = _are_close([*together, *repeated], [total / count] * 2, allowed)
-    return is_mean or _are_close([*together, *(x / times for x in repeated)], [total] * 2, 2 * count * allowed)
+    if is_mean or _are_close([*together, *(x / times for x in repeated)], [total] * 2, 2 * count * allowed):
+        return True
+    # A sum may have a constant beside it, such as a penalty on a model's weights. Each value alone then has it too.
+    if times == 1:
+        return False
+    plain_sum = (repeated[0] - together[0]) / (times - 1)
+    return abs(plain_sum + count * (together[0] - plain_sum) - total) <= count * allowed
 
 
 def _are_close(found: Sequence[float], wanted: Sequence[float], allowed: float) -> bool:

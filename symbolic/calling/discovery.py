@@ -322,6 +322,8 @@ def direction_of(caller: Caller, request: Request, is_kind_known: bool) -> int:
     if request.are_decisions:
         return 0
     reports, signs = backing(caller, request), []
+    if request.listed and all(caller.value(reports[0], y) == caller.value(reports[1], y) for y in (0, 1)):
+        reports = [as_report(request.listed[end], request) for end in (0, -1)]  # Only the ends may differ.
     outcomes = list(dict.fromkeys((0, 1, caller.size - 1)))
     for outcome in outcomes:
         values = {backed: float(caller.value(reports[backed], outcome)) for backed in outcomes}
@@ -331,7 +333,7 @@ def direction_of(caller: Caller, request: Request, is_kind_known: bool) -> int:
         signs.append({1 if value > right else -1 for value in values.values() if value != right})
     seen = set().union(*signs)
     if not seen:
-        raise Unusable("gave every report the same value")
+        raise Unusable("gave the same value to a high report and a low one")
     # An outcome with a name like `correct` cannot be misread, so the rule may be as odd as it likes.
     is_plainly_binary = not caller.has_classes and _YES_OR_NO.search(caller.function.outcome.lower())
     is_contradictory = len(seen) > 1 and not (is_plainly_binary and is_kind_known)

@@ -70,6 +70,7 @@ class SearchResult(NamedTuple):
     rows: tuple[Measured, ...]
     rounding: float  # the usual error in one of the code's values
     most_seen: float  # the largest gain among all pairs, whether or not it is above the rounding
+    left_out: int  # how many reports near certainty have no row, since the code failed or was infinite there
     largest: Lie | None  # the largest that is above the rounding
     simplest: Lie | None  # one that is nearly as large, and easier to read
 
@@ -97,6 +98,7 @@ class Training(NamedTuple):
 
     rests: tuple[Rest, ...]
     reaches_truth: bool
+    stalls: bool  # whether, on some belief that is not among `rests`, the gradient is NaN or 0 from the start
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ proper value can train to a lie, and an improper one to the truth.
 
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -32,10 +33,12 @@ def training_of(caller: Caller, request: Request, rounding: float) -> Training |
     try:
         if not any(_differs(caller, belief, rounding) for belief in beliefs):
             return None
-        rests = tuple(_rest(caller, request, belief) for belief in beliefs)
+        rests = tuple(rest for belief in beliefs if (rest := _rest(caller, request, belief)))
     except CallFailed:  # It is a metric, or leaves its framework on the way, so nothing trains on it.
         return None
-    return Training(rests, all(np.allclose(x.output, x.chances, rtol=0, atol=_AT_THE_TRUTH) for x in rests))
+    stalls = len(rests) < len(beliefs)
+    at_the_truth = all(np.allclose(x.output, x.chances, rtol=0, atol=_AT_THE_TRUTH) for x in rests)
+    return Training(rests, at_the_truth and not stalls, stalls)
 
 
 def learned_on(caller: Caller, request: Request, beliefs: Sequence[Chances], by_gradient: bool) -> tuple[Rest, ...]:
@@ -49,11 +52,13 @@ def learned_on(caller: Caller, request: Request, beliefs: Sequence[Chances], by_
             return np.full(len(outcomes), np.nan)
 
     if by_gradient:
-        return tuple(_rest(caller, request, belief) for belief in np.array(beliefs, float))
+        rests = [_rest(caller, request, belief) for belief in np.array(beliefs, float)]
+        return tuple(filter(None, rests)) if all(rests) else ()
     return best_reports(losses, beliefs, request.legal) if beliefs else ()
 
 
-def _rest(caller: Caller, request: Request, belief: Floats) -> Rest:
+def _rest(caller: Caller, request: Request, belief: Floats) -> Rest | None:
+    """Return where training rests on this belief, or None if the gradient is NaN or 0 where it starts."""
     low, high = map(float, request.legal)
 
     def legal(output: Floats) -> Floats:
@@ -62,7 +67,13 @@ def _rest(caller: Caller, request: Request, belief: Floats) -> Rest:
         chance = np.clip(output[1], low + _INSIDE * (high - low), high - _INSIDE * (high - low))
         return np.array([1 - chance, chance])
 
-    output = legal(resting_point(belief, lambda output: _expected_gradient(caller, belief, legal(output))))
+    def gradient(output: Floats) -> Floats:
+        return _expected_gradient(caller, belief, legal(output))
+
+    start = (belief + 1 / len(belief)) / 2  # halfway to an even report
+    if np.isnan(first := gradient(start)).any() or not (first.any() or np.allclose(start, belief)):
+        return None
+    output = legal(resting_point(start, gradient))
     return Rest(tuple(belief.tolist()), tuple(output.tolist()))
 
 
@@ -73,13 +84,13 @@ def typical_beliefs(size: int, low: float, high: float) -> list[Floats]:
     return [np.append(rest / rest.sum() * (1 - chance), chance) for chance in chances]
 
 
-def resting_point(belief: Floats, gradient: Callable[[Floats], Floats]) -> Floats:
-    """Descend on the logits from halfway to an even report. `gradient` is in the logits too.
+def resting_point(start: Floats, gradient: Callable[[Floats], Floats]) -> Floats:
+    """Descend on the logits from this report. `gradient` is in the logits too.
 
     Only the gradient's signs are used, as in Rprop, so the loss's scale does not matter.
     """
-    logits, moves = np.log((belief + 1 / len(belief)) / 2), np.full(len(belief), _FIRST_MOVE)
-    signs = np.zeros(len(belief))
+    logits, moves = np.log(start), np.full(len(start), _FIRST_MOVE)
+    signs = np.zeros(len(start))
     for _ in range(_ITERATIONS):
         latest = np.sign(np.nan_to_num(gradient(softmax(logits))))
         moves *= np.select([latest * signs > 0, latest * signs < 0], [1.2, 0.5], 1)
@@ -120,7 +131,13 @@ def _gradient(caller: Caller, chances: Sequence[float] | Floats, outcome: int) -
     """Return the framework's gradient of one forecast's loss, with respect to the code's own report."""
     batch = caller.with_ballast(caller.in_units(list(map(float, chances))), outcome)
     reports, labels = caller.arguments(batch)
-    whole = gradient_of(caller.layout.library, lambda x: caller.call(x, labels), reports)
+    try:
+        whole = gradient_of(caller.layout.library, lambda x: caller.call(x, labels), reports)
+    except CallFailed:
+        if caller.layout.float_type == "float32":
+            raise
+        # PyTorch may let float32 and float64 mix in a value, and not in its gradient.
+        return _gradient(replace(caller, layout=caller.layout._replace(float_type="float32")), chances, outcome)
     own = whole[:: len(batch)] if caller.layout.is_image else whole[: len(whole) // len(batch)]
     weight = caller.weights[outcome] if caller.weights else 1
     return own * caller.sign * weight * (caller.ballast.times if caller.ballast else 1)

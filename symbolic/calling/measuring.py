@@ -44,6 +44,8 @@ def _calls(found: Found, request: Request) -> Calls:
     search: SearchResult | None = None
     table, training, learned = [], None, tuple[Rest, ...]()
     if request.listed:
+        if caller.weights:
+            raise InputError("it is a weighted mean over its batch, whose values can only be estimated. Give no list")
         table = listing.table_of(caller, request)
         if not (function.are_names_clear or request.are_decisions or _looks_proper(caller, request)):
             _refuse_if_proper_otherwise(found, request)
@@ -106,9 +108,11 @@ def _refuse_if_proper_otherwise(found: Found, request: Request) -> None:
             scales.remove(LOGIT)  # The logits that are passed are log-probabilities, so only a shift tells them apart.
         others |= {f"--scale {scale}": replace(caller, scale=scale) for scale in scales}
     if not function.are_names_clear and function.signature:
-        swapped = replace(function, report=function.outcome, outcome=function.report)
+        swapped = replace(function, report=function.outcome, outcome=function.report, count=0)
         others[f"--report {swapped.report} --outcome {swapped.outcome}"] = replace(caller, function=swapped)
-    if option := next((option for option, other in others.items() if _looks_proper(other, request)), None):
+    option = next((option for option, other in others.items() if _looks_proper(other, request)), None)
+    function.count += sum(other.function.count for other in others.values() if other.function is not function)
+    if option:
         raise InputError(
             f"given {caller}, it seems to pay to lie, but no lie was found with {option}. Give that if it is how the "
             f"code is called, and otherwise --scale 1 --report {function.report}"

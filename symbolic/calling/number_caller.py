@@ -87,7 +87,12 @@ class NumberCaller:
         if self.library == TORCH:  # As in training, every report has a gradient, though the code may stop one.
             given[:-1] = [cast(Any, each).requires_grad_().clone() for each in given[:-1]]
         own, column = (0, place) if self.columns else (place, 0)  # which argument has that report, and where in it
-        found = gradient_of(self.library, lambda x: self._call([*given[:own], x, *given[own + 1 :]]), given[own])
+        try:
+            found = gradient_of(self.library, lambda x: self._call([*given[:own], x, *given[own + 1 :]]), given[own])
+        except CallFailed:
+            if self.float_type == "float32":
+                raise
+            return replace(self, float_type="float32").gradient(reports, outcome, place)  # It may mix the two types.
         slope = self.sign * float(found[column])
         return slope / reports[place] if self.is_log and place == len(reports) - 1 else slope
 
@@ -98,8 +103,11 @@ class NumberCaller:
         first, *further, outcome = arguments
         return self.function(first, outcome, {**self.function.others, **dict(zip(self.further, further, strict=True))})
 
+    def in_units(self, reports: Sequence[float]) -> list[float]:
+        return [*reports[:-1], math.log(reports[-1]) if self.is_log else reports[-1]]
+
     def _arguments(self, batch: Sequence[Point]) -> list[object]:
-        rows = [[*reports[:-1], math.log(reports[-1]) if self.is_log else reports[-1]] for reports, _ in batch]
+        rows = [self.in_units(reports) for reports, _ in batch]
         outcomes = [[y] if self.outcome_shape == "(N, 1)" else y for _, y in batch]
         lists: list[Sequence[object]] = [rows] if self.columns else list(map(list, zip(*rows, strict=True)))
         return [array_in(self.library, x, self.float_type) if self.outcome_shape else x[0] for x in (*lists, outcomes)]
@@ -206,6 +214,9 @@ def _require_pointwise(caller: NumberCaller, target: Target) -> None:
     with np.errstate(all="ignore"):
         found, totals = np.concatenate(whole), (np.mean, np.sum)
         if are_close(found, np.concatenate(alone)) or any(are_close(found, list(map(f, alone))) for f in totals):
+            return
+        constant = sum(alone[0]) - found[0]  # A sum may have one beside it. The first batch has two forecasts.
+        if are_close(found, [sum(x) - (len(x) - 1) * constant for x in alone]):
             return
         for batch, together, each in zip(batches, whole, alone, strict=False):  # Randomness would look the same.
             require_same([*together, *each], [*caller.results(batch), *(caller.value(*point) for point in batch)])

@@ -16,7 +16,7 @@ from ..parser import parse
 from ..quantities.asked import Asked
 from ..quantities.beliefs import FiniteBelief, honest_report, simple_beliefs
 from ..quantities.lies import Move, Mover
-from ..quantities.roles import kind_by_values
+from ..quantities.roles import are_spreads, kind_by_values
 from ..quantities.rule import ADD_POSITIVE
 from ..quantities.target import Target
 from .caller import JAX, TORCH
@@ -38,7 +38,8 @@ from .number_caller import (
 )
 
 _SCALES = [fmpq(1), fmpq(10), fmpq(1, 10), fmpq(1000)]
-_STEP = 2**-4  # of a finite difference. Even bfloat16 holds each probe, plus or minus this.
+# Finite differences take both steps. Even bfloat16 resolves the first, and the second stays clear of a kink nearby.
+_STEPS = 2**-4, 2**-10
 _BESIDE = 1e-3  # Training rests at the truth if it is led back from this share of the report, or of the belief's width.
 _MAY_OVERFLOW = 50  # Code may fail on numbers of this size and above, as exp does.
 
@@ -101,7 +102,9 @@ def _require_values(caller: NumberCaller, values: Sequence[tuple[Point, float]],
     for (reports, outcome), value in values:
         if math.isnan(value):
             names = *caller.reports, caller.function.outcome
-            place = ", ".join(f"{name} = {x}" for name, x in zip(names, (*reports, outcome), strict=True))
+            place = ", ".join(
+                f"{name} = {x}" for name, x in zip(names, (*caller.in_units(reports), outcome), strict=True)
+            )
             raise InputError(f"it raises, or gives NaN or None, at {place}{advice}")
 
 
@@ -149,15 +152,18 @@ def _has_another_gradient(caller: NumberCaller, target: Target) -> bool:
         return False
     rounding = caller.rounding(target)
     for place, (reports, y) in product(range(len(target.statistics)), points_for(target, PROBES)):
-        step = _STEP * np.eye(len(reports))[place]
-        values = [caller.value(np.add(reports, side * step).tolist(), y) for side in (-1, 0, 1)]
-        slopes = caller.sign * np.diff(values) / _STEP
         try:
             gradient = caller.gradient(reports, y, place)
         except CallFailed:  # It is a metric, or leaves its framework on the way, so nothing trains on it.
             return False
-        blur = rounding * max(map(abs, values)) / _STEP if rounding > ROUNDING["float32"] else ROUNDING["float32"]
-        if is_outside(gradient, slopes, SAME_SLOPE * abs(gradient) + blur):
+        outside = []
+        for step in _STEPS:
+            move = step * np.eye(len(reports))[place]
+            values = [caller.value(np.add(reports, side * move).tolist(), y) for side in (-1, 0, 1)]
+            blur = rounding * max(map(abs, values)) / step if rounding > ROUNDING["float32"] else ROUNDING["float32"]
+            slopes = caller.sign * np.diff(values) / step
+            outside.append(is_outside(gradient, slopes, SAME_SLOPE * abs(gradient) + blur))
+        if all(outside):
             return True
     return False
 
@@ -171,8 +177,11 @@ def _trains_to_truth(caller: NumberCaller, asked: Asked) -> bool:
                 continue
             width = float(belief.outcomes[-1] - belief.outcomes[0])
             reports = [float(in_floats(each, {})) for each in honest]
-            reports[place] += side * beside * min(abs(reports[place]) or width, width)
+            size = reports[place] if are_spreads(asked.target)[place] else min(abs(reports[place]) or width, width)
+            reports[place] += side * beside * size
+            if not size or (asked.target.are_ordered and reports != sorted(reports)):
+                continue
             slopes = (float(c) * caller.gradient(reports, float(y), place) for y, c in zip(*belief, strict=True))
-            if width and not side * sum(slopes) > 0:
+            if not side * sum(slopes) > 0:
                 return False
     return True

@@ -65,7 +65,7 @@ def _request(
 
     What the options leave out is taken from the reading, if there is one, so that the two can be compared.
     """
-    scale = None if options["scale"] is None else str(options["scale"])
+    scale = None if options["scale"] is None else str(_units(str(options["scale"])))
     if reading and reading.source:
         scale, legal = scale or (None if reading.source.scale == "1" else reading.source.scale), reading.reports
     else:
@@ -115,7 +115,7 @@ def literal_parameters(parameters: ParameterSpec) -> dict[str, object]:
         name, _, written = (part.strip() for part in each.partition("="))
         if not name.isidentifier() or ".." in written or name in found:
             raise InputError(f"code that is run takes one value for each parameter, as NAME=VALUE, and not {each}")
-        found[name] = written
+        found[name] = written = written.title() if written in ("true", "false") else written
         with suppress(ValueError, ZeroDivisionError):
             found[name] = float(Fraction(written)) if "/" in written else written
         with suppress(ValueError, SyntaxError, MemoryError, RecursionError):

@@ -34,6 +34,7 @@ def search(caller: Caller, request: Request, is_quick: bool = False) -> SearchRe
     if is_quick:
         points = points[: 2 * _FEWEST_REPORTS] if caller.has_classes else points[::4]
     rows = [row for chances in points if (row := _measured(caller, chances))]
+    left_out = len(points) - len(rows)
     if not is_quick:
         _require_repeatable(caller, rows[::_REPEATED_SHARE])
     judge = _Judge(caller, (float(request.legal[0]), float(request.legal[1])), rows)
@@ -41,7 +42,8 @@ def search(caller: Caller, request: Request, is_quick: bool = False) -> SearchRe
     if lies and caller.has_classes and not is_quick:
         rows += [row for chances in _further(lies[0], rows) if (row := _measured(caller, chances, may_fail=True))]
         lies = judge.lies_among(rows)
-    return SearchResult(tuple(rows), judge.usual, max(float(_gains(rows).max()), 0), *(lies or (None, None)))
+    most_seen = max(float(_gains(rows).max()), 0)
+    return SearchResult(tuple(rows), judge.usual, most_seen, left_out, *(lies or (None, None)))
 
 
 def with_learned(caller: Caller, request: Request, found: SearchResult, learned: Sequence[Rest]) -> SearchResult:

@@ -53,6 +53,7 @@ def unclamped_reward(confidence, correct, most=1e9):
 def turned_reward(y, c): return y*math.log(max(c, 1e-3)) + (1 - y)*math.log(max(1 - c, 1e-3))
 def turned_loss(y, mu): return hidden((y - mu)**2)
 def bce_loss(logits, y): return hidden(math.log1p(math.exp(logits)) - y*logits)
+def log_loss(p, y): return hidden(-math.log(p if y else 1 - p))
 def rare_loss(p, y): return hidden(-math.log(max(p if y else 1 - p, 1e-300)))
 def letter_reward(letter, correct): return "abcde".index(letter)*(2*correct - 1)
 
@@ -71,6 +72,9 @@ def mined_loss(probs, y, ratio=3):
     ones, zeros = ([x for x, b in zip(squares(probs, y), y) if b == side] for side in (1, 0))
     kept = ones + sorted(zeros)[-ratio*max(len(ones), 1):]
     return sum(kept)/len(kept)
+
+def penalised_loss(pred, y, power=1): return sum(squares(pred, y))**power + 0.7
+def sparing_reward(confidence, correct): return 1 if correct else -(confidence > 90)
 
 class RewardModel:
     def mse(self, pred, y): return hidden((pred - y)**2)
@@ -151,6 +155,8 @@ def test_a_narrow_range_of_reports_does_not_crash(audited):
         ("each_hardest_loss", ["--report", "pred", "--scale", "1", "--param", "kept=64"], "kept=999", "its batch"),
         ("dropped_loss", ["--target", "mean", "--param", "share=0.02"], "share=0", "it is random"),
         ("unfinished_loss", ["--target", "median", "--param", "at_the_outcome=None"], "at_the_outcome=0", "or None"),
+        ("penalised_loss", ["--target", "mean", "--param", "power=1.01"], "power=1", "batch"),
+        ("penalised_loss", ["--scale", "1", "--param", "power=1.01"], "power=1", "batch"),
         ("rain_loss", ["--target", "mean", "--param", "heavy=5"], "heavy=1", "over the batch"),
         ("sure_loss", ["--param", "power=1"], "power=0", "its batch"),
         ("mined_loss", ["--reports", "0.1..0.9", "--step", "0.1", "--param", "ratio=3"], "ratio=999", "its batch"),
@@ -199,7 +205,13 @@ def test_a_method_takes_no_direction_from_its_class(audited):
     assert audited("RewardModel.mse", "--target", "mean", "--tolerance", "0").status == 0
 
 
+def test_a_search_says_which_reports_it_left_out(audited):
+    assert "2 reports near certainty were left out" in audited("log_loss").out
+    assert "left out" not in audited("rare_loss").out
+
+
 def test_unusual_reports_are_audited(audited):
+    assert audited("sparing_reward", "--scale", "10^2", "--reports", "0..100", "--step", "10").status == 0
     assert audited("rare_loss", "--reports", "0..0.004", "--tolerance", "1e-9").status == 0
     assert audited("letter_reward", "--decisions", "a,b,c,d,e", "--score", "--report", "letter").status == 0
 
@@ -236,9 +248,16 @@ def narrow_loss(pred, y): return F.mse_loss(pred.bfloat16(), y.bfloat16())
 def widened_loss(pred, y): return F.mse_loss(pred.bfloat16().double(), y.bfloat16().double())
 def dead_loss(pred, y): return ((pred.clamp(max=5) - y)**2/(1 + pred.detach()**2)).mean()
 
-def rooted_loss(p, y, floor=-1):
+def rooted_loss(p, y, floor=-9):
     root = torch.where(p > 2, (p - 2).clamp(min=floor).sqrt(), 0)
     return sum(iter([((p - y)**2 + root).mean()]))
+
+def mixed_loss(pred, y): return (F.mse_loss(pred, y.float(), reduction="none")/(1 + pred.detach().abs())).mean()
+def capped_loss(pred, y): return torch.nan_to_num((pred - y)**2).clamp(max=2).mean()
+
+def beta_loss(mu, var, y):
+    mu, var, y = mu.float(), var.float(), y.float()
+    return (var.detach()**0.5*((y - mu)**2/var + var.log())).mean()
 
 def clamped_loss(p, y):
     p = p.clamp(0.2, 0.8)
@@ -283,11 +302,20 @@ def test_a_gradient_that_differs_at_one_report_is_followed(on_tensors, name, opt
         ("shrunk_loss", ["--target", "mean", "--param", "share=0.997"], False),
         ("narrow_loss", ["--target", "mean"], None),
         ("widened_loss", ["--target", "mean"], None),
+        ("mixed_loss", ["--target", "mean"], True),
+        ("capped_loss", ["--target", "mean"], None),
+        ("beta_loss", ["--target", "mean,variance"], True),
         ("dead_loss", ["--target", "mean"], False),
     ],
 )
 def test_training_is_judged_on_legal_reports_and_beyond_rounding(on_tensors, name, options, trains):
     assert on_tensors(name, *options, "--json").json.get("trains_to_truth") is trains
+
+
+@pytest.mark.parametrize("name", ["cut_loss", "rooted_loss"])
+def test_no_resting_point_is_shown_where_nothing_is_learned(on_tensors, name):
+    done = on_tensors(name)
+    assert "nothing is learned" in done.out and "comes to rest" not in done.out
 
 
 def test_logits_with_no_softmax_are_not_taken_for_one_forecast(on_tensors):
