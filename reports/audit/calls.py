@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ...symbolic.calling.caller import JAX, TORCH
 from ...symbolic.calling.findings import Calls, Malformed, Training
 from ..blocks import Block, Paragraph, Table
 
@@ -55,8 +54,11 @@ def how_it_was_called(calls: Calls) -> Iterator[Block]:
             f"if the same call always gives the same value, as it did each time here. {others}",
             is_quiet=True,
         )
-    if calls.table and calls.library in (TORCH, JAX):
-        yield Paragraph("On a list, only values are compared. To test the gradient, leave the list out.", is_quiet=True)
+    if calls.has_untested_gradient:
+        yield Paragraph(
+            "Its gradient was not tested, so what is said of training holds only if none is stopped. To test it, audit "
+            "the function that takes the tensors, with no list of reports."
+        )
     if calls.agreed:
         yield Paragraph(f"The code matched that formula on all {calls.agreed} calls that were compared.", is_quiet=True)
     if calls.malformed is not None:

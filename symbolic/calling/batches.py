@@ -27,6 +27,8 @@ def ballast_for(caller: Caller, reports: Sequence[Report]) -> Ballast:
     if not caller.layout.is_batch:
         raise CallFailed("takes no batch")
     examples = [(reports[outcome], outcome) for outcome in range(caller.size)]
+    if caller.results(examples) == [0]:  # A mean of 0 could not be told from a sum, so wrong forecasts serve instead.
+        examples = [(reports[outcome - 1], outcome) for outcome in range(caller.size)]
     alone, doubled = caller.results(examples), caller.results(examples * 2)
     if len(alone) > 1:  # It gives each example's value, so nothing has to be taken off.
         return Ballast(examples, 1, Fraction(0))

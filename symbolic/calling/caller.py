@@ -124,12 +124,13 @@ class Caller:
 
     def arguments(self, batch: Sequence[Example]) -> tuple[Any, Any]:
         """Build the code's two arguments. They are made afresh for each call, since the code may change them."""
-        layout, is_bool = self.layout, self.function.annotation(self.function.outcome) == "bool"
+        layout, is_bool = self.layout, "bool" in self.function.annotation(self.function.outcome).lower()
         reports: list[Any] = [list(report) if isinstance(report, list) else report for report, _ in batch]
         outcomes: list[Any] = [bool(outcome) if is_bool else outcome for _, outcome in batch]
         if "K" in layout.outcome_shape:
             outcomes = [[int(i == outcome) for i in range(self.size)] for outcome in outcomes]
         outcome_type = "int64" if layout.has_integer_outcomes else layout.float_type
+        outcome_type = "bool" if is_bool else outcome_type
         return (
             array_in(layout.library, _shaped(reports, layout.report_shape), layout.float_type),
             array_in(layout.library, _shaped(outcomes, layout.outcome_shape), outcome_type),

@@ -80,6 +80,8 @@ def discover(function: LoadedFunction, request: Request) -> Found:
     caller = _first_that_works(function, request, "1" if scale is None else scale, kind is not None)
     if caller.layout.outcome_shape == ("N", "K") and not request.has_classes:
         _refuse_if_binary(caller, request)
+    if "K" in caller.layout.outcome_shape and not request.has_classes:
+        caller = _binary_beside_a_ballast(caller, request, kind is not None) or caller
     if scale is None and not request.listed and (scale := _shown_scale(caller)):
         caller = replace(caller, scale=scale)
         _require_units_of_reports(function, request, scale)
@@ -152,6 +154,13 @@ def _first_that_works(function: LoadedFunction, request: Request, scale: str, is
     raise InputError(_why_none_works(failures) + advice)
 
 
+def _binary_beside_a_ballast(caller: Caller, request: Request, is_kind_known: bool) -> Caller | None:
+    """Code for two outcomes that fails on a batch of one may run on one-hot labels, as if each cell were a forecast."""
+    layouts = [x for each in layouts_of(caller.function, request, caller.layout.library, False) for x in each]
+    callers = [Caller(caller.function, layout, 2, caller.scale) for layout in layouts]
+    return next(_passing(callers, request, is_kind_known, needs_ballast=True, failures=[]), None)
+
+
 def _refuse_if_binary(caller: Caller, request: Request) -> None:
     """Refuse code that pools all its cells, as Dice does, although it ran on one-hot labels.
 
@@ -204,12 +213,16 @@ def libraries_of(function: LoadedFunction, request: Request) -> list[str]:
     """List the libraries whose arrays to try: plain Python, those that the code names, and then any that is loaded."""
     if request.is_text or request.are_decisions:
         return [PYTHON]
+    loaded = [library for library in (TORCH, JAX, NUMPY) if library in sys.modules]
+    return list(dict.fromkeys([PYTHON, *libraries_named_by(function), NUMPY, *loaded]))
+
+
+def libraries_named_by(function: LoadedFunction) -> list[str]:
+    """List the libraries of arrays that the code itself names, and then those that its file does."""
     code = inspect.unwrap(getattr(function.code, "forward", function.code))
     scope = getattr(code, "__globals__", {})
     own = {name: scope.get(name) for name in getattr(getattr(code, "__code__", None), "co_names", ())}
-    loaded = [library for library in (TORCH, JAX, NUMPY) if library in sys.modules]
-    named = [library for names in (own, scope) for library in loaded if library in map(_package_of, names.values())]
-    return list(dict.fromkeys([PYTHON, *named, NUMPY, *loaded]))
+    return [x for names in (own, scope) for x in (TORCH, JAX, NUMPY) if x in map(_package_of, names.values())]
 
 
 def _package_of(value: object) -> str:

@@ -120,6 +120,7 @@ class Calls:
     table: tuple[tuple[str, str], ...] = ()  # for each listed report, its exact value under each outcome
     search: SearchResult | None = None
     malformed: tuple[Malformed, ...] | None = None  # None unless the reports were passed as text
+    has_untested_gradient: bool = False  # whether it may use PyTorch or JAX, though only its values were compared
     training: Training | None = None  # None unless the gradient was seen to differ from that of the value
     learned: tuple[Rest, ...] = ()  # on the request's beliefs
     request: Request | None = field(default=None, compare=False)  # so that it can be asked again, on other beliefs

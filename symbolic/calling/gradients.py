@@ -22,6 +22,7 @@ _STEP = 2**-7  # A finite difference steps by this share of the least probabilit
 SAME_SLOPE = 0.02  # Two slopes agree if they differ by at most this share.
 _ITERATIONS, _FIRST_MOVE, _LEAST_MOVE, _LARGEST_LOGIT = 120, 0.5, 1e-6, 25
 _INSIDE = 1e-4  # An output keeps this share of the legal range away from its ends, where a clamp may stop the gradient.
+_CLOSING_IN, _NO_GRADIENT = 0.25, 1e-5  # shares of the distance to the truth, and of the gradient, at the start
 _AT_THE_TRUTH = 1e-3  # Training is at the truth if no probability is further from it than this.
 
 
@@ -73,8 +74,12 @@ def _rest(caller: Caller, request: Request, belief: Floats) -> Rest | None:
     start = (belief + 1 / len(belief)) / 2  # halfway to an even report
     if np.isnan(first := gradient(start)).any() or not (first.any() or np.allclose(start, belief)):
         return None
-    output = legal(resting_point(start, gradient))
-    return Rest(tuple(belief.tolist()), tuple(output.tolist()))
+    output, has_stopped = resting_point(start, gradient)
+    # Over many outcomes the descent can be slow. If it is closing in on a truth that has no gradient, it ends there.
+    is_closing_in = not has_stopped and np.abs(output - belief).max() < _CLOSING_IN * np.abs(start - belief).max()
+    if is_closing_in and np.abs(gradient(belief)).max() < _NO_GRADIENT * np.abs(first).max():
+        output = belief
+    return Rest(tuple(belief.tolist()), tuple(legal(output).tolist()))
 
 
 def typical_beliefs(size: int, low: float, high: float) -> list[Floats]:
@@ -84,8 +89,8 @@ def typical_beliefs(size: int, low: float, high: float) -> list[Floats]:
     return [np.append(rest / rest.sum() * (1 - chance), chance) for chance in chances]
 
 
-def resting_point(start: Floats, gradient: Callable[[Floats], Floats]) -> Floats:
-    """Descend on the logits from this report. `gradient` is in the logits too.
+def resting_point(start: Floats, gradient: Callable[[Floats], Floats]) -> tuple[Floats, bool]:
+    """Descend on the logits from this report, and say whether that stopped. `gradient` is in the logits too.
 
     Only the gradient's signs are used, as in Rprop, so the loss's scale does not matter.
     """
@@ -97,8 +102,8 @@ def resting_point(start: Floats, gradient: Callable[[Floats], Floats]) -> Floats
         signs = np.where(latest * signs < 0, 0, latest)
         logits = np.maximum(logits - signs * np.minimum(moves, 1) - logits.max(), -_LARGEST_LOGIT)
         if moves.max() < _LEAST_MOVE or not latest.any():
-            break
-    return softmax(logits)
+            return softmax(logits), True
+    return softmax(logits), False
 
 
 def _differs(caller: Caller, chances: Floats, rounding: float) -> bool:
@@ -120,7 +125,7 @@ def is_outside(gradient: float, sides: Floats, allowed: float) -> bool:
 def _expected_gradient(caller: Caller, belief: Floats, output: Floats) -> Floats:
     """Return the expected gradient in the output's logits, by the chain rule from the code's own units."""
     slopes = sum(chance * _gradient(caller, output, y) for y, chance in enumerate(belief))
-    if not caller.has_classes:  # Every scale rises with the probability, and only signs are wanted.
+    if not caller.has_classes:  # Every scale rises with the probability, so the signs are right.
         slope = float(np.sum(slopes))
         return np.array([-slope, slope])
     by_logarithm: Floats = np.asarray(slopes) * (1 if caller.scale in (LOGIT, LOG) else output)

@@ -9,8 +9,8 @@ from ...common.errors import InputError
 from ..categories import TYPICAL_CHANCES, leaning
 from ..names import LOG, LOGIT
 from . import listing
-from .caller import Caller
-from .discovery import Found, Unusable, backing, direction_of, discover, ignores_a_shift
+from .caller import JAX, TORCH, Caller
+from .discovery import Found, Unusable, backing, direction_of, discover, ignores_a_shift, libraries_named_by
 from .findings import Calls, Chances, Request, Rest, SearchResult
 from .isolation import isolated, silence
 from .loading import CallFailed, load
@@ -69,6 +69,7 @@ def _calls(found: Found, request: Request) -> Calls:
     malformed = tuple(listing.malformed(caller, request, legal, beliefs)) if request.is_text else None
     names = [*function.signature.parameters, function.report, function.outcome] if function.signature else []
     weights = ", ".join(f"{weight:.4g}" for weight in caller.weights or ())
+    frameworks = {TORCH, JAX} & set(libraries_named_by(function))
     return Calls(
         kind=found.kind,
         kind_source=found.kind_source,
@@ -85,6 +86,7 @@ def _calls(found: Found, request: Request) -> Calls:
         table=tuple((_exact(zero), _exact(one)) for zero, one in table),
         search=search,
         malformed=malformed,
+        has_untested_gradient=bool(frameworks and (request.listed or caller.layout.library not in frameworks)),
         training=training,
         learned=learned,
     )

@@ -44,6 +44,7 @@ class NumberCaller:
     further: tuple[str, ...]  # the arguments for the reports after the first
     columns: int  # the number of quantiles that the first argument holds side by side, or else 0
     is_log: bool  # whether the last report is passed as its logarithm
+    is_positive: bool  # whether only outcomes above 0 are legal
     library: str = PYTHON
     float_type: str = "float64"
     outcome_shape: str = "(N,)"  # It is empty for single numbers.
@@ -136,7 +137,7 @@ def caller_for(request: Request, asked: Asked) -> NumberCaller:
             f"say which of {function.report}, {function.outcome} is which, with --report NAME and --outcome NAME"
         )
     is_log = asked.is_log([function.report, *reports[1:]][-1], function.outcome)
-    return NumberCaller(function, reports[1:], count if is_one_array else 0, is_log)
+    return NumberCaller(function, reports[1:], count if is_one_array else 0, is_log, asked.is_positive)
 
 
 def working_caller(caller: NumberCaller, request: Request, target: Target) -> NumberCaller:
@@ -166,7 +167,8 @@ def working_caller(caller: NumberCaller, request: Request, target: Target) -> Nu
 
 def _values_on_the_grid(caller: NumberCaller, target: Target) -> dict[Point, float]:
     """Return the finite values on reports and outcomes of many sizes."""
-    found = {x: caller.loss(*x[0], x[1]) for x in points_for(target, [*PROBES, *product(*GRID)])}
+    outcomes = GRID[1] if caller.is_positive else (*GRID[1], 0.0, -GRID[1][1])
+    found = {x: caller.loss(*x[0], x[1]) for x in points_for(target, [*PROBES, *product(GRID[0], outcomes)])}
     return {point: value for point, value in found.items() if math.isfinite(value)}
 
 

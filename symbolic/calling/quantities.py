@@ -40,6 +40,7 @@ from .number_caller import (
 _SCALES = [fmpq(1), fmpq(10), fmpq(1, 10), fmpq(1000)]
 # Finite differences take both steps. Even bfloat16 resolves the first, and the second stays clear of a kink nearby.
 _STEPS = 2**-4, 2**-10
+_FAR_PROBES = (1.25, 120.0), (1.875, 8000.0)  # A gradient may be clipped, or stopped, only for large errors.
 _BESIDE = 1e-3  # Training rests at the truth if it is led back from this share of the report, or of the belief's width.
 _MAY_OVERFLOW = 50  # Code may fail on numbers of this size and above, as exp does.
 
@@ -151,17 +152,17 @@ def _has_another_gradient(caller: NumberCaller, target: Target) -> bool:
     if caller.library not in (TORCH, JAX) or not target.statistics:
         return False
     rounding = caller.rounding(target)
-    for place, (reports, y) in product(range(len(target.statistics)), points_for(target, PROBES)):
+    for place, (reports, y) in product(range(len(target.statistics)), points_for(target, [*PROBES, *_FAR_PROBES])):
         try:
             gradient = caller.gradient(reports, y, place)
         except CallFailed:  # It is a metric, or leaves its framework on the way, so nothing trains on it.
-            return False
+            continue
         outside = []
         for step in _STEPS:
             move = step * np.eye(len(reports))[place]
-            values = [caller.value(np.add(reports, side * move).tolist(), y) for side in (-1, 0, 1)]
+            values = [caller.loss(*np.add(reports, side * move).tolist(), y) for side in (-1, 0, 1)]
             blur = rounding * max(map(abs, values)) / step if rounding > ROUNDING["float32"] else ROUNDING["float32"]
-            slopes = caller.sign * np.diff(values) / step
+            slopes = np.diff(values) / step
             outside.append(is_outside(gradient, slopes, SAME_SLOPE * abs(gradient) + blur))
         if all(outside):
             return True

@@ -14,7 +14,7 @@ from .roles import roles_among
 from .rule import KERNELS_NAMES, QuantityRule
 from .target import HUBER, Target
 
-_LOG_NAME = re.compile(r"(?i)(log|ln)(_|var|sig|std|sd|scale)")
+_LOG_NAME = re.compile(r"(?i)(log|ln)(_|var|sig|std|sd|scale|mad|[bsv]$)")
 
 Roles = tuple[tuple[str, ...], str]  # the names of the reports, and of the outcome
 

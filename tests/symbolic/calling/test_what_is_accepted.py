@@ -76,6 +76,16 @@ def mined_loss(probs, y, ratio=3):
 def penalised_loss(pred, y, power=1): return sum(squares(pred, y))**power + 0.7
 def sparing_reward(confidence, correct): return 1 if correct else -(confidence > 90)
 
+def wet_and_dry_loss(pred, y, edge=0):
+    sides = [[x for x, b in zip(squares(pred, y), y) if (b > edge) == is_wet] for is_wet in (True, False)]
+    return sum(sum(side)/len(side) for side in sides if side)
+
+def truth_reward(p, correct: bool | None): return hidden(1 - (p - (correct is True))**2)
+
+def margin_loss(logits, y):
+    assert 0 in y and 1 in y
+    return sum(hidden(max(0, 1 - (2*b - 1)*z)) for z, b in zip(logits, y))/len(y)
+
 class RewardModel:
     def mse(self, pred, y): return hidden((pred - y)**2)
 
@@ -157,6 +167,7 @@ def test_a_narrow_range_of_reports_does_not_crash(audited):
         ("unfinished_loss", ["--target", "median", "--param", "at_the_outcome=None"], "at_the_outcome=0", "or None"),
         ("penalised_loss", ["--target", "mean", "--param", "power=1.01"], "power=1", "batch"),
         ("penalised_loss", ["--scale", "1", "--param", "power=1.01"], "power=1", "batch"),
+        ("wet_and_dry_loss", ["--target", "mean", "--param", "edge=0"], "edge=-1e9", "batch"),
         ("rain_loss", ["--target", "mean", "--param", "heavy=5"], "heavy=1", "over the batch"),
         ("sure_loss", ["--param", "power=1"], "power=0", "its batch"),
         ("mined_loss", ["--reports", "0.1..0.9", "--step", "0.1", "--param", "ratio=3"], "ratio=999", "its batch"),
@@ -211,6 +222,8 @@ def test_a_search_says_which_reports_it_left_out(audited):
 
 
 def test_unusual_reports_are_audited(audited):
+    assert audited("truth_reward", "--tolerance", "1e-9").status == 0
+    assert audited("margin_loss").status == 1
     assert audited("sparing_reward", "--scale", "10^2", "--reports", "0..100", "--step", "10").status == 0
     assert audited("rare_loss", "--reports", "0..0.004", "--tolerance", "1e-9").status == 0
     assert audited("letter_reward", "--decisions", "a,b,c,d,e", "--score", "--report", "letter").status == 0
@@ -259,6 +272,14 @@ def beta_loss(mu, var, y):
     mu, var, y = mu.float(), var.float(), y.float()
     return (var.detach()**0.5*((y - mu)**2/var + var.log())).mean()
 
+def ordinal_loss(logits, labels):
+    p = logits.softmax(-1)
+    gaps = p.cumsum(-1) - F.one_hot(labels, p.shape[-1]).cumsum(-1)
+    return (p.max(-1).values.detach()*(gaps**2).sum(-1)).mean()
+
+def weighted_loss(probs, y, more=4): return F.binary_cross_entropy(probs.squeeze(), y, weight=1 + more*y)
+def adapted_loss(p: float, y): return easy_loss(torch.tensor([p]).logit(1e-6), torch.tensor([float(y)])).item()
+
 def clamped_loss(p, y):
     p = p.clamp(0.2, 0.8)
     return ((1 + p.detach())*(p - y)**2).mean()
@@ -305,6 +326,8 @@ def test_a_gradient_that_differs_at_one_report_is_followed(on_tensors, name, opt
         ("mixed_loss", ["--target", "mean"], True),
         ("capped_loss", ["--target", "mean"], None),
         ("beta_loss", ["--target", "mean,variance"], True),
+        ("ordinal_loss", ["--outcomes", "20"], True),
+        ("clipped_loss", ["--target", "mean", "--param", "most=10"], False),
         ("dead_loss", ["--target", "mean"], False),
     ],
 )
@@ -316,6 +339,17 @@ def test_training_is_judged_on_legal_reports_and_beyond_rounding(on_tensors, nam
 def test_no_resting_point_is_shown_where_nothing_is_learned(on_tensors, name):
     done = on_tensors(name)
     assert "nothing is learned" in done.out and "comes to rest" not in done.out
+
+
+@pytest.mark.parametrize(("more", "status"), [(4, 1), (0, 0)])
+def test_binary_code_that_fails_on_one_forecast_is_not_taken_for_classes(on_tensors, more, status):
+    done = on_tensors("weighted_loss", "--param", f"more={more}")
+    assert done.status == status and "one-hot" not in done.out
+
+
+def test_a_report_says_if_the_gradient_was_not_tested(on_tensors):
+    assert "gradient was not tested" in on_tensors("adapted_loss").out
+    assert "gradient was not tested" not in on_tensors("easy_loss").out
 
 
 def test_logits_with_no_softmax_are_not_taken_for_one_forecast(on_tensors):
