@@ -191,7 +191,8 @@ def gathered(input: object, index: object, axis: object) -> Array:
     """Pick one class in each row, as `gather` and `take_along_axis` do."""
     if array(index).shape != (*array(input).shape[:-1], ONE):
         raise Unreadable("the index must have one column, with a class for each forecast")
-    return Array(_at_class(_along_classes(input, axis), _place_of(index)), array(index).shape, array(input).is_float)
+    term = _at_class(_along_classes(input, axis), _place_of(index))
+    return Array(term, array(index).shape, array(input).is_float, may_be_bool=values.may_be_bool(input))
 
 
 def indexed(table: Array, keys: list[object]) -> Array:

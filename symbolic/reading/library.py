@@ -40,8 +40,9 @@ def _builtin_extreme(op: str, first: object, *others: object) -> object:
         return axes.extreme(op, first)
     if (found := pointwise(op, *(first if isinstance(first, tuple) else [first]), *others)).shape:
         raise Unreadable("Python's max and min do not compare arrays entry by entry")
-    is_float = all(isinstance(x, Array) and x.is_float for x in values.parts_of([first, *others]))
-    return replace(found, is_float=is_float, memory=values.memory_of([first, *others]))  # They return an argument.
+    parts = list(values.parts_of([first, *others]))  # They return one of these, and not a copy.
+    is_float, may_be_bool = all(array(x).is_float for x in parts), any(map(values.may_be_bool, parts))
+    return Array(found.term, (), is_float, values.memory_of(parts), may_be_bool)
 
 
 def _extreme_of_numbers(op: str, input: object, other: object) -> object:
@@ -187,7 +188,9 @@ def _converted(input: object, dtype: object = None, *, device: object = None) ->
         return values.FixedArray(map(_converted_row, input)) if isinstance(input, tuple) else input
     kind = dtype.path.rpartition(".")[2] if isinstance(dtype, Named) else dtype
     if kind in ("float", "double", "float32", "float64"):
-        return input if isinstance(input, Total) else replace(array(input), term=numeric(input), is_float=True)
+        return (
+            input if isinstance(input, Total) else Array(numeric(input), array(input).shape, True, array(input).memory)
+        )
     if kind in ("int", "long", "int32", "int64") or (dtype == dtype_of(_ZERO) and is_whole(numeric(input))):
         return replace(_rounded("trunc", _converted(input, FLOAT)), memory=array(input).memory)
     if kind in ("bool", "bool_"):

@@ -6,13 +6,13 @@ compares it, as `max(-5, …)` and `where` do, returns a number that is not the 
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
+from itertools import product
 from typing import Any
 
 import numpy as np
-from flint import arb, fmpq
+from flint import fmpq
 
 from ...common.arrays import Floats
-from ..evaluator import Evaluator, names_at
 from ..floats import Operations, class_names, in_floats, parameters_in_floats
 from ..functions import HOLDS
 from ..parameters import Parameter
@@ -20,7 +20,7 @@ from ..terms import Term
 from .values import Unreadable
 
 _NEARBY, _SAME = 1e-13, 0.01  # A value counts as the limit if one that is so near differs by less than that.
-_LEADS = fmpq(1, 1000), fmpq(5, 11), fmpq(999, 1000)  # the chances of the first class, in the reports that are tried
+_LEADS = 0.001, 0.45, 0.999  # the chances of one class, in the reports that are tried
 
 
 def require_plain_ends(
@@ -50,15 +50,11 @@ def require_plain_vertices(formula: Term, size: int, parameters: Sequence[Parame
 
 def require_numbers_inside(formula: Term, size: int, parameters: Sequence[Parameter]) -> None:
     """Over K outcomes, a formula's factor of 0 removes its summand, whatever that is. In floats, 0·NaN is NaN."""
-    exact = {each.name: each.table or each.value for each in parameters}
-    for lead in _LEADS:
-        report = lead, *[(1 - lead) / (size - 1)] * (size - 1)
-        for outcome in 0, size - 1:
-            names = parameters_in_floats(parameters) | class_names(np.array(report, float), [outcome])
-            if not np.isnan(in_floats(formula, names)).any():
-                continue
-            if arb(Evaluator(has_k_outcomes=True)(formula, {**exact, **names_at(report, outcome + 1)})).is_finite():
-                raise Unreadable("it multiplies by 0 a part that has no value, which can give NaN. Use `where`")
+    leaning = [np.where(np.arange(size) == y, x, (1 - x) / (size - 1)) for x, y in product(_LEADS, {0, 1, size - 1})]
+    for report in np.full(size, 1 / size), *leaning:
+        names = parameters_in_floats(parameters) | class_names(report, (0, size - 1))
+        if (np.isnan(in_floats(formula, names)) & ~np.isnan(in_floats(formula, names, _ZERO_REMOVES))).any():
+            raise Unreadable("it multiplies by 0 a part that has no value, which can give NaN. Use `where`")
 
 
 def _require_nan_to_show(formula: Term, names: Mapping[str, Any], drops_nan: bool, where: str) -> None:
@@ -74,8 +70,9 @@ def _compared(holds: Callable[[Floats, Floats], Floats], a: Floats, b: Floats) -
     return np.where(np.isnan(a) | np.isnan(b), np.nan, holds(a, b))
 
 
-def _all(*tests: Floats) -> Floats:
-    return reduce(lambda a, b: np.where((a == 0) | (b == 0), 0.0, a * b), tests, np.array(1.0))
+def _product(*factors: Floats) -> Floats:
+    """Multiply, so that 0 times anything is 0."""
+    return reduce(lambda a, b: np.where((a == 0) | (b == 0), 0.0, a * b), factors, np.array(1.0))
 
 
 def _cases(*values_and_tests: Floats) -> Floats:
@@ -85,13 +82,14 @@ def _cases(*values_and_tests: Floats) -> Floats:
     return found
 
 
+_ZERO_REMOVES: Operations = {"mul": _product}
 _MAX_DROPS_NAN: Operations = {"Max": lambda *xs: reduce(np.fmax, xs)}
 _POLES_HAVE_NO_VALUE: Operations = {"pow": lambda x, k: np.where((x == 0) & (k < 0), np.nan, np.power(x, k))}
 # Here a test is 1, 0 or NaN, and one that is NaN spoils the value that it chooses.
 _TESTS_KEEP_NAN: Operations = {
     **{op: partial(_compared, holds) for op, holds in HOLDS.items()},
-    "and": _all,
-    "or": lambda *tests: 1 - _all(*(1 - each for each in tests)),
+    "and": _product,
+    "or": lambda *tests: 1 - _product(*(1 - each for each in tests)),
     "not": lambda test: 1 - test,
     "Piecewise": _cases,
 }

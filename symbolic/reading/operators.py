@@ -100,7 +100,8 @@ def _by_case(entries: list[object], tests: list[Array]) -> object:
     memory = values.new_memory() if shape else values.memory_of(entries)
     pairs = [(numeric(entry), test.term) for entry, test in zip(entries, tests, strict=True)]
     pairs = [pair for pair in pairs if pair[1] is not FALSE] or pairs  # A label is never a negative index, for one.
-    return Array(node("Piecewise", *(part for pair in pairs for part in pair)), shape, memory=memory)
+    term = node("Piecewise", *(part for pair in pairs for part in pair))
+    return Array(term, shape, memory=memory, may_be_bool=any(map(values.may_be_bool, entries)))
 
 
 def _get(table: dict[object, object], key: object, default: object = None) -> object:

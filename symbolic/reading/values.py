@@ -47,6 +47,9 @@ class Array:
     shape: Shape = ()
     is_float: bool = False  # If not, it may hold integers, which would truncate what is assigned into it.
     memory: Memory = field(default_factory=new_memory, compare=False)
+    may_be_bool: bool = field(
+        default=False, compare=False
+    )  # whether it may be a truth value, though `term` is a number
 
 
 @dataclass(frozen=True)
@@ -157,6 +160,10 @@ def is_condition(value: object) -> bool:
     return isinstance(value, Array) and value.term.op in CONDITIONS
 
 
+def may_be_bool(value: object) -> bool:
+    return isinstance(value, Array) and (value.may_be_bool or is_condition(value))
+
+
 def broadcast(*arrays: Array) -> Shape:
     """Return the shape of an entrywise result. Shapes that would pair one forecast with another are refused."""
     columns = [set(axes) - {ONE} for axes in zip_longest(*(each.shape[::-1] for each in arrays), fillvalue=ONE)]
@@ -175,7 +182,7 @@ def broadcast(*arrays: Array) -> Shape:
 def pointwise(make: str | Callable[..., Term], *operands: object) -> Array:
     """Apply a function of terms, or the operation of that name, to each entry."""
     arrays = list(map(array, operands))
-    if all(map(is_condition, arrays)):
+    if all(map(may_be_bool, arrays)):
         raise Unreadable("arithmetic on truth values differs between Python and NumPy: convert them to floats first")
     term = node(make, *map(numeric, arrays)) if isinstance(make, str) else make(*map(numeric, arrays))
     memory = new_memory() if memory_of(arrays) else NO_MEMORY
@@ -267,6 +274,7 @@ def choose(test: Array, this: object, that: object) -> object:
         if isinstance(this, tuple) and isinstance(that, tuple) and (type(this), len(this)) == (type(that), len(that)):
             return type(this)(choose(test, *pair) for pair in zip(this, that, strict=True))
         if this == that:
+            this = replace(this, may_be_bool=True) if isinstance(this, Array) and may_be_bool(that) else this
             return replace(this, memory=memory) if isinstance(this, Array | Total) else this
         if isinstance(this, Listed) and isinstance(that, Listed) and this.axis is that.axis:
             is_along_it = varies(test.term) if this.axis is BATCH else CLASS.name in test.term.symbols
@@ -285,7 +293,7 @@ def choose(test: Array, this: object, that: object) -> object:
     else:
         term = node("Piecewise", first, test.term, *(last.args if last.op == "Piecewise" else (last, TRUE)))
     shape, is_float = broadcast(test, array(this), array(that)), array(this).is_float and array(that).is_float
-    return Array(term, shape, is_float, memory)
+    return Array(term, shape, is_float, memory, (all if test.shape else any)(map(may_be_bool, (this, that))))
 
 
 def add(left: object, right: object) -> object:
@@ -310,6 +318,9 @@ def opposite(input: object) -> object:
 def multiply(left: object, right: object) -> object:
     if is_condition(left) and is_condition(right):
         return logical("and", left, right)
+    if may_be_bool(left) and may_be_bool(right):  # Their product is the same number, whichever they are.
+        number = replace(array(left), term=numeric(left), may_be_bool=False)
+        return replace(pointwise(_product, number, right), may_be_bool=True)
     if not (isinstance(left, Total) or isinstance(right, Total)):
         return pointwise(_product, left, right)
     a, b = _as_total(left), _as_total(right)

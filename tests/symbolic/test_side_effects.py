@@ -241,6 +241,16 @@ TWINS = {
         "-1 / (p - 1)",
         "1 / (1 - p)",
     ),
+    "a truth value that was chosen": (
+        "def f(p: float, y):\n p = np.clip(p, 0, 1)\n return {}(y and p > 0.25) + (y and p > 0.75) - p",
+        "",
+        "float",
+    ),
+    "a truth value from max": (
+        "def f(p: float, y):\n p = np.clip(p, 0, 1)\n return {}(max(p > 0.25, 0)) + max(p > 0.75, 0) - y",
+        "",
+        "int",
+    ),
     "a generator in a guard": (
         "def f(p, y):\n assert {}(0 <= q <= 1 for q in p)\n return np.mean((p - y)**2)",
         "np.all",
@@ -393,6 +403,14 @@ def test_only_the_harmless_twin_is_read(saved, source, unsafe, safe):
             {"outcomes": 3},
             "a NaN",
         ),
+        ("def f(p, y): return -np.log(p[y]) + 0 / (np.max(p) - np.min(p))", {"shapes": "(K,),()"}, "can give NaN"),
+        (
+            "def f(p, y):\n a, b = [np.take_along_axis(p > x, y[:, None], axis=1) for x in (0.25, 0.75)]\n"
+            " return np.mean(a + b)",
+            {"outcomes": 3},
+            "truth values",
+        ),
+        ("def f(probs, onehot): return np.sum(onehot * np.sqrt(onehot - probs), axis=1)", {}, "can give NaN"),
         ("def f(p, y): return np.mean((int(p > 0.5) - y)**2)", {}, "only one number"),
     ],
 )
