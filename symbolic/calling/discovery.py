@@ -151,6 +151,11 @@ def _first_that_works(function: LoadedFunction, request: Request, scale: str, is
             advice = f' If it is meant for one forecast at a time, give --shapes "{shapes}"'
         if is_mixed and (size or len(sizes) == 1):
             break
+    one_hot = next(
+        (x for why, x in failures if isinstance(why, DependsOnBatch) and "K" in x.layout.outcome_shape), None
+    )
+    if one_hot and not request.has_classes and (binary := _binary_beside_a_ballast(one_hot, request, is_kind_known)):
+        return binary
     raise InputError(_why_none_works(failures) + advice)
 
 

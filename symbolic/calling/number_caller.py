@@ -187,10 +187,10 @@ def _ways(caller: NumberCaller, request: Request) -> Iterator[NumberCaller]:
     yield from (replace(caller, outcome_shape=shape) for shape in ("", "(N,)"))
 
 
-def points_for(target: Target, pairs: Iterable[tuple[float, float]]) -> list[Point]:
+def points_for(target: Target, pairs: Iterable[tuple[float, float]], gap: float = 0.25) -> list[Point]:
     """Turn each report into legal reports for every statistic, which rise from that one. A spread stays positive."""
     places = list(enumerate(are_spreads(target)))
-    return [(tuple((abs(x) if is_spread else x) + place / 4 for place, is_spread in places), y) for x, y in pairs]
+    return [(tuple((abs(x) if is_spread else x) + place * gap for place, is_spread in places), y) for x, y in pairs]
 
 
 def _require_pointwise(caller: NumberCaller, target: Target) -> None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, product
+from itertools import chain, cycle, product
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +41,8 @@ _SCALES = [fmpq(1), fmpq(10), fmpq(1, 10), fmpq(1000)]
 # Finite differences take both steps. Even bfloat16 resolves the first, and the second stays clear of a kink nearby.
 _STEPS = 2**-4, 2**-10
 _FAR_PROBES = (1.25, 120.0), (1.875, 8000.0)  # A gradient may be clipped, or stopped, only for large errors.
+_SPACINGS = {ROUNDING["float64"]: 2**-46, ROUNDING["float32"]: 2**-20}  # the relative error of one value in each type
+_GAPS = 0.25, 3.0, 0.5, 8.5, 1.0  # between several reports. Equal gaps would hide wrong levels as an offset.
 _BESIDE = 1e-3  # Training rests at the truth if it is led back from this share of the report, or of the belief's width.
 _MAY_OVERFLOW = 50  # Code may fail on numbers of this size and above, as exp does.
 
@@ -96,7 +98,8 @@ def _measured(question: Question, request: Request) -> NumberCalls:
 def _grid(asked: Asked) -> list[Point]:
     """Return the points at which the code is first called. Unless outcomes are positive, two of each are negated."""
     reports, outcomes = (each if asked.is_positive else (*each, -each[0], -each[2]) for each in GRID)
-    return points_for(asked.target, product(reports, outcomes))
+    pairs = zip(product(reports, outcomes), cycle(_GAPS))
+    return [point for pair, gap in pairs for point in points_for(asked.target, [pair], gap)]
 
 
 def _require_values(caller: NumberCaller, values: Sequence[tuple[Point, float]], advice: str = "") -> None:
@@ -152,6 +155,7 @@ def _has_another_gradient(caller: NumberCaller, target: Target) -> bool:
     if caller.library not in (TORCH, JAX) or not target.statistics:
         return False
     rounding = caller.rounding(target)
+    spacing = _SPACINGS.get(rounding, rounding)
     for place, (reports, y) in product(range(len(target.statistics)), points_for(target, [*PROBES, *_FAR_PROBES])):
         try:
             gradient = caller.gradient(reports, y, place)
@@ -161,7 +165,7 @@ def _has_another_gradient(caller: NumberCaller, target: Target) -> bool:
         for step in _STEPS:
             move = step * np.eye(len(reports))[place]
             values = [caller.loss(*np.add(reports, side * move).tolist(), y) for side in (-1, 0, 1)]
-            blur = rounding * max(map(abs, values)) / step if rounding > ROUNDING["float32"] else ROUNDING["float32"]
+            blur = spacing * max(map(abs, values)) / step + ROUNDING["float32"]
             slopes = np.diff(values) / step
             outside.append(is_outside(gradient, slopes, SAME_SLOPE * abs(gradient) + blur))
         if all(outside):

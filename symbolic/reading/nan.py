@@ -16,8 +16,8 @@ from ...common.arrays import Floats
 from ..floats import Operations, class_names, in_floats, parameters_in_floats
 from ..functions import HOLDS
 from ..parameters import Parameter
-from ..terms import Term
-from .values import Unreadable
+from ..terms import Term, subterms
+from .values import OF_REPORT, Unreadable
 
 _NEARBY, _SAME = 1e-13, 0.01  # A value counts as the limit if one that is so near differs by less than that.
 _LEADS = 0.001, 0.45, 0.999  # the chances of one class, in the reports that are tried
@@ -29,12 +29,10 @@ def require_plain_ends(
     """Try code with two outcomes at the ends of its legal reports, each given with the sign of the way inward."""
     for end, inward in ends.items():
         names = parameters_in_floats(parameters) | {"p": np.float64(end), "r": np.array([0.0, 1.0])}
-        _require_nan_to_show(formula, names, drops_nan, f"at the report {end}")
+        inside = names | {"p": np.float64(float(end) + inward * _NEARBY)}
+        _require_nan_to_show(formula, names, inside, drops_nan, f"at the report {end}")
         # A float's zero may have the other sign than the numbers that tend to it, and then so has its reciprocal.
-        real, nearby = (
-            in_floats(formula, names),
-            in_floats(formula, names | {"p": np.float64(float(end) + inward * _NEARBY)}),
-        )
+        real, nearby = in_floats(formula, names), in_floats(formula, inside)
         has_pole = np.isnan(in_floats(formula, names, _POLES_HAVE_NO_VALUE))
         is_limit = np.where(np.isinf(real), np.sign(real) == np.sign(nearby), np.isclose(real, nearby, _SAME, _SAME))
         if (has_pole & ~np.isnan(real) & ~is_limit).any():
@@ -44,8 +42,10 @@ def require_plain_ends(
 def require_plain_vertices(formula: Term, size: int, parameters: Sequence[Parameter], drops_nan: bool) -> None:
     """Try code over K outcomes on the reports that are certain of the first class, and of the last."""
     for certain in 0, size - 1:
-        names = parameters_in_floats(parameters) | class_names(np.eye(1, size, certain)[0], (0, size - 1))
-        _require_nan_to_show(formula, names, drops_nan, "where a class has the chance 0")
+        vertex = np.eye(1, size, certain)[0]
+        reports = vertex, vertex + _NEARBY * (1 / size - vertex)
+        names, inside = (parameters_in_floats(parameters) | class_names(x, (0, size - 1)) for x in reports)
+        _require_nan_to_show(formula, names, inside, drops_nan, "where a class has the chance 0")
 
 
 def require_numbers_inside(formula: Term, size: int, parameters: Sequence[Parameter]) -> None:
@@ -57,13 +57,21 @@ def require_numbers_inside(formula: Term, size: int, parameters: Sequence[Parame
             raise Unreadable("it multiplies by 0 a part that has no value, which can give NaN. Use `where`")
 
 
-def _require_nan_to_show(formula: Term, names: Mapping[str, Any], drops_nan: bool, where: str) -> None:
+def _require_nan_to_show(
+    formula: Term, names: Mapping[str, Any], inside: Mapping[str, Any], drops_nan: bool, where: str
+) -> None:
+    """`names` are those at an end, and `inside` those just beside it."""
     real = in_floats(formula, names, _MAX_DROPS_NAN if drops_nan else None)
     if (np.isnan(in_floats(formula, names, _TESTS_KEEP_NAN)) & ~np.isnan(real)).any():
         raise Unreadable(
-            f"{where}, it works out a NaN such as 0*log(0), and then compares that. It may return a wrong number "
+            f"{where}, it can work out a NaN such as 0*log(0), and then compares that. It may return a wrong number "
             "there. Clip the report first, or use `xlogy`"
         )
+    # In log(p)·(p > 0) the formula is 0 at the end, which is neither the code's value nor its limit.
+    if any(part.op in HOLDS and part.symbols & OF_REPORT for part in subterms(formula)):
+        masked = in_floats(formula, names, _ZERO_REMOVES)
+        if (np.isnan(real) & np.isfinite(masked) & ~np.isclose(masked, in_floats(formula, inside), _SAME, _SAME)).any():
+            raise Unreadable(f"{where}, it multiplies an infinity by a condition, which can give NaN. Use `where`")
 
 
 def _compared(holds: Callable[[Floats, Floats], Floats], a: Floats, b: Floats) -> Floats:

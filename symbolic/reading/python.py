@@ -40,6 +40,7 @@ class Reader:
     decimals: dict[Term, str] = field(default_factory=dict)  # each decimal in the code, as it was typed
     wants_whole: bool = False  # whether a guard lets only integers be the report
     asks_if_finite: bool = False  # whether the value, and not just a guard, depends on that
+    calls_a_library: bool = False  # whether it calls one whose log(0) is infinite, where that of `math` raises
     drops_nan: bool = False  # whether it calls a `max` or a `min` that may pass over a NaN
     tests_passed: list[Term] = field(default_factory=list)  # the conditions that lead to the statement being read
     arguments: list[object] = field(default_factory=list)  # the arguments of each call in progress
@@ -128,7 +129,9 @@ class Reader:
         if path == "torch.as_tensor" and arguments and isinstance(arguments[0], tuple | values.Listed):
             path = "torch.tensor"  # A list is copied, and its tensors lose their gradients.
         self.asks_if_finite |= library.asks_if_finite(meaning := self._meaning(function, path))
-        self.drops_nan |= library.drops_nan(meaning)
+        parts = values.parts_of([*arguments, *getattr(meaning, "args", ())])  # A method holds its own array.
+        self.drops_nan |= library.drops_nan(meaning) and any(x.term.symbols & values.OF_REPORT for x in parts)
+        self.calls_a_library |= path.startswith(("numpy.", "scipy.", "torch.", "jax."))
         if self.may_be_a_batch and library.reduces(meaning):
             raise Unreadable("this may run over a batch, of which there is no other sign. Annotate the report's type")
         try:
@@ -210,7 +213,9 @@ class Reader:
             case ast.Dict(keys, items) if all(keys):
                 return {scopes.table_key(value(key)): value(item) for key, item in zip(keys, items, strict=True) if key}
             case ast.Subscript(table, key):
-                return self._subscript(value(table), self.keys(key, scope))
+                found = self._subscript(value(table), self.keys(key, scope))
+                is_new = isinstance(table, ast.Call) and self.library_path(table.func, scope).endswith(".eye")
+                return replace(values.array(found), memory=values.new_memory()) if is_new else found
             case ast.UnaryOp(ast.Not(), operand):
                 return logical("not", Array(self.test(operand, scope)))
             case ast.UnaryOp(ast.Invert(), operand):

@@ -32,7 +32,8 @@ def refuse_hidden_nan(
     ops = {part.op for part in subterms(own)}
     has_pole = any(x.op == "pow" and x.args[0].symbols & OF_REPORT and _is_negative(x.args[1]) for x in subterms(own))
     can_hide = reader.drops_nan or "Piecewise" in ops or has_pole
-    has_ends = can_hide and (reader.has_libraries or INFINITY.op in ops) and convention.scale != LOGIT
+    has_arrays = reader.has_libraries and (convention.report_shape or reader.has_tensors)
+    has_ends = can_hide and (has_arrays or reader.calls_a_library or INFINITY.op in ops) and convention.scale != LOGIT
     if not (_may_lack_a_value(own) and (has_ends or convention.has_classes)):
         return
     from . import nan  # It loads NumPy.

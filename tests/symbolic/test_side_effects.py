@@ -251,6 +251,16 @@ TWINS = {
         "",
         "int",
     ),
+    "a masked infinity": (
+        "def f(p, y):\n q = p if y else 1 - p\n return {}",
+        "-np.log(q) * (q > 0)",
+        "-np.log(q) if q > 0 else 0",
+    ),
+    "a floor on a logarithm that raises": (
+        "def f(p: float, y): return min(5.0, -y * {0}.log(p) - (1 - y) * {0}.log(1 - p))",
+        "np",
+        "math",
+    ),
     "a generator in a guard": (
         "def f(p, y):\n assert {}(0 <= q <= 1 for q in p)\n return np.mean((p - y)**2)",
         "np.all",
@@ -467,3 +477,8 @@ def test_plain_python_can_make_a_nan_from_its_own_infinity(tmp_path):
 def test_a_flag_may_be_typed_in_lower_case(propriety_command, run, flag, status):
     Path("code.py").write_text("def loss(p, y, square=True): return (p - y)**2 if square else abs(p - y)")
     assert propriety_command("audit", "code.py:loss", "--param", f"square={flag}", *["--run"] * run).status == status
+
+
+def test_a_row_of_a_new_identity_may_be_changed(saved):
+    source = "def f(p, y: int):\n d = np.eye(len(p))[y]\n d -= p\n return np.sum(d**2)"
+    assert Rule.of(saved(source), outcomes=3).formula == "Sum((r[i] - p[i])**2)"

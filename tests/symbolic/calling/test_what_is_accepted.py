@@ -280,6 +280,12 @@ def ordinal_loss(logits, labels):
 def weighted_loss(probs, y, more=4): return F.binary_cross_entropy(probs.squeeze(), y, weight=1 + more*y)
 def adapted_loss(p: float, y): return easy_loss(torch.tensor([p]).logit(1e-6), torch.tensor([float(y)])).item()
 
+def quantiles_loss(preds, y):
+    levels, error = torch.tensor([0.1, 0.5, 0.9]), y.float()[:, None] - preds.float()
+    return torch.maximum(levels*error, (levels - 1)*error).mean()
+
+def flat_loss(probs, y): return ((probs.squeeze() - y.squeeze())**2).sum()/len(probs.squeeze())
+
 def clamped_loss(p, y):
     p = p.clamp(0.2, 0.8)
     return ((1 + p.detach())*(p - y)**2).mean()
@@ -350,6 +356,17 @@ def test_binary_code_that_fails_on_one_forecast_is_not_taken_for_classes(on_tens
 def test_a_report_says_if_the_gradient_was_not_tested(on_tensors):
     assert "gradient was not tested" in on_tensors("adapted_loss").out
     assert "gradient was not tested" not in on_tensors("easy_loss").out
+
+
+@pytest.mark.parametrize(("levels", "is_right"), [("0.1,0.5,0.9", True), ("0.05,0.5,0.95", False)])
+def test_quantiles_in_float32_are_judged_by_their_levels(on_tensors, levels, is_right):
+    out = on_tensors("quantiles_loss", "--target", f"quantiles:{levels}").out
+    assert ("matches `pinball`" in out, out.startswith("Inconsistent")) == (is_right, not is_right)
+    assert "gradient" not in out
+
+
+def test_a_mean_that_needs_two_forecasts_does_not_depend_on_its_batch(on_tensors):
+    assert on_tensors("flat_loss").status == 0
 
 
 def test_logits_with_no_softmax_are_not_taken_for_one_forecast(on_tensors):
