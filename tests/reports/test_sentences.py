@@ -54,7 +54,7 @@ def test_a_repair_is_as_near_to_gaming_as_it_says(loss):
 
 def test_a_formula_that_is_written_wrongly_is_not_shown(monkeypatch):
     monkeypatch.setattr(gaming, "closed_form", lambda kernel, term, span=None: term + term**2)
-    found = audit("(1 + 3*r)*(p - r)^2").gaming
+    found = audit("(1 + 37*r/11)*(p - r)^2").gaming  # Audits are remembered, so no other test may use this rule.
     assert (found.best_response is not None, found.repair) == (True, None)
 
 
