@@ -16,6 +16,7 @@ from itertools import cycle, islice, pairwise, product
 from typing import NamedTuple, TypeAlias
 
 from ...common.errors import InputError
+from ..categories import leaning
 from ..names import LOG, LOGIT, kind_in_name, names_a_probability, scale_in_name, words_in
 from .batches import DependsOnBatch, ballast_for, require_independence
 from .caller import JAX, NUMPY, PYTHON, TORCH, Caller, Layout, Report, SeveralResults, require_same, result_in, written
@@ -323,7 +324,7 @@ def _milder(caller: Caller, request: Request) -> list[Report]:
         return [as_report(listed[int(share * len(listed))], request) for share in _MILDER]
     low, high = request.legal
     leads = [low + (high - low) * share for share in _MILDER]
-    return [caller.in_units([*[(1 - lead) / (caller.size - 1)] * (caller.size - 1), lead]) for lead in leads]
+    return [caller.in_units(leaning(lead, caller.size)) for lead in leads]
 
 
 def as_report(name: str, request: Request) -> Report:
@@ -368,7 +369,7 @@ def _agreed(working: list[Caller], request: Request) -> Caller:
     if not request.listed:
         low, high = request.legal
         lead = low + (high - low) * Fraction(2, 3)
-        reports.append(chosen.in_units([*[(1 - lead) / (chosen.size - 1)] * (chosen.size - 1), lead]))
+        reports.append(chosen.in_units(leaning(lead, chosen.size)))
     if chosen.weights:  # One forecast alone cannot show class weights that are divided out again.
         working = [each for each in working if each.layout.is_batch]
     first, *others = [_profile(each, reports) for each in (chosen, *working)]

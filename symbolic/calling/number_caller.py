@@ -152,7 +152,7 @@ def working_caller(caller: NumberCaller, request: Request, target: Target) -> Nu
         except CallFailed as failure:
             failures.append(f"Given {each}, it {failure}")
             continue
-        require_same(first, again)
+        require_same_results(first, again)
         if len(values := set(_values_on_the_grid(each, target).values())) == 1:  # It may have caught its own error.
             failures.append(f"Given {each}, it gave every report the value {values.pop()}")
             continue
@@ -172,7 +172,7 @@ def _values_on_the_grid(caller: NumberCaller, target: Target) -> dict[Point, flo
     return {point: value for point, value in found.items() if math.isfinite(value)}
 
 
-def require_same(first: ArrayLike, again: ArrayLike) -> None:
+def require_same_results(first: ArrayLike, again: ArrayLike) -> None:
     if not np.array_equal(first, again, equal_nan=True):
         raise InputError("the same call gave different values, so it is random or keeps some state")
 
@@ -221,7 +221,9 @@ def _require_pointwise(caller: NumberCaller, target: Target) -> None:
         if are_close(found, [sum(x) - (len(x) - 1) * constant for x in alone]):
             return
         for batch, together, each in zip(batches, whole, alone, strict=False):  # Randomness would look the same.
-            require_same([*together, *each], [*caller.results(batch), *(caller.value(*point) for point in batch)])
+            require_same_results(
+                [*together, *each], [*caller.results(batch), *(caller.value(*point) for point in batch)]
+            )
         what = "depends on the rest of its batch"
         if any(are_close(found**2, [f(np.square(x)) for x in alone]) for f in totals):
             what = "behaves as a root over the batch"

@@ -33,7 +33,7 @@ from .number_caller import (
     Point,
     caller_for,
     points_for,
-    require_same,
+    require_same_results,
     working_caller,
 )
 
@@ -142,7 +142,7 @@ def _search(caller: NumberCaller, asked: Asked) -> tuple[Move | None, float]:
     mover = Mover(asked.target, asked.is_positive, lambda reports, outcomes: losses(*reports, outcomes))
     places = range(len(asked.target.statistics))
     moves = [move for place in places for belief in _beliefs(asked, place) for move in mover.moves(belief, place, 0)]
-    require_same(list(seen.values()), [caller.loss(*point) for point in seen])
+    require_same_results(list(seen.values()), [caller.loss(*point) for point in seen])
     lie = next((move for move in moves if move.honesty - move.lie > rounding * max(move.size, 1)), None)
     if not lie:  # A move with no value was passed over, and may have been the lie.
         ordinary = [((x[:-1], x[-1]), value) for x, value in seen.items() if max(map(abs, x)) < _MAY_OVERFLOW]

@@ -47,9 +47,7 @@ class Array:
     shape: Shape = ()
     is_float: bool = False  # If not, it may hold integers, which would truncate what is assigned into it.
     memory: Memory = field(default_factory=new_memory, compare=False)
-    may_be_bool: bool = field(
-        default=False, compare=False
-    )  # whether it may be a truth value, though `term` is a number
+    may_be_bool: bool = field(default=False, compare=False)  # The code may hold a truth value where `term` is a number.
 
 
 @dataclass(frozen=True)
