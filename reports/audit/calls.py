@@ -54,15 +54,17 @@ def how_it_was_called(calls: Calls) -> Iterator[Block]:
             f"if the same call always gives the same value, as it did each time here. {others}",
             is_quiet=True,
         )
-    if calls.has_untested_gradient:
-        yield Paragraph(
-            "Its gradient was not tested, so what is said of training holds only if none is stopped. To test it, audit "
-            "the function that takes the tensors, with no list of reports."
-        )
+    if calls.untested_gradient:
+        yield about_the_gradient(calls.untested_gradient)
     if calls.agreed:
         yield Paragraph(f"The code matched that formula on all {calls.agreed} calls that were compared.", is_quiet=True)
     if calls.malformed is not None:
         yield from map(Paragraph, _other_text(calls.malformed))
+
+
+def about_the_gradient(why_untested: str) -> Paragraph:
+    caveat = "Its gradient was not tested, so what is said of training holds only if that is the value's slope."
+    return Paragraph(f"{caveat} {why_untested}")
 
 
 def calls_json(calls: Calls) -> dict[str, Any]:

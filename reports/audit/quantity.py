@@ -22,6 +22,7 @@ from ...symbolic.terms import node, substitute, symbol
 from ..assumptions import assumptions
 from ..blocks import Banner, Block, Charts, Formula, Paragraph, Section, Tone
 from ..words import in_words, printable
+from .calls import about_the_gradient
 from .report import AnyReport, Detail
 from .subject import BY_VALUES, by_its_place, read_as
 
@@ -163,6 +164,8 @@ class QuantityReport(AnyReport):
             noun = "reports" if len(rule.reports) > 1 else "report"
             given = f"the {noun} {in_words(calls.reports)} and the outcome {calls.outcome}"
             yield Paragraph(f"It was called {calls.count:,} times, with {given} as {calls.convention}.", is_quiet=True)
+            if calls.untested_gradient:
+                yield about_the_gradient(calls.untested_gradient)
         yield Paragraph(assumptions(rule), is_quiet=True)
 
 

@@ -36,7 +36,7 @@ class Layout(NamedTuple):
     report_shape: tuple[str, ...]
     outcome_shape: tuple[str, ...]
     float_type: str = "float64"
-    has_integer_outcomes: bool = True
+    outcome_type: type = int  # or float, or bool
 
     @property
     def is_batch(self) -> bool:
@@ -124,13 +124,12 @@ class Caller:
 
     def arguments(self, batch: Sequence[Example]) -> tuple[Any, Any]:
         """Build the code's two arguments. They are made afresh for each call, since the code may change them."""
-        layout, is_bool = self.layout, "bool" in self.function.annotation(self.function.outcome).lower()
+        layout = self.layout
         reports: list[Any] = [list(report) if isinstance(report, list) else report for report, _ in batch]
-        outcomes: list[Any] = [bool(outcome) if is_bool else outcome for _, outcome in batch]
+        outcomes: list[Any] = [layout.outcome_type(outcome) for _, outcome in batch]
         if "K" in layout.outcome_shape:
-            outcomes = [[int(i == outcome) for i in range(self.size)] for outcome in outcomes]
-        outcome_type = "int64" if layout.has_integer_outcomes else layout.float_type
-        outcome_type = "bool" if is_bool else outcome_type
+            outcomes = [[int(i == outcome) for i in range(self.size)] for _, outcome in batch]
+        outcome_type = {int: "int64", float: layout.float_type, bool: "bool"}[layout.outcome_type]
         return (
             array_in(layout.library, _shaped(reports, layout.report_shape), layout.float_type),
             array_in(layout.library, _shaped(outcomes, layout.outcome_shape), outcome_type),
@@ -158,10 +157,11 @@ class Caller:
         layout = self.layout
         one, many = _UNITS.get(self.scale, (f"number out of {self.scale}", f"numbers out of {self.scale}"))
         as_text = " as text" if self.is_text else ""
+        either = "True or False" if layout.outcome_type is bool else "0 or 1"
         if not layout.report_shape:
-            return f"one {one}{as_text}, and an outcome that is 0 or 1"
+            return f"one {one}{as_text}, and an outcome that is {either}"
         outcomes = "one-hot labels" if "K" in layout.outcome_shape else "integer labels"
-        outcomes = f"{outcomes if self.has_classes else 'outcomes 0 or 1'} of shape {written(layout.outcome_shape)}"
+        outcomes = f"{outcomes if self.has_classes else f'outcomes {either}'} of shape {written(layout.outcome_shape)}"
         container = CONTAINERS[layout.library].format(layout.float_type)
         return (
             f"{many}{as_text} of shape {written(layout.report_shape)}, and "

@@ -83,6 +83,8 @@ def discover(function: LoadedFunction, request: Request) -> Found:
         _refuse_if_binary(caller, request)
     if "K" in caller.layout.outcome_shape and not request.has_classes:
         caller = _binary_beside_a_ballast(caller, request, kind is not None) or caller
+    if not (caller.has_classes or function.annotation(function.outcome) in ("int", "float")):
+        caller = _with_truth_values(caller, request)
     if scale is None and not request.listed and (scale := _shown_scale(caller)):
         caller = replace(caller, scale=scale)
         _require_units_of_reports(function, request, scale)
@@ -189,6 +191,29 @@ def _refuse_if_binary(caller: Caller, request: Request) -> None:
         return
 
 
+def _with_truth_values(caller: Caller, request: Request) -> Caller:
+    """Return a caller that passes True and False, if only they make the code a scoring rule, and otherwise this one.
+
+    Code such as `correct is True` or `~correct` takes 0 and 1 without an error, and misreads them.
+    """
+    other = replace(caller, layout=caller.layout._replace(outcome_type=bool))
+    examples = list(product(backing(caller, request), (0, 1)))
+    try:
+        if all(math.isclose(caller.value(*x), other.value(*x), rel_tol=_SAME_RESULT) for x in examples):
+            return caller
+        _tested(other, request, is_kind_known=False, needs_ballast=bool(caller.ballast))
+    except (CallFailed, Unusable, DependsOnBatch):
+        return caller
+    try:
+        direction_of(caller, request, is_kind_known=False)
+    except Unusable:
+        return other
+    raise InputError(
+        f"it gives one rule if {caller.function.outcome} is 0 or 1, and another if it is True or False. Say which, by "
+        "annotating it as int or bool"
+    )
+
+
 def _is_jax_on_numpy(caller: Caller, request: Request) -> bool:
     """JAX code takes NumPy arrays too, but shows its gradient only on its own."""
     if caller.layout.library != NUMPY or JAX not in sys.modules:
@@ -231,6 +256,10 @@ def libraries_named_by(function: LoadedFunction) -> list[str]:
     return [x for names in (own, scope) for x in (TORCH, JAX, NUMPY) if x in map(_package_of, names.values())]
 
 
+def uses_a_framework(function: LoadedFunction) -> bool:
+    return bool({TORCH, JAX} & set(libraries_named_by(function)))
+
+
 def _package_of(value: object) -> str:
     home = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None)
     return str(home).partition(".")[0]
@@ -245,17 +274,18 @@ def layouts_of(
         if library == PYTHON:
             return
         pairs = _CLASS_IMAGE_SHAPES if has_classes else _BINARY_IMAGE_SHAPES
+    wants_bool = "bool" in function.annotation(function.outcome).lower()
     for shapes in pairs:
         if request.shapes and _bare("".join(map(written, shapes))) != _bare(request.shapes):
             continue
+        is_index = has_classes and "K" not in shapes[1]
+        outcome_types: list[type] = [int] if is_index else [bool] if wants_bool else [float, int]
         if library == PYTHON:
             # Arrays come first where the code may well take both, since only they can show its gradient.
             if not shapes[0] or not any(each in sys.modules for each in (TORCH, JAX, NUMPY)) or request.is_text:
-                yield [Layout(library, *shapes)]
+                yield [Layout(library, *shapes, outcome_type=outcome_types[-1])]
         elif shapes[0] and function.annotation(function.report) not in ("float", "int"):
-            is_index = has_classes and "K" not in shapes[1]
-            types = product(_FLOAT_TYPES[library], [True] if is_index else [False, True])
-            yield [Layout(library, *shapes, float_type, are_integers) for float_type, are_integers in types]
+            yield [Layout(library, *shapes, *types) for types in product(_FLOAT_TYPES[library], outcome_types)]
 
 
 def _bare(shapes: str) -> str:

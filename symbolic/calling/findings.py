@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
 Chances: TypeAlias = tuple[Fraction, ...]  # a probability for each outcome. With two outcomes it is (1 − p, p).
+NOT_ON_TENSORS = "To test it, audit the function that takes the tensors, on a whole range of reports."
 _ORDINARY = Fraction(1, 80)
 
 
@@ -120,7 +121,7 @@ class Calls:
     table: tuple[tuple[str, str], ...] = ()  # for each listed report, its exact value under each outcome
     search: SearchResult | None = None
     malformed: tuple[Malformed, ...] | None = None  # None unless the reports were passed as text
-    has_untested_gradient: bool = False  # whether it may use PyTorch or JAX, though only its values were compared
+    untested_gradient: str = ""  # why only its values were compared, if it may use PyTorch or JAX
     training: Training | None = None  # None unless the gradient was seen to differ from that of the value
     learned: tuple[Rest, ...] = ()  # on the request's beliefs
     request: Request | None = field(default=None, compare=False)  # so that it can be asked again, on other beliefs

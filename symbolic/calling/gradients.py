@@ -27,16 +27,14 @@ _AT_THE_TRUTH = 1e-3  # Training is at the truth if no probability is further fr
 
 
 def training_of(caller: Caller, request: Request, rounding: float) -> Training | None:
-    """Return where training rests, or None if the gradient is the value's slope at every belief tried."""
-    if caller.layout.library not in (TORCH, JAX):
-        return None
+    """Return where training rests, or None if the gradient is the value's slope at every belief tried.
+
+    Raises `CallFailed` if the framework gives no gradient.
+    """
     beliefs = typical_beliefs(caller.size, *map(float, request.legal))
-    try:
-        if not any(_differs(caller, belief, rounding) for belief in beliefs):
-            return None
-        rests = tuple(rest for belief in beliefs if (rest := _rest(caller, request, belief)))
-    except CallFailed:  # It is a metric, or leaves its framework on the way, so nothing trains on it.
+    if not any(_differs(caller, belief, rounding) for belief in beliefs):
         return None
+    rests = tuple(rest for belief in beliefs if (rest := _rest(caller, request, belief)))
     stalls = len(rests) < len(beliefs)
     at_the_truth = all(np.allclose(x.output, x.chances, rtol=0, atol=_AT_THE_TRUTH) for x in rests)
     return Training(rests, at_the_truth and not stalls, stalls)
@@ -146,6 +144,11 @@ def _gradient(caller: Caller, chances: Sequence[float] | Floats, outcome: int) -
     own = whole[:: len(batch)] if caller.layout.is_image else whole[: len(whole) // len(batch)]
     weight = caller.weights[outcome] if caller.weights else 1
     return own * caller.sign * weight * (caller.ballast.times if caller.ballast else 1)
+
+
+def no_gradient(failure: CallFailed) -> str:
+    """Say why the gradient was not tested. The code may be a metric, or leave its framework on the way."""
+    return f"Asking for it {failure}."
 
 
 def gradient_of(library: str, call: Callable[[Any], object], report: Any) -> Floats:

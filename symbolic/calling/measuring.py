@@ -10,8 +10,8 @@ from ..categories import TYPICAL_CHANCES, leaning
 from ..names import LOG, LOGIT
 from . import listing
 from .caller import JAX, TORCH, Caller
-from .discovery import Found, Unusable, backing, direction_of, discover, ignores_a_shift, libraries_named_by
-from .findings import Calls, Chances, Request, Rest, SearchResult
+from .discovery import Found, Unusable, backing, direction_of, discover, ignores_a_shift, uses_a_framework
+from .findings import NOT_ON_TENSORS, Calls, Chances, Request, Rest, SearchResult
 from .isolation import isolated, silence
 from .loading import CallFailed, load
 
@@ -43,6 +43,8 @@ def _calls(found: Found, request: Request) -> Calls:
     caller, function = found.caller, found.caller.function
     search: SearchResult | None = None
     table, training, learned = [], None, tuple[Rest, ...]()
+    has_tensors = caller.layout.library in (TORCH, JAX)
+    untested_gradient = NOT_ON_TENSORS if has_tensors or uses_a_framework(function) else ""
     if request.listed:
         if caller.weights:
             raise InputError("it is a weighted mean over its batch, whose values can only be estimated. Give no list")
@@ -52,14 +54,18 @@ def _calls(found: Found, request: Request) -> Calls:
         legal = [(caller.sign * float(zero), caller.sign * float(one)) for zero, one in table]
         beliefs = _listed_beliefs(request, caller)
     else:
-        from .gradients import learned_on, training_of
+        from .gradients import learned_on, no_gradient, training_of
         from .search import search as look_for_a_lie
         from .search import with_learned
 
         search = look_for_a_lie(caller, request)
         if search.largest:
             _refuse_if_proper_otherwise(found, request)
-        training = training_of(caller, request, search.rounding)
+        if has_tensors:
+            try:
+                training, untested_gradient = training_of(caller, request, search.rounding), ""
+            except CallFailed as failure:
+                untested_gradient = no_gradient(failure)
         typical = (
             [leaning(chance, caller.size) for chance in TYPICAL_CHANCES] if search.largest and not training else []
         )
@@ -69,7 +75,6 @@ def _calls(found: Found, request: Request) -> Calls:
     malformed = tuple(listing.malformed(caller, request, legal, beliefs)) if request.is_text else None
     names = [*function.signature.parameters, function.report, function.outcome] if function.signature else []
     weights = ", ".join(f"{weight:.4g}" for weight in caller.weights or ())
-    frameworks = {TORCH, JAX} & set(libraries_named_by(function))
     return Calls(
         kind=found.kind,
         kind_source=found.kind_source,
@@ -86,7 +91,7 @@ def _calls(found: Found, request: Request) -> Calls:
         table=tuple((_exact(zero), _exact(one)) for zero, one in table),
         search=search,
         malformed=malformed,
-        has_untested_gradient=bool(frameworks and (request.listed or caller.layout.library not in frameworks)),
+        untested_gradient=untested_gradient,
         training=training,
         learned=learned,
     )

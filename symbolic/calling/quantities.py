@@ -20,9 +20,9 @@ from ..quantities.roles import are_spreads, kind_by_values
 from ..quantities.rule import ADD_POSITIVE
 from ..quantities.target import Target
 from .caller import JAX, TORCH
-from .discovery import named_kind
-from .findings import Request
-from .gradients import SAME_SLOPE, is_outside
+from .discovery import named_kind, uses_a_framework
+from .findings import NOT_ON_TENSORS, Request
+from .gradients import SAME_SLOPE, is_outside, no_gradient
 from .isolation import isolated, silence
 from .loading import CallFailed
 from .number_caller import (
@@ -70,6 +70,7 @@ class NumberCalls:
     lie: Move | None = field(default=None, compare=False)
     most_seen: float = 0  # the largest gain that the search saw, whether or not it is above the rounding
     trains_to_truth: bool | None = None  # None unless its gradient is not that of its value
+    untested_gradient: str = ""  # why only its values were compared, if it may use PyTorch or JAX
 
 
 def measure(request: Request, question: Question) -> NumberCalls:
@@ -87,12 +88,22 @@ def _measured(question: Question, request: Request) -> NumberCalls:
             _require_values(caller, values, "" if question.asked.is_positive else ADD_POSITIVE)
             kind = request.kind or named_kind(caller.function) or kind_by_values(target, caller.value)
             caller.sign = 1 if kind == "loss" else -1
-            if _has_another_gradient(caller, target):
-                calls = replace(calls, kind=kind, trains_to_truth=_trains_to_truth(caller, question.asked))
-            else:
+            calls = _with_training(replace(calls, kind=kind), caller, question.asked)
+            if calls.trains_to_truth is None:
                 lie, most_seen = _search(caller, question.asked)
-                calls = replace(calls, kind=kind, lie=lie, most_seen=most_seen)
+                calls = replace(calls, lie=lie, most_seen=most_seen)
     return replace(calls, count=caller.function.count)
+
+
+def _with_training(calls: NumberCalls, caller: NumberCaller, asked: Asked) -> NumberCalls:
+    """Add whether training rests at the truth, if the framework's gradient is not the slope of the value."""
+    if caller.library not in (TORCH, JAX):
+        return replace(calls, untested_gradient=NOT_ON_TENSORS if uses_a_framework(caller.function) else "")
+    try:
+        differs = _has_another_gradient(caller, asked.target)
+        return replace(calls, trains_to_truth=_trains_to_truth(caller, asked)) if differs else calls
+    except CallFailed as failure:
+        return replace(calls, untested_gradient=no_gradient(failure))
 
 
 def _grid(asked: Asked) -> list[Point]:
@@ -152,16 +163,12 @@ def _search(caller: NumberCaller, asked: Asked) -> tuple[Move | None, float]:
 
 def _has_another_gradient(caller: NumberCaller, target: Target) -> bool:
     """Tell whether the framework's gradient is not the slope of the value, as with a stopped gradient."""
-    if caller.library not in (TORCH, JAX) or not target.statistics:
-        return False
     rounding = caller.rounding(target)
     spacing = _SPACINGS.get(rounding, rounding)
     for place, (reports, y) in product(range(len(target.statistics)), points_for(target, [*PROBES, *_FAR_PROBES])):
-        try:
-            gradient = caller.gradient(reports, y, place)
-        except CallFailed:  # It is a metric, or leaves its framework on the way, so nothing trains on it.
+        if math.isnan(caller.loss(*reports, y)):
             continue
-        outside = []
+        gradient, outside = caller.gradient(reports, y, place), []
         for step in _STEPS:
             move = step * np.eye(len(reports))[place]
             values = [caller.loss(*np.add(reports, side * move).tolist(), y) for side in (-1, 0, 1)]

@@ -82,6 +82,10 @@ def wet_and_dry_loss(pred, y, edge=0):
 
 def truth_reward(p, correct: bool | None): return hidden(1 - (p - (correct is True))**2)
 
+def bare_reward(confidence, correct): return hidden(1 - (confidence - (correct is True))**2)
+def twofold_reward(confidence, correct): return hidden((1 + (correct is True))*(1 - (confidence - correct)**2))
+def counted_reward(confidence, correct: int): return twofold_reward(confidence, correct)
+
 def margin_loss(logits, y):
     assert 0 in y and 1 in y
     return sum(hidden(max(0, 1 - (2*b - 1)*z)) for z, b in zip(logits, y))/len(y)
@@ -229,6 +233,15 @@ def test_unusual_reports_are_audited(audited):
     assert audited("letter_reward", "--decisions", "a,b,c,d,e", "--score", "--report", "letter").status == 0
 
 
+def test_an_outcome_is_a_truth_value_where_only_that_makes_a_rule(audited):
+    done = audited("bare_reward", "--tolerance", "1e-9")
+    assert done.status == 0 and "True or False" in done.out and "correct=True" in done.out
+    done = audited("twofold_reward", "--tolerance", "1e-9")
+    assert done.status == 2 and "annotating it" in done.err
+    done = audited("counted_reward", "--tolerance", "1e-9")
+    assert done.status == 0 and "0 or 1" in done.out
+
+
 TENSORS = """
 import torch
 import torch.nn.functional as F
@@ -279,6 +292,12 @@ def ordinal_loss(logits, labels):
 
 def weighted_loss(probs, y, more=4): return F.binary_cross_entropy(probs.squeeze(), y, weight=1 + more*y)
 def adapted_loss(p: float, y): return easy_loss(torch.tensor([p]).logit(1e-6), torch.tensor([float(y)])).item()
+
+def inverted_loss(probs, correct): return -(correct*probs.log() + ~correct*(1 - probs).log()).mean()
+
+def overwritten_loss(pred, y, is_in_place=1):
+    root = (1 + (pred - y)**2).sqrt()
+    return (root.mul_(root) if is_in_place else root.mul(root).add_(0)).mean()
 
 def quantiles_loss(preds, y):
     levels, error = torch.tensor([0.1, 0.5, 0.9]), y.float()[:, None] - preds.float()
@@ -356,6 +375,17 @@ def test_binary_code_that_fails_on_one_forecast_is_not_taken_for_classes(on_tens
 def test_a_report_says_if_the_gradient_was_not_tested(on_tensors):
     assert "gradient was not tested" in on_tensors("adapted_loss").out
     assert "gradient was not tested" not in on_tensors("easy_loss").out
+
+
+@pytest.mark.parametrize("options", [["--scale", "1"], ["--target", "mean"]])
+def test_a_report_says_if_the_backward_pass_raises(on_tensors, options):
+    assert "Asking for it raised RuntimeError" in on_tensors("overwritten_loss", *options).out
+    assert "gradient" not in on_tensors("overwritten_loss", *options, "--param", "is_in_place=0").out
+
+
+def test_a_mask_that_is_inverted_is_given_truth_values(on_tensors):
+    done = on_tensors("inverted_loss")
+    assert done.status == 0 and "True or False" in done.out
 
 
 @pytest.mark.parametrize(("levels", "is_right"), [("0.1,0.5,0.9", True), ("0.05,0.5,0.95", False)])
