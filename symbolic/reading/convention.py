@@ -3,7 +3,7 @@
 import ast
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from flint import fmpq
@@ -20,7 +20,7 @@ from .library import as_list
 from .python import Reader
 from .scopes import Function, Instance, Local
 from .signs import Sign, Signs
-from .values import BATCH, CLASS, LOGITS, Array, Named, Shape, Unreadable
+from .values import BATCH, CLASS, LOGITS, NO_MEMORY, Array, Named, Shape, Unreadable
 
 _AXES = {"N": BATCH, "K": K, "1": ONE}
 _BINARY_SHAPES = ((), (BATCH,), (BATCH, ONE))
@@ -87,6 +87,8 @@ class Convention:
         is_float = self.scale in (1, LOG, LOGIT) and not self.has_decisions  # Any other report may be an integer.
         given = {self.report: Array(report, self.report_shape, is_float)}
         given[self.outcome] = Array(outcome, self.outcome_shape)
+        if not has_libraries and (self.has_lists or not self.report_shape):
+            given = {name: replace(each, memory=NO_MEMORY) for name, each in given.items()}
         return {name: as_list(each) if self.has_lists else each for name, each in given.items()}
 
     def __str__(self) -> str:

@@ -239,6 +239,10 @@ def detached(input: object) -> object:
     return input
 
 
+def _item(input: object) -> object:
+    return detached(replace(input, memory=values.NO_MEMORY) if isinstance(input, Array | Total) else input)
+
+
 def gives_plain_number(path: str) -> bool:
     """Tell whether a library's function takes and gives single Python numbers, which carry no gradient."""
     return path in (FLOAT.path, "builtins.int", "builtins.bool") or path.startswith(("math.", "statistics."))
@@ -297,6 +301,12 @@ def _smooth_l1(input: object, target: object, *, reduction: object = "mean", bet
         return _with_reduction(absolute, reduction)
     scaled = values.divide(_huber(input, target, "none", beta), beta)
     return _with_reduction(values.choose(values.compare("==", beta, _ZERO), absolute, scaled), reduction)
+
+
+def _one_hot_of_jax(x: object, num_classes: object) -> Array:
+    if (rational(x) or 0) < 0:
+        raise Unreadable("here a negative label does not count from the end")
+    return axes.one_hot(x, num_classes)
 
 
 def _with_classes_second(input: object) -> object:
@@ -365,7 +375,7 @@ _SPELLINGS: dict[str, object] = {
     **{"asarray as_tensor": _converted, "array astype": _copied, "to type_as": _to, "numel": axes.count},
     **{"binary_cross_entropy": _bce, "binary_cross_entropy_with_logits": _bce_with_logits, "mse_loss": _mse},
     **{"l1_loss": _l1, "huber_loss": _huber, "smooth_l1_loss": _smooth_l1, "nll_loss": _nll},
-    **{"cross_entropy": _cross_entropy, "detach stop_gradient": without_gradient, "item": detached},
+    **{"cross_entropy": _cross_entropy, "detach stop_gradient": without_gradient, "item": _item},
     **{"xlogy": _binary(partial(_times_log, "log")), "xlog1py": _binary(partial(_times_log, "log1p"))},
     **{"bisect bisect_right": partial(_place_in, "<"), "bisect_left searchsorted": partial(_place_in, "<=")},
     "digitize": lambda x, bins: _place_in("<", bins, x),
@@ -392,7 +402,7 @@ _SPELLINGS: dict[str, object] = {
     "contiguous cpu": lambda input: input,
     "clone copy": lambda input: _copied(input),
     "tensor": lambda data, dtype=None, device=None: detached(_copied(data, dtype)),
-    "tolist": lambda input: as_list(detached(input)),
+    "tolist": lambda input: as_list(_item(input)),
     "list": lambda items: tuple(items) if isinstance(items, tuple) else as_list(items),
     "dim": lambda input: Array(number(len(array(input).shape))),
     "fmean": lambda data: values.divide(_sum(data), _length(data)),
@@ -430,7 +440,7 @@ _NAMES = {
     "jax.numpy": _OF_NUMPY,
     "jax.numpy.linalg": "norm",
     "jax.lax": "stop_gradient",
-    "jax.nn": "sigmoid log_sigmoid relu softplus logsumexp one_hot",
+    "jax.nn": "sigmoid log_sigmoid relu softplus logsumexp",
     "jax.scipy.special": _SPECIAL,
 }
 _EXCEPTIONS: dict[str, object] = {
@@ -442,6 +452,7 @@ _EXCEPTIONS: dict[str, object] = {
     "math.log": lambda x, base=None: values.divide(_unary("log")(x), _ONE if base is None else _unary("log")(base)),
     "statistics.mean": _MEANINGS["fmean"],
     "sys.float_info.epsilon": Array(number(1, 2**52), (), True),
+    "jax.nn.one_hot": _one_hot_of_jax,
     "jax.nn.softmax": lambda x, axis=LAST: axes.softmax(x, axis),
     "jax.nn.log_softmax": lambda x, axis=LAST: axes.log_softmax(x, axis),
 }

@@ -85,9 +85,8 @@ def _along(reader: "Reader", axis: Term, read: Callable[[], object]) -> object:
     """Call `read` as the body of a loop along the axis, and refuse a result that has that axis itself."""
     if (axis is BATCH) in [each is BATCH for each in reader.loops]:
         raise Unreadable("only one loop at a time is known over the batch, and one over the classes")
-    reader.loops.append(axis)
-    result = read()
-    reader.loops.pop()
+    with values.in_progress(reader.loops, axis):
+        result = read()
     for part in values.parts_of(result):
         if isinstance(part, values.Total) or any((each is BATCH) == (axis is BATCH) for each in part.shape):
             raise Unreadable("a whole array is used inside a loop, which could pair each forecast with every outcome")

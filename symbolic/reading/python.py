@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, KeysView, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -15,7 +15,7 @@ from . import axes, library, loops, objects, scopes, statements, values
 from .effects import bound_names
 from .operators import attribute, look_up, operate, relate
 from .scopes import Class, Function, Instance, Local, Scope
-from .values import BATCH, RAISES, Array, Named, Unreadable, is_condition, logical
+from .values import BATCH, RAISES, Array, Named, Unreadable, in_progress, is_condition, logical
 
 MOST_STEPS = 20_000  # Each `if` in a row can double the work.
 _SLICES = {":": axes.WHOLE, ":-1": axes.CUT, "...": ..., "np.newaxis": None, "jnp.newaxis": None}
@@ -45,7 +45,7 @@ class Reader:
     tests_passed: list[Term] = field(default_factory=list)  # the conditions that lead to the statement being read
     arguments: list[object] = field(default_factory=list)  # the arguments of each call in progress
     loops: list[Term] = field(default_factory=list)  # the axes of the loops in progress
-    mask: object = None  # the mask of the assignment in progress
+    masks: list[object] = field(default_factory=list)  # the masks of the assignments in progress
     constants: list[object] = field(default_factory=list)  # the values that outlast a call
     steps: int = 0
 
@@ -111,9 +111,8 @@ class Reader:
             return that()
         results = []
         for condition, way in (test, this), (folded("not", [test]), that):
-            self.tests_passed.append(condition)
-            results.append(way())
-            self.tests_passed.pop()
+            with in_progress(self.tests_passed, condition):
+                results.append(way())
         legal = [each for each in results if each is not RAISES]
         return values.choose(Array(test), *legal) if len(legal) == 2 else legal[0] if legal else RAISES
 
@@ -129,7 +128,11 @@ class Reader:
         if path == "torch.as_tensor" and arguments and isinstance(arguments[0], tuple | values.Listed):
             path = "torch.tensor"  # A list is copied, and its tensors lose their gradients.
         self.asks_if_finite |= library.asks_if_finite(meaning := self._meaning(function, path))
-        parts = values.parts_of([*arguments, *getattr(meaning, "args", ())])  # A method holds its own array.
+        operands = [*getattr(meaning, "args", ()), *arguments]  # A method holds its own array or table.
+        self._require_key(*operands)
+        parts = list(values.parts_of(operands))
+        if path == "statistics.mean" and self.has_libraries and not all(x.is_float for x in parts if type(x) is Array):
+            raise Unreadable("this rounds a mean of NumPy's integers down. Use `fmean`")
         self.drops_nan |= library.drops_nan(meaning) and any(x.term.symbols & values.OF_REPORT for x in parts)
         self.calls_a_library |= path.startswith(("numpy.", "scipy.", "torch.", "jax."))
         if self.may_be_a_batch and library.reduces(meaning):
@@ -141,7 +144,8 @@ class Reader:
         if isinstance(result, values.FixedArray) and path.startswith("torch."):
             return values.as_views(result)
         if not library.gives_plain_number(path):
-            is_boxed = isinstance(result, Array) and not result.memory and not path.startswith("builtins.")
+            is_plain = path.startswith("builtins.") or getattr(meaning, "func", None) is library.METHODS["item"]
+            is_boxed = isinstance(result, Array) and not result.memory and not is_plain
             return replace(values.array(result), memory=values.new_memory()) if is_boxed else result
         if isinstance(result, Array):
             if result.shape and not self.is_formula:
@@ -181,9 +185,8 @@ class Reader:
         local_names = [*bound_names(body), *(each.arg for each in (spec.vararg, spec.kwarg) if each)]
         variables: dict[str, object] = {name: Unreadable(f"{name} has no value here") for name in local_names}
         variables.setdefault("super", partial(objects.parent_of, self, function))
-        self.arguments.append(list(given.values()))
-        result = statements.run(self, body, Local(variables | given, function.scope))
-        self.arguments.pop()
+        with in_progress(self.arguments, list(given.values())):
+            result = statements.run(self, body, Local(variables | given, function.scope))
         if function.definition.decorator_list:  # It may be a cache, which gives the same array again.
             self.constants.append(result)
         return result
@@ -253,13 +256,13 @@ class Reader:
 
     def _chain(self, left: object, relations: list[ast.cmpop], others: list[ast.expr], scope: Scope) -> Array:
         """Read a < b < c. Python works out c only if a < b, which matters if that could raise."""
-        tests, depth = list[Array](), len(self.tests_passed)
+        tests = list[Array]()
         for relation, tree in zip(relations, others, strict=True):
-            right = self.value(tree, scope)
+            with in_progress(self.tests_passed, *(test.term for test in tests)):
+                right = self.value(tree, scope)
+            self._require_key(right, left)
             tests.append(relate(relation, left, right))
             left = right
-            self.tests_passed.append(tests[-1].term)
-        del self.tests_passed[depth:]
         if any(test.shape for test in tests[:-1]):
             raise Unreadable("a chain of comparisons raises an exception on arrays. Join them with &")
         return logical("and", *tests)
@@ -278,11 +281,16 @@ class Reader:
     def _subscript(self, table: object, keys: list[object]) -> object:
         """Index a table or an array. A mask must keep every row, or be that of the assignment `w[m] = 2 * p[m]`."""
         if isinstance(table, Array) and is_condition(mask := keys[0]) and len(keys) == 1:
-            if mask == self.mask and values.array(mask).shape == table.shape:
+            if [mask] == self.masks[-1:] and values.array(mask).shape == table.shape:
                 return replace(table, shape=(values.PICKED,), memory=values.new_memory())
             if mask == Array(TRUE, (BATCH,)) and table.shape[:1] == (BATCH,):
                 return replace(table, memory=values.new_memory())
+        self._require_key(table, keys[0])
         return look_up(table, keys)
+
+    def _require_key(self, table: object = None, key: object = None, *_: object) -> None:
+        if self.has_tensors and isinstance(table, dict | KeysView) and values.memory_of(key):
+            raise Unreadable("a dictionary or a set never finds a tensor by its value. Use int() or .item()")
 
     def callee(self, tree: ast.expr, scope: Scope) -> object:
         """Like `value`, for an expression that is about to be called."""

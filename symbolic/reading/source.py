@@ -21,7 +21,7 @@ from ..parameters import Parameter, Table
 from ..parser import CONSTANTS, MAX_LENGTH, TYPOGRAPHY, is_free_name, parse
 from ..printer import as_code, text
 from ..source import Source
-from ..terms import ONE, P, R, Term, build, node, number, substitute, subterms, symbol
+from ..terms import ONE, PI, P, R, Term, build, node, number, substitute, subterms, symbol
 from . import objects, statements, values
 from .convention import Convention, Options, scale_of, settle
 from .guards import Guards, is_harmless
@@ -207,6 +207,7 @@ def _translation(
         if reader.wants_whole and not is_whole:
             raise Unreadable(f"it takes only whole numbers for {names[0]}. List them with --reports and --step 1")
         formula = substitute(in_probabilities(own, convention.scale), typed)
+        typed |= {PI: symbol("math.pi")} if "pi" in names else {}
         shown = substitute(own, typed | {P: symbol(names[0]), R: symbol(names[1])})
     if not reader.is_formula:
         refuse_hidden_nan(reader, as_computed, convention, [x.usual for x in given], options.size, reports)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeGuard
 
 from ...common.errors import InputError
 from ..categories import folded
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _LOGS, _MESSAGES = ("logging", "logger", "log", "warnings"), ("debug", "info", "warn", "warning")
 _INTEGERS = re.compile(r"(?i)\(?((\w+\.)*(int|bool)\w*[,| ]*)+\)?")  # the types in isinstance(p, (int, np.integer))
+_WITH_VARIABLES = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.Lambda
 _TESTS_OF_TYPES = "isinstance", "hasattr", "is_tensor", "isscalar", "is_floating_point"
 
 
@@ -115,7 +116,7 @@ def _for_some_example(reader: "Reader", test: ast.expr, holds: bool, scope: Scop
                 raise Unreadable("only a library's own `any` and `all` are known")
             read = reader.iterable if reader.library_path(function, scope).startswith("builtins.") else reader.value
             each = values.unlisted(read(arguments[0], scope))
-            tests = each if isinstance(each, tuple) else [each]
+            tests = map(values.array, each if isinstance(each, tuple) else [each])
             return folded("or", [(values.truth(x) if holds else logical("not", x)).term for x in tests])
     if all(map(_is_about_types, parts := getattr(test, "values", [test]))):
         reader.wants_whole |= all(_stops_floats(reader, part, holds, scope) for part in parts)
@@ -141,8 +142,17 @@ def _stops_floats(reader: "Reader", test: ast.expr, holds: bool, scope: Scope) -
             return _stops_floats(reader, inner, not holds, scope)
         case ast.Call(ast.Name("isinstance"), [name, kinds]):
             if re.search(r"\bfloat\b", ast.unparse(kinds)) if holds else _INTEGERS.fullmatch(ast.unparse(kinds)):
-                return any(x.term is P or x.term.op == "at" for x in values.parts_of(reader.value(name, scope)))
+                return _is_report(reader.value(name, scope))
+        case ast.Compare(ast.Attribute(name, "dtype"), [relation], [kinds]):
+            if isinstance(relation, ast.NotEq | ast.NotIn | ast.IsNot) == holds and _INTEGERS.fullmatch(
+                ast.unparse(kinds)
+            ):
+                return _is_report(reader.value(name, scope))
     return False
+
+
+def _is_report(value: object) -> bool:
+    return any(x.term is P or x.term.op == "at" for x in values.parts_of(value))
 
 
 def _perform(reader: "Reader", statement: ast.stmt, scope: Local) -> None:
@@ -194,12 +204,19 @@ def _call_for_effect(reader: "Reader", call: ast.Call, scope: Local) -> None:
 
 def _read_calls_in(reader: "Reader", message: ast.AST, scope: Local) -> None:
     """Read each call in a message that could change a variable. The rest of the message has no effect."""
+    if isinstance(message, _WITH_VARIABLES):  # Its own variable may be a view of one of the function's.
+        names = [x.arg if isinstance(x, ast.arg) else x.id for x in ast.walk(message) if _is_bound(x)]
+        scope = Local(scope.variables | {x: Unreadable(f"this could change {x}") for x in names}, scope.outer)
     for part in ast.iter_child_nodes(message):
         has_variable = any(isinstance(x, ast.Name) and x.id in scope.variables for x in ast.walk(part))
         if isinstance(part, ast.Call) and has_variable and (not only_looks(part) or _is_own(reader, part, scope)):
             reader.value(part, scope)
         else:
             _read_calls_in(reader, part, scope)
+
+
+def _is_bound(part: ast.AST) -> TypeGuard[ast.arg | ast.Name]:
+    return isinstance(part, ast.arg) or (isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store))
 
 
 def _is_own(reader: "Reader", call: ast.Call, scope: Local) -> bool:
@@ -224,9 +241,9 @@ def _change(reader: "Reader", name: str, index: ast.expr | None, new: Callable[[
         return
     old, keys = values.array(old), reader.keys(index, scope)
     if is_condition(where := keys[0]) and len(keys) == 1:
-        reader.mask, guards = where, len(reader.guards)
-        value = values.array(new(replace(old, shape=(PICKED,))))
-        reader.mask = None
+        guards = len(reader.guards)
+        with values.in_progress(reader.masks, where):
+            value = values.array(new(replace(old, shape=(PICKED,))))
         if any(guard is not FALSE for guard in reader.guards[guards:]):
             raise Unreadable("a guard on the way may see only the entries that the mask picks")
         if reader.loops or value.shape not in ((), (PICKED,)) or PICKED.name in value.term.symbols:

@@ -7,7 +7,7 @@ from functools import partial
 
 from flint import fmpq
 
-from ..categories import folded
+from ..categories import Y, folded
 from ..functions import FALSE, TRUE
 from ..legal import DECISIONS, LOG, LOGIT, Reports, Scale
 from ..parameters import Parameter
@@ -17,9 +17,11 @@ from .convention import Convention
 from .guards import Guards
 from .library import attached
 from .python import Reader
-from .values import OF_REPORT, Unreadable
+from .units import in_probabilities
+from .values import Unreadable, varies
 
 _USUAL_SIZE = 3  # Code for any number of outcomes is tried with this many.
+_FAR = fmpq(20)  # The code is not tried beyond this logit or logarithm, since floats soon round it to certainty.
 _NO_VALUE = node("no value")
 _POLES = {"log": ZERO, "log2": ZERO, "log10": ZERO, "log1p": MINUS_ONE}
 _PARTIAL = {*_POLES, "sqrt", "asin", "acos", "atanh"}
@@ -28,43 +30,42 @@ _PARTIAL = {*_POLES, "sqrt", "asin", "acos", "atanh"}
 def refuse_hidden_nan(
     reader: Reader, own: Term, convention: Convention, given: list[Parameter], size: int | None, reports: Reports | None
 ) -> None:
-    """Try the formula in floats. Its ends matter only where an infinity can arise, since `math` raises instead."""
-    ops = {part.op for part in subterms(own)}
-    has_pole = any(x.op == "pow" and x.args[0].symbols & OF_REPORT and _is_negative(x.args[1]) for x in subterms(own))
-    can_hide = reader.drops_nan or "Piecewise" in ops or has_pole
+    """Try the formula in floats, if the code can meet an infinity. Python's own `math` raises instead."""
+    own = in_probabilities(own, ONE.value)  # This only writes out sigmoid and softplus.
     has_arrays = reader.has_libraries and (convention.report_shape or reader.has_tensors)
-    has_ends = can_hide and (has_arrays or reader.calls_a_library or INFINITY.op in ops) and convention.scale != LOGIT
-    if not (_may_lack_a_value(own) and (has_ends or convention.has_classes)):
+    has_infinities = has_arrays or reader.calls_a_library or INFINITY in subterms(own)
+    if not (_may_lack_a_value(own) and (has_infinities or convention.has_classes)):
         return
-    from . import nan  # It loads NumPy.
+    from .nan import Trial  # It loads NumPy.
 
+    trial, scale = Trial(own, given, reader.drops_nan), convention.scale
     if convention.has_classes:
-        nan.require_numbers_inside(own, size or _USUAL_SIZE, given)
-        if has_ends and convention.scale != LOG:
-            nan.require_plain_vertices(own, size or _USUAL_SIZE, given, reader.drops_nan)
+        trial.inside_the_simplex(size or _USUAL_SIZE)
+        if has_infinities and scale not in (LOG, LOGIT):
+            trial.at_vertices(size or _USUAL_SIZE)
         return
+    low, high = _ends(reports, scale)
+    trial.between(low, high)
     guards = Guards(list(map(attached, reader.guards)))
-    ends = {end: way for end, way in _finite_ends(reports, convention.scale).items() if not guards.refuses(end)}
-    nan.require_plain_ends(own, ends, given, reader.drops_nan)
+    for end, inward in (low, 1), (high, -1):
+        if abs(end) != _FAR and not guards.refuses(end):
+            trial.at_the_end(end, inward)
 
 
-def _finite_ends(reports: Reports | None, scale: Scale) -> dict[fmpq, int]:
-    """Return the ends of the legal reports in the author's units, with the way inward. A logarithm's only end is 0."""
-    listed = reports.values if reports else ("0", "1")
-    if isinstance(scale, str):
-        return {fmpq(0): -1} if "1" in listed else {}
-    numbers = [parse(each).value * (1 if reports and reports.form == DECISIONS else scale) for each in listed]
-    return {min(numbers): 1, max(numbers): -1}
+def _ends(reports: Reports | None, scale: Scale) -> tuple[fmpq, fmpq]:
+    """Return the least and the most legal report in the author's units. `_FAR` stands for no limit."""
+    if not isinstance(scale, str):
+        unit = 1 if reports and reports.form == DECISIONS else scale
+        numbers = [parse(each).value * unit for each in (reports.values if reports else ("0", "1"))]
+        return min(numbers), max(numbers)
+    low, high = reports.names if reports else ("−∞", "∞" if scale == LOGIT else "0")
+    return -_FAR if "∞" in low else parse(low).value, _FAR if "∞" in high else parse(high).value
 
 
 def _may_lack_a_value(formula: Term) -> bool:
-    """Tell whether a formula takes a logarithm, a root or a reciprocal of something that depends on the report."""
-    parts = (part for part in subterms(formula) if part.symbols & OF_REPORT)
+    """Tell whether a formula takes a logarithm, a root or a reciprocal of something with the report or the outcome."""
+    parts = (part for part in subterms(formula) if varies(part) or Y.name in part.symbols)
     return any(x.op in _PARTIAL or (x.op == "pow" and not _is_natural(x.args[1])) for x in parts)
-
-
-def _is_negative(term: Term) -> bool:
-    return term.op == "num" and term.value < 0
 
 
 def _is_natural(term: Term) -> bool:

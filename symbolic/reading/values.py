@@ -4,9 +4,10 @@ Python counts classes from 0, and formulas count outcomes from 1, so a label is 
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
+from typing import TypeVar
 
 from flint import fmpq
 
@@ -22,6 +23,7 @@ CLASS, OUTCOME, LOGITS = symbol("the class"), symbol("the outcome"), symbol("the
 OF_REPORT = frozenset({"p", "P", LOGITS.name})
 _OF_EXAMPLE = OF_REPORT | {"r", "R", OUTCOME.name}
 _FEWEST_EXAMPLES = 10  # A test of whether the batch is smaller than this guards a special case, and is taken to fail.
+T = TypeVar("T")
 Shape = tuple[Term, ...]
 Memory = frozenset[object]  # a token for each array of which a value may be a view
 NO_MEMORY: Memory = frozenset()  # that of one of Python's own numbers, which nothing can change in place
@@ -93,6 +95,17 @@ EACH = object()  # the place of any one example in the batch
 SIZE = Total(ONE, 1)  # the number of examples in the batch
 
 
+@contextmanager
+def in_progress(stack: list[T], *items: T) -> Iterator[None]:
+    """Keep these items on one of the reader's stacks for a while. A reading may go on after a refusal is caught."""
+    depth = len(stack)
+    stack += items
+    try:
+        yield
+    finally:
+        del stack[depth:]
+
+
 def array(value: object) -> Array:
     """Return the value if it is a number or an array, and refuse anything else."""
     if isinstance(value, Total):
@@ -108,6 +121,7 @@ def unlisted(value: object) -> object:
     """Convert a list of numbers to the array that a library would make of it. Any other value is unchanged."""
     if isinstance(value, Listed) and isinstance(item := unlisted(value.item), Array):
         whole = Array(item.term, (value.axis, *item.shape), item.is_float and item.term in (P, R))
+        whole = replace(whole, memory=whole.memory | item.memory)  # Its rows may still be the list's own.
         return replace(whole, shape=broadcast(whole))
     return value
 
@@ -345,7 +359,8 @@ def divide(left: object, right: object) -> object:
 def power(input: object, exponent: object) -> Array:
     is_whole = not (array(input).is_float or array(exponent).is_float)
     may_be_negative = numeric(exponent) is not R and ((fixed := rational(exponent)) is None or fixed < 0)
-    if is_whole and may_be_negative and broadcast(array(input), array(exponent)):
+    may_be_a_librarys = any(x.shape or (x.memory and varies(x.term)) for x in map(array, (input, exponent)))
+    if is_whole and may_be_negative and may_be_a_librarys:
         raise Unreadable("a negative power of integers differs between libraries: convert them to floats first")
     return pointwise("pow", input, exponent)
 

@@ -256,6 +256,54 @@ TWINS = {
         "-np.log(q) * (q > 0)",
         "-np.log(q) if q > 0 else 0",
     ),
+    "the sign of a NaN": (
+        "def f(p, y): return ((p - y)**2 - torch.sign((1 - y) * (1 - p{}).log() - 1)).mean()",
+        "",
+        " + 1e-9",
+    ),
+    "a NaN as an integer": ("def f(p, y): return np.mean((p - y)**2 + (p * np.log(p{})).astype(int))", "", " + 1"),
+    "a jump at an infinity": ("def f(p, y): return np.mean((p - y)**2 + np.ceil(np.exp(np.log(p{}))))", "", " + 1"),
+    "a NaN at every report": ("def f(p, y): return np.mean((1 - y) * np.log(1 - np.maximum(p, y{})) + y)", "", " / 2"),
+    "a NaN beside a sigmoid": (
+        "def f(p, y): return (y - torch.where(p > 0, torch.sigmoid(p.log()), 0) * {}).square().mean()",
+        "(1 + 0 * (1 - y).log())",
+        "1",
+    ),
+    "a tensor as a key": (
+        "def f(p, y): return sum({{1: 3.0}}.get({}, 1.0) * torch.square(q - b) for q, b in zip(p, y)) / len(p)",
+        "b",
+        "int(b)",
+    ),
+    "a tensor in a set": (
+        "def f(p, y): return sum(torch.square(1 - q if {} in {{1}} else q) for q, b in zip(p, y)) / len(p)",
+        "b",
+        "b.item()",
+    ),
+    "a negative power of a tensor": (
+        "def f(p, y): return sum({}**-b.long() * torch.square(q - b) for q, b in zip(p, y)) / len(p)",
+        "2",
+        "2.0",
+    ),
+    "a mean of integers": (
+        "import statistics\ndef f(p, y): return statistics.{}(np.abs((p > 0.5).astype(int) - y))",
+        "mean",
+        "fmean",
+    ),
+    "a change inside a message's loop": (
+        "def f(p, y):\n print([v.{} for v in p])\n return torch.square(p - y).mean()",
+        "clamp_(0.4, 0.6)",
+        "clamp(0.4)",
+    ),
+    "a guard on a list of lists": (
+        "def f(p: float, y):\n assert np.all({})\n return (p - y)**2",
+        "[[p >= 0.01], [p <= 0.99]]",
+        "[p >= 0.01, p <= 0.99]",
+    ),
+    "a guard on the report's type": (
+        "def f(p, y):\n assert {}.dtype in (np.int32, np.int64)\n return np.mean((p - y)**2)",
+        "p",
+        "(y > 0).astype(int)",
+    ),
     "a floor on a logarithm that raises": (
         "def f(p: float, y): return min(5.0, -y * {0}.log(p) - (1 - y) * {0}.log(1 - p))",
         "np",
@@ -381,6 +429,8 @@ def test_only_the_harmless_twin_is_read(saved, source, unsafe, safe):
         ("def f(p, y): return torch.max(p, torch.tensor(0))[0] - p[y]", {"outcomes": 3}, "may be an axis"),
         ("C = np.array([[0, 5], [1, 7]])\ndef f(p, y): return np.mean((p - C[y][0])**2)", {}, "a number is needed"),
         ("def f(probs, onehot): return np.sum(onehot * np.log(onehot / probs), axis=1)", {}, "can give NaN"),
+        ("def f(probs, onehot): return np.sum((1 - onehot) * np.log(1 - 2 * onehot) + probs**2, 1)", {}, "give NaN"),
+        ("def f(p, y): return y * np.log(y) - np.log(p[y])", {}, "can give NaN"),
         ("def f(probs, onehot): return np.sum(onehot * (onehot - probs)**1.5, axis=1)", {}, "can give NaN"),
         ("def f(probs, onehot): return max(-5, np.sum(onehot * np.log(probs)))", {"shapes": "(K,),(K,)"}, "a NaN"),
         (
@@ -482,3 +532,31 @@ def test_a_flag_may_be_typed_in_lower_case(propriety_command, run, flag, status)
 def test_a_row_of_a_new_identity_may_be_changed(saved):
     source = "def f(p, y: int):\n d = np.eye(len(p))[y]\n d -= p\n return np.sum(d**2)"
     assert Rule.of(saved(source), outcomes=3).formula == "Sum((r[i] - p[i])**2)"
+
+
+def test_a_message_that_cannot_be_read_decides_no_later_test(saved):
+    source = (
+        "def f(p: float, y):\n print((f'{p}' if y == 1 else 'no').format(p))\n return (3 if y == 1 else 1) * (p - y)**2"
+    )
+    assert_read_rightly(saved(source), source)
+
+
+def test_a_row_of_a_list_is_still_a_view(saved):
+    source = "def f(p, y):\n t = 0\n for row, k in zip(list(p), y):\n  {}\n  t += row[k]\n return t + (p**2).sum()"
+    with pytest.raises(InputError, match="another name"):
+        Rule.of(saved(source.format("row *= row")), shapes="(N,K),(N,)")
+    assert Rule.of(saved(source.format("row = row * row")), shapes="(N,K),(N,)").formula.count("**2") >= 1
+
+
+def test_jax_has_no_class_before_the_first(tmp_path):
+    source = "import jax\ndef f(p, y): return ((p - y)**2 * (1 + jax.nn.one_hot({}, p.shape[1]))).sum(1)"
+    (path := tmp_path / "code.py").write_text(source.format(-1))
+    with pytest.raises(InputError, match="negative label"):
+        Rule.of(f"{path}:f")
+    path.write_text(source.format(0))
+    assert "i == 1" in Rule.of(f"{path}:f").source.formula
+
+
+def test_a_report_named_pi_is_told_from_the_constant(saved):
+    rule = Rule.of(saved("def f(pi, y): return math.pi * (pi - y)**2"), report="pi")
+    assert rule.source.formula == "math.pi*(pi - y)**2"
