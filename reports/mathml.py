@@ -6,6 +6,7 @@ from typing import Any
 import sympy as sp
 from markupsafe import Markup
 from sympy.printing.mathml import MathMLPresentationPrinter
+from sympy.printing.precedence import PRECEDENCE
 
 from ..proofs.audit.constant import Constant
 from ..symbolic.bridge import to_sympy
@@ -23,11 +24,13 @@ _TOUCHES = {
     "<mn>-": "<mn>−",
     "<mo>&InvisibleTimes;": '<mo lspace="0.12em" rspace="0">&InvisibleTimes;',
 }
+# A product sign before a number must show, or 100 times 0.5 would read as 1000.5.
+_BETWEEN_NUMBERS = re.compile(r"<mo>&InvisibleTimes;</mo>(?=(<mrow>|<msup>|<mfrac>)*<mn>)")
 
 
 def typeset(expression: sp.Expr) -> Markup:
     """Return the expression as MathML. That needs no escaping, since the parser allows only identifiers as symbols."""
-    markup = _MathmlPrinter().doprint(expression)
+    markup = _BETWEEN_NUMBERS.sub("<mo>⋅</mo>", _MathmlPrinter().doprint(expression))
     for plain, better in _TOUCHES.items():
         markup = markup.replace(plain, better)
     if "<mfrac" not in markup and "<mtable" not in markup:  # A bracket that may stretch is set too wide.
@@ -68,6 +71,11 @@ class _MathmlPrinter(MathMLPresentationPrinter):  # type: ignore[misc]
         node = super()._print(expression, **options)
         is_inner = isinstance(expression, sp.Piecewise) and self._print_level > 0
         return self._node("mrow", self._node("mo", "("), node, self._node("mo", ")")) if is_inner else node
+
+    def parenthesize(self, item: Any, level: int, strict: bool = False) -> Any:
+        """Bracket an exponential that is raised to a power, which sympy takes for a function's call."""
+        is_base = isinstance(item, sp.exp) and level >= PRECEDENCE["Pow"]
+        return super().parenthesize(item, PRECEDENCE["Atom"] if is_base else level, strict)
 
     def _node(self, tag: str, *children: Any) -> Any:
         node = self.dom.createElement(tag)

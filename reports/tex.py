@@ -14,6 +14,9 @@ from .words import printable
 
 LONGEST_FRACTION, DIGITS = 10**7, 8
 _ESCAPES = {"\\": "backslash", "^": "asciicircum", "~": "asciitilde", "<": "less", ">": "greater", "|": "bar"}
+_GREEK_NAMES = "alpha|beta|gamma|delta|epsilon|eta|theta|kappa|lambda|mu|sigma|tau|Sigma"
+# These names are set as a letter and a subscript. That leaves out p1 and its like, since p₁ is a probability.
+_ONE_LETTER = re.compile(rf"(?![pPrR]\d)([A-Za-z]|{_GREEK_NAMES})\d*")
 
 
 def escaped(text: str) -> str:
@@ -75,9 +78,9 @@ class _TexPrinter(LatexPrinter):  # type: ignore[misc]
         name = symbol.name
         if len(name) == 1 and (letter := _greek(name)):
             return f"\\{letter}"
-        if re.fullmatch(
-            r"([A-Za-z]|alpha|beta|gamma|delta|epsilon|eta|theta|kappa|lambda|mu|sigma|tau|Sigma)\d*", name
-        ):
+        if name == "e":  # An italic e is the base of the logarithm.
+            return r"\mathtt{e}"
+        if _ONE_LETTER.fullmatch(name):
             return str(super()._print_Symbol(symbol, style))
         return r"\mathit{" + re.sub(r"[^\x00-\x7f]", lambda x: f"U{ord(x[0]):04X}", name).replace("_", r"\_") + "}"
 

@@ -2,6 +2,7 @@
 
 import math
 import operator
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from fractions import Fraction
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 DIGITS, WIDEST, LONGEST_FORMULA = 16, Fraction(1, 10**9), 1500  # of an end, an enclosure, and a closed form's text
 ANY_WIDTH = None  # for an enclosure that is worth having even if it is loose
+_PRECISION = 4  # A constant is evaluated with this many times the kernel's bits.
 
 
 @dataclass(frozen=True)
@@ -159,7 +161,7 @@ def _decimal(kernel: Kernel, term: Term, rounding: str) -> str:
         return "inf"
     end = term.value
     if term.op != "num":
-        with precision(4 * kernel.bits):
+        with precision(_PRECISION * kernel.bits):
             ball = evaluate(term)
             if not ball.is_finite():
                 raise Undecided("a constant could not be evaluated")
@@ -181,8 +183,9 @@ def _confirm(kernel: Kernel, term: Term, constant: Constant) -> None:
             return reduce(getattr(operator, part.op), args)
         return context.betainc(*args[:2], 0, args[2]) if part.op == "betalower" else getattr(context, part.op)(*args)
 
-    with context.workprec(kernel.bits + 64):
+    with context.workprec(_PRECISION * kernel.bits + 64), suppress(ZeroDivisionError):
         low, high = map(context.mpf, constant.decimals or ())
         slack = (1 + abs(high)) * context.mpf(10) ** -30
-        if not low - slack <= value(term) <= high + slack:
-            raise Undecided(f"mpmath and Arb disagree about {constant.title}")
+        if low - slack <= value(term) <= high + slack:
+            return
+    raise Undecided(f"mpmath and Arb disagree about {constant.title}")

@@ -60,10 +60,12 @@ class SearchedAudit(Audit, kind=AuditKind.SEARCHED):
 
     def _derived_decoder(self) -> "Decoder | None":
         from .decoder import of_fitted_rule
-        from .fitted import fitted_rule
+        from .fitted import fit_to
 
-        rule = fitted_rule(self.search)
-        return of_fitted_rule(rule, self.rule.is_categorical) if rule else None
+        if not (fit := fit_to(self.search)):
+            return None
+        found = of_fitted_rule(fit.rule, self.rule.is_categorical)
+        return replace(found, lowest=max(found.lowest, fit.least), highest=min(found.highest, 1 - fit.least))
 
     def _draft(self) -> Draft:
         raise InputError(f"a search has no certificate or written proof. That {_NEEDS_MORE}")

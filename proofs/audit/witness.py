@@ -104,11 +104,11 @@ def told_apart(lie: arb, honesty: arb) -> tuple[str, str]:
     def written(x: arb) -> str:
         if not x.is_finite():
             return "∞" if x > 0 else "-∞"
-        return f"{float(x):.{places}f}" if abs(x) < _PLAIN else str(x.mid().str(6, radius=False))
+        return f"{float(x):.{places}f}" if abs(x) < _PLAIN else str(x.str(6, radius=False))
 
     gap = abs(lie - honesty)
     places = 2 if not gap.is_finite() or gap > 0.05 else 1 - int(float(gap.mid().log_base(10)) // 1)
     if not gap.is_finite() or (places <= 8 and abs(honesty) < _PLAIN and abs(lie) < _PLAIN):
         return written(lie), written(honesty)
     direction = "less" if lie < honesty else "more"
-    return f"{gap.mid().str(2, radius=False)} {direction},", honesty.mid().str(6, radius=False)
+    return f"{gap.mid().str(2, radius=False)} {direction},", honesty.str(6, radius=False)

@@ -184,7 +184,7 @@ def _envelope(outcome: int) -> Declaration:
         latex=rf"\mathsf{{v}}_{outcome}(1/2)",
         rounding=ROUND_FLOOR,
         method=_BY_ENVELOPE,
-        explanation=f"This is the least mean loss of reports whose mean is $1/2$, when the outcome is {outcome}.",
+        explanation=rf"This is the least mean of $\mathsf{{u}}_{outcome}$ over mixtures whose mean $@s$ is $1/2$.",
     )
 
 
@@ -318,7 +318,7 @@ _IN_ORDER = (
         latex=r"\mathsf{B}",
         rounding=ROUND_CEILING,
         method=_BY_EXTREMUM,
-        explanation="This is the most that the rule charges an expert for a unit of absolute error.",
+        explanation=r"This is the most that $\mathsf{u}$ charges an expert for a unit of absolute error.",
     ),
     _envelope(0),
     _envelope(1),

@@ -26,6 +26,7 @@ _STYLES = {
     learning.CLOSE: f"within {learning.SLIGHT:g} of the truth",
 }
 _CURVE_POINTS = 24
+FITTED = "The decoder comes from a formula that was fitted to the calls, so it is not proved."
 _TIES = "Other reports may be as good, and a model could learn any of those."
 
 
@@ -72,7 +73,7 @@ def fixes(audit: Audit) -> Iterator[Block]:
             "`--decoder FILE.py` writes code, if it passes a check."
         )
         if not audit.rule.formula:
-            yield Paragraph("The decoder comes from a formula that was fitted to the calls, so it is not proved.")
+            yield Paragraph(FITTED)
         if decoder.highest - decoder.lowest < 1 or decoder.may_stall:
             every = ", if every class has one" if decoder.has_classes else ""
             yield Paragraph(f"It holds for outputs {decoder.scope}{every}.")
@@ -107,7 +108,8 @@ def learning_json(audit: Audit) -> dict[str, Any]:
     terms = {"offset": decoder.offset, "share": decoder.share} if decoder.has_classes else {"chance": decoder.offset}
     by_class = {name: list(map(str, values)) for name, values in decoder.by_class.items()}
     formulas = {name: text(term) for name, term in terms.items()}
-    return data | {"decoder": formulas | by_class | {"holds_for_outputs": decoder.scope}}
+    scope = {"holds_for_outputs": decoder.scope, "is_fitted": not audit.rule.formula}
+    return data | {"decoder": formulas | by_class | scope}
 
 
 def best_report_in_words(audit: Audit, belief: object) -> str:

@@ -8,10 +8,12 @@ from fractions import Fraction
 from ...proofs.audit.bounds_table import BoundsRow, BoundsTable
 from ...proofs.core.constants import DECLARATIONS, names_in
 from ...proofs.core.transforms import TRANSFORMS
+from ...symbolic.bridge import to_sympy
+from ...symbolic.parameters import variable
 from ...symbolic.parser import parse_expression
 from ...symbolic.rule import Rule
 from ..tex import breaking, decimal, escaped, typeset, width
-from .plain import NOT_CERTIFIED, cell, rounding_note
+from .plain import cell, remarks, rounding_note
 
 _PAGE, _GUTTER, _LONGEST_FORMULA, _LONGEST_NAME = 66, 3, 40, 20  # in characters, for an article's page
 _WITHOUT_AMSMATH = {
@@ -30,28 +32,29 @@ def as_latex(table: BoundsTable, digits: int = 6, with_decimals: bool = False) -
     parts = [rf"{{\raggedright {alias}: \texttt{{{breaking(typed)}}}\par}}" for typed, alias in aliases.items()]
     labels = [_label(row, aliases) for row in singles]
     entries = {name: [_entry(row, name, digits, with_decimals) for row in singles] for name in table.columns}
-    for columns in _fitting(labels, entries) if singles else ():
+    for columns in _fitting(singles, labels, entries) if singles else ():
         body = list(zip(labels, *(entries[name] for name in columns), strict=True))
-        parts.append(_tabular("l" + "r" * len(columns), ["rule", *map(_head, columns)], body, "3ex", "[0.5ex]"))
+        parts.append(
+            _tabular("l" + "r" * len(columns), ["rule", *(_head(x, singles) for x in columns)], body, "3ex", "[0.5ex]")
+        )
     for row in (row for row in table.rows if row.rule.is_family):
-        formulas = [[_head(name), _formula(found)] for name in table.columns if (found := cell(row, name, digits))]
+        formulas = [[_head(x, [row]), _formula(found)] for x in table.columns if (found := cell(row, x, digits))]
         lines = [[name, formula.replace("$", r"$\displaystyle ", 1)] for name, formula in formulas]
         parts.append(_tabular("ll", [rf"\multicolumn{{2}}{{l}}{{{_label(row, aliases)}}}"], lines, "4ex", "[2.5ex]"))
     notes = [escaped(rounding_note(table))] if singles else []
-    if any(row.undecided for row in table.rows):
-        notes.append(NOT_CERTIFIED)
+    notes += map(escaped, remarks(table))
     if notes:
         parts.append(rf"{{\footnotesize {' '.join(notes)}}}")
     return "\n\n\\bigskip\n".join(rf"\noindent{part}" for part in parts)
 
 
-def _fitting(labels: list[str], entries: dict[str, list[str]]) -> list[list[str]]:
+def _fitting(singles: Sequence[BoundsRow], labels: list[str], entries: dict[str, list[str]]) -> list[list[str]]:
     """Split the columns into groups, each of which fits across the page."""
     room = _PAGE - max(map(width, labels)) - _GUTTER
     groups: list[list[str]] = [[]]
     used = 0
     for name, column in entries.items():
-        needed = max(map(width, [_head(name), *column])) + _GUTTER
+        needed = max(map(width, [_head(name, singles), *column])) + _GUTTER
         if groups[-1] and used + needed > room:
             groups, used = [*groups, []], 0
         groups[-1].append(name)
@@ -79,11 +82,14 @@ def _tabular(alignment: str, head: Sequence[str], body: Sequence[Sequence[str]],
     )
 
 
-def _head(name: str) -> str:
+def _head(name: str, rows: Sequence[BoundsRow]) -> str:
     """Return a column's heading: the constant's symbol, or a learner's name, since learners share their symbols."""
     if name in names_in("ratios", "factors"):
         return name
     latex = (TRANSFORMS.get(name) or DECLARATIONS[name]).latex
+    for letter in "bx":  # A formula spells its variable out if a parameter has that letter.
+        used = dict.fromkeys(typeset(to_sympy(variable(letter, row.rule.parameters))) for row in rows)
+        latex = latex.replace(f"@{letter}", r"\ \mathrm{or}\ ".join(used))
     return _without_amsmath("${}$".format(re.sub(r"@|\\mathsf", "", latex)))
 
 

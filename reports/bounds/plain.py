@@ -6,7 +6,7 @@ import json
 import math
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import ROUND_CEILING
 from fractions import Fraction
 
@@ -20,7 +20,6 @@ from ..audit.tables import constants_json, formulas_json
 from ..words import aligned, in_words, printable
 
 MOST_COLUMNS = 7  # of constants, across a terminal
-NOT_CERTIFIED = "A ? marks a constant that may apply, but is not certified."
 
 
 def cell(row: BoundsRow, name: str, digits: int) -> str:
@@ -53,8 +52,17 @@ def rounding_note(table: BoundsTable) -> str:
 
 
 def _note(table: BoundsTable) -> str:
-    note = rounding_note(table)
-    return f"{note} {NOT_CERTIFIED}" if any(row.undecided for row in table.rows) else note
+    return " ".join([rounding_note(table), *remarks(table)])
+
+
+def remarks(table: BoundsTable) -> Iterator[str]:
+    """Say what a reader could not tell from the rows."""
+    if any(row.undecided for row in table.rows):
+        yield "A ? marks a constant that may apply, but is not certified."
+    if any(row.rule.source and row.rule.source.scale != "1" for row in table.rows):
+        yield "Constants are for the report as a probability, whatever its own units."
+    if len({row.rule.kind for row in table.rows if not row.rule.name}) > 1:
+        yield "Some formulas are read as losses and some as scores. The JSON says which."
 
 
 def _grid(table: BoundsTable, digits: int, columns: Sequence[str]) -> list[list[str]]:

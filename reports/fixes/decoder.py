@@ -33,6 +33,7 @@ from ...symbolic.terms import (
     subterms,
     symbol,
 )
+from ..audit.learning import FITTED
 from . import arrays
 from .arrays import Framework
 
@@ -147,6 +148,7 @@ def _written(rule: Rule, decoder: Decoder, form: _Spelling, xp: Framework) -> st
     docstring = [
         f"Turn a trained model's outputs, which are {arrays.units_in_words(rule)} of shape {shape}, into true chances.",
         f"It holds while the probabilities are {decoder.scope}.",
+        *([] if rule.formula else [FITTED]),
     ]
     if floor := arrays.least_probability(rule, form.floor):
         docstring.append(f"One that is nearer than {floor:g} to 0 or 1 is decoded as if it were that far away.")

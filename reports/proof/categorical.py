@@ -15,7 +15,7 @@ from ...proofs.core.facts import Facts, case_label
 from ...proofs.core.shape import PROPER, STRICTLY_PROPER
 from ...symbolic.categories import at, folded
 from ...symbolic.rule import Rule
-from ...symbolic.terms import ONE, ZERO, Term, number, substitute, symbol
+from ...symbolic.terms import ONE, ZERO, Term, number, symbol
 from ..words import in_words
 from .arguments import MERGING, SEGMENTS, SLOPES
 from .convexity import write_convexity
@@ -140,17 +140,19 @@ def _write_merged(document: Document, simplex: Simplex, evidence: Any, part: Pro
 
 def _write_slopes(document: Document, simplex: Simplex, evidence: Any, part: Proved) -> None:
     exponent, _ = as_function_of_power_sum(_part(simplex, evidence)) or (ONE, ONE)
-    names = {CHANCE: at("p", symbol("i")), OTHER: at("p", symbol("j"))}
-    slope = math(substitute(part.slope or ZERO, names)).replace(math(POWER_SUM), "@S")
+    slope = math(part.slope or ZERO)
+    for name, letter in (CHANCE, "p_i"), (OTHER, "p_{@j}"), (POWER_SUM, "@S"):
+        slope = slope.replace(math(name), letter)
     document.say(
         rf"Let $@S = \sum_i p_i^{{{math(exponent)}}}$.",
         f"The loss depends only on $p_y$ and $@S$, and is continuous on the closed simplex ({BY_MACHINE}).",
-        r"Let $@M_{ij}$ be the derivative of $\ell_i(@x/\sum_j @x_j)$ in $@x_j$, at $@x = p$. For $i \ne j$,",
+        r"Let $@M_{i@j}$ be the derivative of $\ell_i(@x/\sum_{@j} @x_{@j})$ in $@x_{@j}$, at $@x = p$.",
+        r"For $i \ne @j$,",
     )
-    document.display(f"@M_{{ij}} = {slope}.")
+    document.display(f"@M_{{i@j}} = {slope}.")
     document.say(
-        f"That is symmetric in $i$ and $j$, and {'positive' if part.is_strict else 'never negative'} "
-        f"when $p_i$ and $p_j$ lie strictly between 0 and 1 ({BY_MACHINE}).",
+        f"That is symmetric in $i$ and $@j$, and {'positive' if part.is_strict else 'never negative'} "
+        f"when $p_i$ and $p_{{@j}}$ lie strictly between 0 and 1 ({BY_MACHINE}).",
         f"So the loss is {_verdict(part)} {document.on_paper(SLOPES)}.",
     )
 

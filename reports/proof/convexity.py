@@ -50,7 +50,7 @@ _FOR_STRONG: dict[str, tuple[str, Argument | None]] = {
     "summands": ("is a sum of binary rules in the $p_i$, each with a weight of at least FIRST", None),
     "running": ("is a sum of binary rules in the $P_i$, each with a weight of at least FIRST", RUNNING_SUMS),
     "slopes": (
-        r"has cross slopes that are $p_i\,p_j$ times a function of $@S$, whose least value is FIRST, at $@S = 1$",
+        r"has cross slopes that are $p_i\,p_{@j}$ times a function of $@S$, whose least value is FIRST, at $@S = 1$",
         EUCLIDEAN_SLOPES,
     ),
 }

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
+from ...common.errors import InputError
 from ...proofs.core.kernel import Goal, Kernel
 from ...symbolic.terms import symbol
 from ..tex import breaking, width
@@ -59,7 +60,11 @@ class Document:
     """A written proof, built up in order. The lemmas and the arguments that it cites are listed at its end."""
 
     def __init__(self, parameters: Iterable[str]) -> None:
-        self._taken = {math(symbol(name)) for name in parameters}
+        names: dict[str, str] = {}
+        for name in parameters:
+            if (other := names.setdefault(math(symbol(name)), name)) != name:
+                raise InputError(f"{other} and {name} would look alike in a proof, so one needs another name")
+        self._taken = {written.partition("_")[0] for written in names}  # A parameter h0 would pass for our own h₀.
         self._blocks, self._last_case = list[ProofBlock](), list[ProofBlock]()
         self._lemmas: dict[tuple[str, str], int] = {}  # numbered, by statement and method
         self._arguments: list[Argument] = []

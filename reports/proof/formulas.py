@@ -4,7 +4,7 @@ import re
 
 from ...proofs.audit.constant import fraction
 from ...proofs.core.bounds import Bounds
-from ...proofs.core.enclosure import evaluate, rational
+from ...proofs.core.enclosure import evaluate, precision, rational
 from ...proofs.core.facts import Case
 from ...proofs.core.kernel import UNIT, Kernel, Span
 from ...proofs.search.forms import closed_form
@@ -16,6 +16,7 @@ from ..tex import cut_short, typeset, width
 
 WIDEST, LONGEST, LONGEST_NUMBER = 95, 900, 60  # characters that show in a line, in one formula, and in a constant
 WIDEST_CASES = 65  # characters. A formula with cases cannot be broken across lines.
+_PRECISIONS = 1, 8, 64  # multiples of the kernel's bits. Terms that nearly cancel need more.
 ALWAYS = r"\text{True}"
 
 
@@ -25,11 +26,17 @@ def math(term: Term) -> str:
 
 
 def simplest(kernel: Kernel, term: Term, span: Span = UNIT) -> str:
-    """Write the term in its shortest form. A constant that has no short form becomes a decimal."""
+    """Write the term in its shortest form. A constant with no short form becomes a decimal, if its digits are sure."""
     short = closed_form(kernel, term, span)
     if short.symbols or short.op == "num" or len(text(short)) <= LONGEST_NUMBER:
         return math(short)
-    return cut_short(fraction(rational(evaluate(short).mid())))
+    for factor in _PRECISIONS:
+        with precision(factor * kernel.bits):
+            ball = evaluate(short)
+            ends = {cut_short(fraction(rational(end))) for end in (ball.lower(), ball.upper()) if ball.is_finite()}
+        if len(ends) == 1:
+            return ends.pop()
+    return math(short)
 
 
 def equals(kernel: Kernel, bounds: Bounds) -> str:

@@ -59,11 +59,11 @@ LEANING = Argument(
 def written_for_quantity(audit: QuantityAudit, data: dict[str, Any]) -> Document:
     """Write the proof out, by checking the audit's certificate again."""
     rule, claims, workshop = QuantityRule.from_json(data["rule"]), data["claims"], workshop_for(data)
-    if audit.obligation and "rewards" not in claims:
+    if audit.obligation and (rule.target.statistics or "rewards" not in claims):
         raise Undecided(f"there is no proof to write, since this remains: {audit.obligation}")
     document = Document([*rule.ranges, *(each.name for each in rule.parameters)])
     _write_setting(document, rule, audit.rule.label)
-    if rule.target.statistics and not audit.obligation:
+    if rule.target.statistics:
         _write_verdict(document, rule, workshop, data)
     if "rewards" in claims:
         _write_reward(document, rule, workshop, Reward.from_json(claims["rewards"]))

@@ -63,11 +63,11 @@ def write_link(document: Document, checker: Checker, claim: dict[str, Any]) -> N
 
 def _by_best_decision(facts: Facts, layout: Term, cited: str) -> list[str]:
     return [
-        r"Let $\psi(p)$ be this decision, on the belief $p$.",
-        *_values(facts, facts.standard_form(), r"\psi", partial(decision_at, facts.kernel, layout)),
-        rf"Then $@\phi_r(\psi(p)) = \ell_r(p)$, as a limit where the decision is infinite ({BY_MACHINE}).",
-        rf"If $\psi$ skips a range of decisions, none in that range does better than both of its ends {cited}.",
-        r"Since $\ell$ is proper, no decision beats $\psi(p)$ on the belief $p$ (on paper).",
+        r"Let $@\psi(p)$ be this decision, on the belief $p$.",
+        *_values(facts, facts.standard_form(), r"@\psi", partial(decision_at, facts.kernel, layout)),
+        rf"Then $@\phi_r(@\psi(p)) = \ell_r(p)$, as a limit where the decision is infinite ({BY_MACHINE}).",
+        rf"If $@\psi$ skips a range of decisions, none in that range does better than both of its ends {cited}.",
+        r"Since $\ell$ is proper, no decision beats $@\psi(p)$ on the belief $p$ (on paper).",
     ]
 
 
@@ -79,7 +79,8 @@ def _by_inverse_link(facts: Facts, inverse_link: str, cited: str) -> list[str]:
         rf"On the belief $@b$, the expected loss has the slope $(@\phi_0' - @\phi_1')\,(@\beta({z}) - @b)$.",
         rf"Its first factor has the sign of $@\beta'$, and $@\beta$ takes every value between 0 and 1 {cited}.",
         rf"So the best decision on the belief $p$ is a ${z}$ with $@\beta({z}) = p$, or a limit of those (on paper).",
-        rf"The formula $\ell$ is continuous, and $@\phi_r({z}) = \ell_r(@\beta({z}))$ ({BY_MACHINE}).",
+        rf"The formula $\ell$ is continuous, and each $\ell_r(p)$ with $0 < p < 1$ is $@\phi_r({z})$ for such a ${z}$",
+        f"({BY_MACHINE}).",
     ]
 
 

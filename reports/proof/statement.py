@@ -133,7 +133,7 @@ def _proper(rule: Rule, verdict: str) -> str:
     if verdict == PROPER:
         claim += ", but not always strictly" if rule.is_family or is_every_size else ", but not strictly"
     if rule.original:
-        claim += ", and its link, which is given below, is a best decision on every belief"
+        claim += ", and its link, which is found below, is a best decision on each belief, or a limit of better ones"
     return f"{claim}."
 
 

@@ -9,7 +9,10 @@ from pathlib import Path
 import pytest
 from propriety import InputError, audit, check, run
 from propriety.reports.checked import checked_text
+from propriety.reports.mathml import typeset_if_short
 from propriety.reports.tex import cut_short
+from propriety.symbolic.parser import parse
+from propriety.symbolic.printer import in_decimals
 
 FLAT_START = "(Max(p, 1/30)/2 + 1/4 - r)^2"  # Every report up to 1/30 loses alike.
 CLAMPED_SUM = "Sum(Max(p[i], 1/2)^2 - 2*r[i]*Max(p[i], 1/2))"  # It is strictly proper only at K = 2.
@@ -194,3 +197,41 @@ def test_no_finite_gain_is_measured_where_a_lie_gains_without_limit(said):
 def test_no_table_is_measured_where_floats_lose_the_rule(rule):
     assert not audit(rule, kind="loss", outcomes=3).learning
     assert audit("1 - p[y] + 1000", kind="loss", outcomes=3).learning
+
+
+def test_a_fitted_decoder_claims_only_the_outputs_on_which_the_fit_held(propriety_command):
+    def scope(clip):
+        body = f"q = min(max(p if y else 1 - p, {clip}), 1 - {clip})\n return float(repr(1 - q**0.7))"
+        Path("code.py").write_text(f"def gce_loss(p, y):\n {body}", "utf-8")
+        found = propriety_command("audit", "code.py:gce_loss", "--run", "--json", "--decoder", "decoder.py").json
+        assert found["decoder"]["is_fitted"] and "not proved" in Path("decoder.py").read_text("utf-8")
+        return found["decoder"]["holds_for_outputs"]
+
+    assert scope(1e-3) == "strictly between 0.001 and 0.999"
+    assert scope(1e-9) == "strictly between 0.00001 and 0.99999"
+
+
+@pytest.mark.parametrize(("formula", "dots"), [("100*(1 - 0.5*(p - r)^2)", 1), ("3*0.5^p", 1), ("0.5*(p - r)^2", 0)])
+def test_two_numbers_in_a_product_do_not_run_together(formula, dots):
+    assert typeset_if_short(in_decimals(parse(formula))).count("⋅") == dots
+
+
+def test_an_exponential_that_is_raised_to_a_power_has_brackets():
+    assert [">(<" in typeset_if_short(parse(x)) for x in ("exp(sqrt(p))^k", "k*exp(sqrt(p))")] == [True, False]
+
+
+def test_a_table_names_the_variable_of_a_formula_and_says_how_rules_were_read(propriety_command):
+    def table(*arguments):
+        return propriety_command("bounds", *arguments).out
+
+    options = "--columns", "divergence", "--format", "latex"
+    assert r"(\mathit{belief}, p)" in table("b*(p - r)^2", "--param", "b=2", *options)
+    assert "(b, p)" in table("a*(p - r)^2", "--param", "a=2", *options)
+    assert "some as scores" in table("k*(p - r)^2", "--param", "k=-1,1", "--columns", "B")
+    assert "some as scores" not in table("k*(p - r)^2", "--param", "k=1,2", "--columns", "B")
+    assert "as a probability" in table("(p/100 - r)^2", "--scale", "100", "--columns", "B")
+
+
+def test_a_constant_whose_terms_nearly_cancel_does_not_crash(propriety_command):
+    done = propriety_command("audit", "(1/(1 + exp(-1000*(p - 1/2))) - r)^2", "--loss", "--reports", "0,0.1,0.9,1")
+    assert done.status == 0 and done.out.startswith("Strictly proper")

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from propriety import audit
+from propriety import InputError, audit
 from propriety.proofs.response import standard_form
 from propriety.reports.proof import arguments
 from propriety.reports.proof.whole import written_proof
@@ -202,3 +202,32 @@ def test_each_kind_of_proof_compiles(rule, options, tmp_path):
     command = ["pdflatex", "-interaction=nonstopmode", "proof.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
     assert done.returncode == 0, done.stdout[-1000:]
+
+
+def test_a_decimal_is_printed_only_to_digits_that_are_sure():
+    tiny = " + ".join(f"log(1 + exp(-{k}))" for k in range(170, 174))
+    assert r"2.2967" in proof_of(f"(p - r)^2*({tiny})", kind="loss", reports="0,0.5,1")
+
+
+@pytest.mark.parametrize(
+    ("rule", "name", "options", "own", "theirs"),
+    [
+        ("p[y]^(j - 1)/Sum(p[i]^j)^((j - 1)/j)", "j>1", {"kind": "score"}, r"p_{\tilde{j}}", "p_i^{j - 1}"),
+        ("Sum((p[i] - r[i])^2) + h0", "h0=1", {"outcomes": 3}, r"\tilde{h}_0", "h_{0} = 1"),
+        ("p1*Sum((p[i] - r[i])^2)", "p1=2", {"outcomes": 3}, "p_i", r"\mathit{p1} = 2"),
+        ("e*exp(1)*(p - r)^2", "e=2", {}, "2 e", r"\mathtt{e} = 2"),
+    ],
+)
+def test_a_parameter_does_not_look_like_one_of_the_proofs_own_symbols(rule, name, options, own, theirs):
+    written = proof_of(rule, parameters=name, **options)
+    assert own in written and theirs in written
+
+
+def test_two_names_that_look_alike_are_refused():
+    with pytest.raises(InputError, match="look alike"):
+        proof_of("alpha*r*(1 - p)^2 + α*(1 - r)*p^2", kind="loss", parameters=["alpha=1", "α=2"])
+
+
+def test_a_target_that_is_undecided_gets_no_proof(propriety_command):
+    done = propriety_command("audit", "(x - y)^2*(1 + (y == sqrt(2)))", "--target", "mean", "--proof", "x.md")
+    assert done.status == 3 and not Path("x.md").exists()
