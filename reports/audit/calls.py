@@ -16,11 +16,12 @@ def warning(calls: Calls) -> tuple[str, str] | None:
     if calls.training:
         return (
             "It trains to the truth, as measured",
-            "its gradient is not that of its value, but rests at the true chance.",
+            "its gradient is not that of its value, but rests at each true chance that was tried.",
         )
     if any(each.effect == "pays" for each in calls.exploits):
-        tried = " that was tried" if calls.search else ""
-        return "Exploitable", f"text that is not a legal report can pay more than any legal one{tried}."
+        if calls.search:  # The text may be an end of the range, which the search left out.
+            return "Exploitable", "some text can pay more than any report that the search compared."
+        return "Exploitable", "text that is not a legal report can pay more than any legal one."
     if calls.exploits:
         return "Exploitable", "some text gives NaN or None, which can spoil a whole update."
     return None
@@ -39,13 +40,17 @@ def findings(calls: Calls, verdict: str, meaning: str) -> Iterator[Block]:
             results = ("NaN or None" if result == "nan" else result for result in each.results)
             alike.setdefault((_effect(each), *results), []).append(repr(each.report))
         yield Table([(_some_of(texts), *effect) for effect, texts in alike.items()], head)
-        yield Paragraph("Fix: give any text that is not a legal report the worst value that a legal one can earn.")
+        yield Paragraph(
+            "Fix: give such text a finite value that is no better than the worst that a legal report earns."
+        )
     scope = "By its value alone" if calls.training else "Apart from that text"
     yield Paragraph(f"{scope}: {verdict[0].lower()}{verdict[1:]}. That is, {meaning}")
 
 
 def how_it_was_called(calls: Calls) -> Iterator[Block]:
-    yield Paragraph(f"It was called {calls.count:,} times, with {calls.convention}. For example:", is_quiet=True)
+    yield Paragraph(
+        f"It was called at least {calls.count:,} times, with {calls.convention}. For example:", is_quiet=True
+    )
     yield Table([[calls.example]])
     if calls.table:
         others = "Other text was not tested." if calls.malformed is None else "Other text was only sampled."

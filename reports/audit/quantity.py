@@ -163,7 +163,9 @@ class QuantityReport(AnyReport):
         if calls := rule.calls:
             noun = "reports" if len(rule.reports) > 1 else "report"
             given = f"the {noun} {in_words(calls.reports)} and the outcome {calls.outcome}"
-            yield Paragraph(f"It was called {calls.count:,} times, with {given} as {calls.convention}.", is_quiet=True)
+            yield Paragraph(
+                f"It was called at least {calls.count:,} times, with {given} as {calls.convention}.", is_quiet=True
+            )
             if calls.untested_gradient:
                 yield about_the_gradient(calls.untested_gradient)
         yield Paragraph(assumptions(rule), is_quiet=True)

@@ -13,6 +13,7 @@ from .report import Detail, Report
 from .subject import direction
 from .verdicts import tolerance_json
 
+_MUCH_MORE = 1.05
 _NAMES = {"log": "log loss", "brier": "the Brier score", "rps": "the ranked probability score"}
 
 
@@ -34,18 +35,20 @@ class SearchedReport(Report):
             yield Paragraph(f"For example, {audit.witness.told(self.rule)}.")
             gain, rounding = to_digits(search.largest.gain, 3, ROUND_FLOOR), _up(search.largest.rounding)
             yield Paragraph(
-                f"How much: the best lie that was found gains {gain} a forecast, on average. Rounding is estimated at "
-                f"{rounding} or less, and the same calls gave the same values again."
+                f"How much: the best lie that was confirmed gains {gain} a forecast, on average. Rounding is estimated "
+                f"at {rounding} or less, and the same calls gave the same values again."
             )
+            if search.most_seen > _MUCH_MORE * search.largest.gain:
+                yield Paragraph(f"A gain of about {_up(search.most_seen)} was seen too, and not confirmed.")
         else:
             most = f"gains more than {_up(search.most_seen)}" if search.most_seen else "gains anything"
             yield Paragraph(
                 f"Each of {len(search.rows)} reports was tried as a belief against all the others, and none {most}. "
-                f"Rounding, or steps in the code, can move a typical value by up to {_up(search.rounding)}."
+                f"The rounding in a typical value, with any fine steps, is estimated at {_up(search.rounding)}."
             )
-            if count := search.left_out:
-                which = "One report near certainty was" if count == 1 else f"{count} reports near certainty were"
-                yield Paragraph(f"{which} left out, since the code raises there, or gives an infinity or NaN.")
+        if count := search.left_out:
+            which = "One report near certainty was" if count == 1 else f"{count} reports near certainty were"
+            yield Paragraph(f"{which} left out, since the code raises there, or gives an infinity or NaN.")
         if self.rule.calls and (name := self.rule.calls.likeness):
             words = _NAMES.get(name, f"the {name} rule")
             yield Paragraph(
@@ -64,7 +67,11 @@ class SearchedReport(Report):
         if training and not training.reaches_truth:
             yield "Fix: let the gradient flow through the whole of a strictly proper loss, such as log loss."
         elif audit.passes:
-            accepted = "training rests at the truth" if training else "no gain in the search is above the tolerance"
+            accepted = (
+                "training rests at each truth that was tried"
+                if training
+                else "no gain in the search is above the tolerance"
+            )
             yield f"Accepted: {accepted}. That is measured, and not proved."
         elif audit.witness and not training:
             if self.detail is not Detail.VERDICT:
@@ -83,7 +90,8 @@ class SearchedReport(Report):
             "search": {
                 "reports": len(search.rows),
                 "largest_gain_seen": search.most_seen,
-                "rounding": min(search.rounding, 1e300),
+                "left_out": search.left_out,
+                "rounding": search.rounding,
                 "matches": calls and calls.likeness,
             }
         }

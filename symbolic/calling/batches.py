@@ -71,12 +71,13 @@ def _weights_in(
     batch: list[Example], caller: Caller, reports: Sequence[Report], is_continuous: bool
 ) -> list[float] | None:
     """Test one batch. Return its class weights, or None if it has none."""
-    alone = [float(caller.value(*example)) for example in batch]
+    finite = [(example, value) for example in batch if math.isfinite(value := float(caller.value(*example)))]
+    if not finite:
+        return None
+    batch, alone = [example for example, _ in finite], [value for _, value in finite]
     together = caller.results(batch)
     times = max(2, LARGE_BATCH // len(batch))
     repeated = caller.results(batch * times)
-    if not all(map(math.isfinite, alone)):
-        return None
     error = max(map(abs, alone)) * max(precision_of([*alone, *together, *repeated]), _NEGLIGIBLE)
     if caller.ballast:  # Taking the ballast off a mean multiplies its rounding.
         error *= len(batch)
@@ -93,7 +94,7 @@ def _weights_in(
         weighted = [value * share * len(batch) / sum(shares) for value, share in zip(alone, shares, strict=True)]
         if _is_reduction(weighted, together, repeated, times, error * max(weights) / min(weights)):
             return weights
-    if together == caller.results([(reports[y], y) for _, y in batch]) == caller.results([batch[-3]] * len(batch)):
+    if together == caller.results([(reports[y], y) for _, y in batch]) == caller.results([batch[-3:][0]] * len(batch)):
         raise CallFailed("gave every batch the same value")  # Code for one forecast caught its own error.
     if len(together) == 1 and _is_reduction(alone, together, together, 1, error):
         raise DependsOnBatch(f"a batch gives {together[0]:.6g}, and {times} copies of it give {repeated[0]:.6g}")

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -65,6 +66,7 @@ class Caller:
     size: int  # how many outcomes there are
     scale: str
     is_text: bool = False
+    legal: tuple[Fraction, Fraction] = (Fraction(0), Fraction(1))  # with two outcomes, the range of legal reports
     sign: int = 1  # −1 for a score, so that `loss` is always a loss
     ballast: Ballast | None = None
     weights: Sequence[float] | None = None  # the class weights, if the code takes a weighted mean over its batch
@@ -146,11 +148,9 @@ class Caller:
 
     def shown(self, report: Report, outcome: int) -> str:
         """Make one real call, and write it and its result as Python would print them."""
-        batch, function = self.with_ballast(report, outcome), self.function
-        first, second = map(in_brief, self.arguments(batch))
-        if function.signature:
-            first, second = f"{function.report}={first}", f"{function.outcome}={second}"
-        return f"{function.title}({first}, {second}) = {in_brief(self.call(*self.arguments(batch)))}"
+        batch = self.with_ballast(report, outcome)
+        call = self.function.written_call(*map(in_brief, self.arguments(batch)))
+        return f"{call} = {in_brief(self.call(*self.arguments(batch)))}"
 
     def __str__(self) -> str:
         """The convention in words, such as "logits of shape (N, K), and integer labels of shape (N,)"."""
@@ -238,11 +238,12 @@ def numbers_in(returned: Any) -> list[float | Fraction]:
         return [number for each in plain for number in numbers_in(each)]
     if plain is None:
         return [math.nan]
-    if isinstance(plain, str | complex) or not hasattr(plain, "__float__"):
-        raise CallFailed(f"returned {in_brief(plain)}, which is not a number")
-    if isinstance(plain, Rational | Decimal) and math.isfinite(plain) and plain != float(plain):
-        return [Fraction(str(plain))]
-    return [float(plain)]
+    with suppress(TypeError, ValueError, OverflowError):
+        if math.isnan(plain) or plain == float(plain):
+            return [float(plain)]
+        if isinstance(plain, Rational | Decimal):
+            return [Fraction(str(plain))]
+    raise CallFailed(f"returned {in_brief(plain)}, which is not a number that is a float, a fraction or a decimal")
 
 
 def in_brief(value: object) -> str:

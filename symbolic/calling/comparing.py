@@ -40,13 +40,14 @@ def require_agreement(
     left = {each.name for each in rule.parameters}
     rule = replace(rule, kind="loss", parameters=tuple(each for each in member if each.name in left))
     function, failures = load(request), []
+    legal = legal_range(rule.reports if rule.reports and rule.reports.form == RANGE else None)
     for library in libraries_of(function, request):
         for layouts in layouts_of(function, request, library, rule.is_categorical):
             for layout in layouts:
                 size = (rule.outcomes or _SIZE) if rule.is_categorical else 2
                 try:
                     with warnings.catch_warnings(action="ignore"):
-                        return _compare(Caller(function, layout, size, source.scale), rule, request)
+                        return _compare(Caller(function, layout, size, source.scale, legal=legal), rule, request)
                 except CallFailed as failure:
                     failures.append(failure)
     raise InputError(

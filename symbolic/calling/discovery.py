@@ -86,8 +86,8 @@ def discover(function: LoadedFunction, request: Request) -> Found:
     if not (caller.has_classes or function.annotation(function.outcome) in ("int", "float")):
         caller = _with_truth_values(caller, request)
     if scale is None and not request.listed and (scale := _shown_scale(caller)):
-        caller = replace(caller, scale=scale)
         _require_units_of_reports(function, request, scale)
+        caller = _tested_again(replace(caller, scale=scale), request, kind is not None)
     inferred = "loss" if direction_of(caller, request, kind is not None) > 0 else "score"
     caller.sign = 1 if (kind or inferred) == "loss" else -1
     source = "values"
@@ -96,6 +96,15 @@ def discover(function: LoadedFunction, request: Request) -> Found:
     is_named = caller.has_classes and names_a_probability(function.report)
     is_settled = scale is not None or is_named or not request.has_every_report
     return Found(caller, kind or inferred, source, is_settled)
+
+
+def _tested_again(caller: Caller, request: Request, is_kind_known: bool) -> Caller:
+    """Repeat the tests on another scale. Probabilities that were taken for logits were all near an even report."""
+    failures: list[Failure] = []
+    afresh = replace(caller, ballast=None, weights=None)
+    if found := next(_passing([afresh], request, is_kind_known, bool(caller.ballast), failures), None):
+        return found
+    raise InputError(_why_none_works(failures))
 
 
 def _require_units_of_reports(function: LoadedFunction, request: Request, scale: str | None) -> None:
@@ -138,7 +147,9 @@ def _first_that_works(function: LoadedFunction, request: Request, scale: str, is
             if library == NUMPY and working and NUMPY not in sys.modules:
                 continue  # The code works without NumPy, and does not use it.
             for layouts in layouts_of(function, request, library, size is not None, are_images):
-                callers = [Caller(function, layout, size or 2, scale, request.is_text) for layout in layouts]
+                callers = [
+                    Caller(function, layout, size or 2, scale, request.is_text, request.legal) for layout in layouts
+                ]
                 working += islice(_passing(callers, request, is_kind_known, needs_ballast, failures), 1)
                 if working and library == PYTHON and size is None:
                     break  # Code for one forecast may return on lists too, but only because `if [0]` is true.
@@ -280,10 +291,12 @@ def layouts_of(
             continue
         is_index = has_classes and "K" not in shapes[1]
         outcome_types: list[type] = [int] if is_index else [bool] if wants_bool else [float, int]
+        if not (has_classes or are_images or wants_bool):
+            outcome_types.append(bool)
         if library == PYTHON:
             # Arrays come first where the code may well take both, since only they can show its gradient.
             if not shapes[0] or not any(each in sys.modules for each in (TORCH, JAX, NUMPY)) or request.is_text:
-                yield [Layout(library, *shapes, outcome_type=outcome_types[-1])]
+                yield [Layout(library, *shapes, outcome_type=x) for x in outcome_types if x is not float]
         elif shapes[0] and function.annotation(function.report) not in ("float", "int"):
             yield [Layout(library, *shapes, *types) for types in product(_FLOAT_TYPES[library], outcome_types)]
 

@@ -20,7 +20,7 @@ _SAME_VALUE, _SAME_SHAPE, _TOO_ROUGH = 1e-9, 1e-5, 1e-3  # The first is a share 
 
 
 def points_of_agreement(rule: Rule, search: SearchResult) -> int:
-    """Count the code's values that the rule's formula matches. Return 0 if any differs."""
+    """Count the code's values that the rule's formula matches closely. Return 0 if any differs beyond its rounding."""
     count = 0
     for row in _some(search.rows):
         # Rounding grows towards certainty, where 1 − p loses its digits.
@@ -29,7 +29,7 @@ def points_of_agreement(rule: Rule, search: SearchResult) -> int:
             wanted, found = loss_at(rule, row.chances, outcome), row.losses[outcome]
             if abs(wanted - found) > allowed + _SAME_VALUE * abs(found):
                 return 0
-            count += not math.isnan(wanted)
+            count += not math.isnan(wanted) and allowed < _TOO_ROUGH * max(abs(found), 1)
     return count
 
 

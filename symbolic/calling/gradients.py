@@ -15,7 +15,7 @@ from ...common.arrays import Floats
 from ..names import LOG, LOGIT
 from ..optimum import best_reports, softmax
 from .caller import JAX, TORCH, Caller, result_in
-from .findings import Chances, Request, Rest, Training
+from .findings import Chances, Request, Rest, SearchResult, Training
 from .loading import CALL_SECONDS, CallFailed, guarded
 
 _STEP = 2**-7  # A finite difference steps by this share of the least probability.
@@ -23,21 +23,27 @@ SAME_SLOPE = 0.02  # Two slopes agree if they differ by at most this share.
 _ITERATIONS, _FIRST_MOVE, _LEAST_MOVE, _LARGEST_LOGIT = 120, 0.5, 1e-6, 25
 _INSIDE = 1e-4  # An output keeps this share of the legal range away from its ends, where a clamp may stop the gradient.
 _CLOSING_IN, _NO_GRADIENT = 0.25, 1e-5  # shares of the distance to the truth, and of the gradient, at the start
-_AT_THE_TRUTH = 1e-3  # Training is at the truth if no probability is further from it than this.
+_AT_THE_TRUTH = 1e-3  # Training is at the truth if it is within this share of the legal range.
+_TYPICAL, _EXTREME = (0.1, 0.6, 0.9), (0.01, 0.99)  # the true chances that are tried
 
 
-def training_of(caller: Caller, request: Request, rounding: float) -> Training | None:
+def training_of(caller: Caller, request: Request, search: SearchResult) -> Training | None:
     """Return where training rests, or None if the gradient is the value's slope at every belief tried.
 
     Raises `CallFailed` if the framework gives no gradient.
     """
-    beliefs = typical_beliefs(caller.size, *map(float, request.legal))
-    if not any(_differs(caller, belief, rounding) for belief in beliefs):
+    beliefs = _beliefs(caller, _TYPICAL)
+    if not any(_differs(caller, belief, search.rounding) for belief in beliefs):
         return None
-    rests = tuple(rest for belief in beliefs if (rest := _rest(caller, request, belief)))
-    stalls = len(rests) < len(beliefs)
-    at_the_truth = all(np.allclose(x.output, x.chances, rtol=0, atol=_AT_THE_TRUTH) for x in rests)
-    return Training(rests, at_the_truth and not stalls, stalls)
+    low, high = map(float, request.legal)
+    rests: list[Rest] = []
+    # A loss may go wrong only near certainty, as one that drops easy examples does. That is tried if all else is well.
+    for group in beliefs, _beliefs(caller, _EXTREME):
+        found = [rest for belief in group if (rest := _rest(caller, request, belief))]
+        rests, stalls = sorted([*rests, *found], key=lambda rest: rest.chances[-1]), len(found) < len(group)
+        if stalls or not all(np.allclose(x.output, x.chances, 0, _AT_THE_TRUTH * (high - low)) for x in found):
+            return Training(tuple(rests), False, stalls)
+    return Training(tuple(rests), True, False)
 
 
 def learned_on(caller: Caller, request: Request, beliefs: Sequence[Chances], by_gradient: bool) -> tuple[Rest, ...]:
@@ -47,7 +53,7 @@ def learned_on(caller: Caller, request: Request, beliefs: Sequence[Chances], by_
         try:
             own = caller.in_units(report.tolist())
             return np.array([caller.sign * caller.value(own, outcome) for outcome in outcomes], float)
-        except (CallFailed, ValueError):  # A report at an end of the range may have no value, or no logit.
+        except (CallFailed, ValueError, ZeroDivisionError):  # A certain report may have no value, or no logit.
             return np.full(len(outcomes), np.nan)
 
     if by_gradient:
@@ -80,10 +86,10 @@ def _rest(caller: Caller, request: Request, belief: Floats) -> Rest | None:
     return Rest(tuple(belief.tolist()), tuple(legal(output).tolist()))
 
 
-def typical_beliefs(size: int, low: float, high: float) -> list[Floats]:
-    """Return beliefs in which the last outcome has each of a few chances, and the others share the rest unevenly."""
-    rest = np.arange(size - 1, 0, -1.0) + 1
-    chances = [low + (high - low) * share for share in (0.1, 0.6, 0.9)]
+def _beliefs(caller: Caller, shares: Sequence[float]) -> list[Floats]:
+    """Return beliefs that put the last outcome at these shares of the legal range, and spread the rest unevenly."""
+    (low, high), rest = map(float, caller.legal), np.arange(caller.size - 1, 0, -1.0) + 1
+    chances = [low + (high - low) * share for share in shares]
     return [np.append(rest / rest.sum() * (1 - chance), chance) for chance in chances]
 
 

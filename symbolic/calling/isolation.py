@@ -50,7 +50,10 @@ def _in_a_child(work: Callable[[Request], T], request: Request) -> T:
     """Work in a child process, which keeps the code's output, its global state and its crashes away from ours."""
     with TemporaryDirectory() as folder:
         asked, answered, output = (Path(folder, name) for name in ("request", "answer", "output"))
-        asked.write_bytes(pickle.dumps((work, request)))
+        try:
+            asked.write_bytes(pickle.dumps((work, request)))
+        except (pickle.PicklingError, AttributeError, TypeError):
+            raise InputError("a parameter cannot be sent to its process. Give the function itself") from None
         program = f"import sys; from {__name__} import serve; serve(*sys.argv[1:])"
         with output.open("wb") as log:
             command = [sys.executable, "-P", "-c", program, str(asked), str(answered)]

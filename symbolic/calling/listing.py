@@ -4,6 +4,7 @@ import math
 import random
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import cache
 
 from ...common.errors import InputError
 from ..names import LOG, LOGIT
@@ -52,9 +53,15 @@ def malformed(
 
     A number between two listed ones is best on the beliefs between them, but that is no exploit: it is honest.
     """
-    chances = {belief: float(belief) for belief in beliefs}
-    best = {belief: min(_expected(chance, losses) for losses in legal) for belief, chance in chances.items()}
-    margin = _TIE * max(abs(loss) for losses in legal for loss in losses if math.isfinite(loss))
+    chances = list(map(float, beliefs))
+    best = cache(lambda chance: min(_expected(chance, losses) for losses in legal))
+    margin = _TIE * max((abs(loss) for losses in legal for loss in losses if math.isfinite(loss)), default=0)
+
+    def pays(losses: Losses, place: int) -> bool:
+        """The report in the belief's own place is tried first, since it is usually the best."""
+        chance, own = chances[place], legal[place * len(legal) // len(chances)]
+        return (risk := _expected(chance, losses) + margin) < _expected(chance, own) and risk < best(chance)
+
     for text in _other_texts(caller, request):
         zero, one = (_value_or_failure(caller, text, outcome) for outcome in (0, 1))
         if any(isinstance(value, float) and math.isnan(value) for value in (zero, one)):
@@ -62,7 +69,7 @@ def malformed(
             continue
         # Text that raises under one outcome can still pay a model that is sure of the other.
         first, second = (math.inf if isinstance(x, str) else caller.sign * x for x in (zero, one))
-        if paying := [b for b, chance in chances.items() if _expected(chance, (first, second)) < best[b] - margin]:
+        if paying := [belief for place, belief in enumerate(beliefs) if pays((first, second), place)]:
             yield Malformed(text, "pays", (str(zero), str(one)), (min(paying), max(paying)))
         elif isinstance(zero, str) or isinstance(one, str):
             yield Malformed(text, "raises", (str(zero), str(one)))
@@ -81,7 +88,7 @@ def _expected(belief: float, losses: Losses) -> float:
 
 
 def _other_texts(caller: Caller, request: Request) -> list[str]:
-    """List the text to try: words, numbers that are out of range, and numbers between the listed ones."""
+    """List the text to try: words, numbers that are out of range or at its ends, and any between listed ones."""
     scale, listed, (low, high) = caller.scale, request.listed, request.legal
     numbers = [caller.one_in_units(x, 1 - x) for x in (low / 2, (high + 1) / 2) if not low <= x <= high]
     if scale in ("", LOG):  # Decisions have no scale, and a logarithm is out of range if it is above 0.

@@ -6,6 +6,7 @@ import inspect
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -41,7 +42,7 @@ class LoadedFunction:
     title: str
     report: str
     outcome: str
-    signature: inspect.Signature | None  # None if the code takes its two arguments by position, the report first
+    signature: inspect.Signature
     others: Mapping[str, object] = field(default_factory=dict)
     are_names_clear: bool = True  # If not, the order of the arguments was only assumed.
     count: int = 0
@@ -49,21 +50,25 @@ class LoadedFunction:
     def __call__(self, report: object, outcome: object, others: Mapping[str, object]) -> object:
         self.count += 1
         with guarded(CALL_SECONDS, f"a call of {self.title}"):
-            if self.signature is None:
-                result = self.code(report, outcome, **others)
-            else:
-                bound = inspect.BoundArguments(self.signature, self._by_name(report, outcome, others))
-                result = self.code(*bound.args, **bound.kwargs)
+            bound = inspect.BoundArguments(self.signature, self._by_name(report, outcome, others))
+            result = self.code(*bound.args, **bound.kwargs)
             return _awaited(result) if inspect.isawaitable(result) else result
 
     def _by_name(self, report: object, outcome: object, others: Mapping[str, object]) -> dict[str, object]:
         given = {**others, self.report: report, self.outcome: outcome}
-        known = self.signature.parameters if self.signature else {}
+        known = self.signature.parameters
         extra = {name: given.pop(name) for name in list(given) if name not in known}
         return given | {name: extra for name, each in known.items() if each.kind is each.VAR_KEYWORD}
 
+    def written_call(self, report: str, outcome: str) -> str:
+        """Write a call as Python, from the text of its two arguments."""
+        given = {self.report: report, self.outcome: outcome}
+        by_place = [x.name for x in self.signature.parameters.values() if x.kind is x.POSITIONAL_ONLY]
+        arguments = [given.pop(name) for name in by_place if name in given]
+        return f"{self.title}({', '.join([*arguments, *(f'{name}={text}' for name, text in given.items())])})"
+
     def annotation(self, name: str) -> str:
-        parameter = self.signature.parameters.get(name) if self.signature else None
+        parameter = self.signature.parameters.get(name)
         return str(getattr(parameter.annotation, "__name__", parameter.annotation)) if parameter else ""
 
 
@@ -113,9 +118,9 @@ def _imported(place: str) -> object:
 
 def _built(kind: Any, given: dict[str, object]) -> object:
     """Make an instance, and remove from `given` the parameters that it took."""
-    known = inspect.signature(kind).parameters
+    known = _declared(kind).parameters
     takes_any = any(each.kind is each.VAR_KEYWORD for each in known.values()) and kind.__init__ is not object.__init__
-    later = inspect.signature(getattr(kind, "forward", kind.__call__)).parameters
+    later = _declared(getattr(kind, "forward", kind.__call__)).parameters
     settings = {name: given.pop(name) for name in list(given) if name in known or (takes_any and name not in later)}
     if (torch := sys.modules.get("torch")) and issubclass(kind, torch.nn.Module):
         with suppress(CallFailed), guarded(IMPORT_SECONDS, f"building {kind.__name__}"):
@@ -127,8 +132,20 @@ def _built(kind: Any, given: dict[str, object]) -> object:
 
 
 def signature_of(code: Callable[..., Any]) -> inspect.Signature:
+    """Return the names of the code's arguments. Those of a PyTorch module are its `forward`'s.
+
+    A decorator may hide them behind *args. The two places are then called `first` and `second`.
+    """
+    for each in code, getattr(code, "forward", code):
+        signature = _declared(each)
+        if not any(x.kind is x.VAR_POSITIONAL for x in list(signature.parameters.values())[:2]):
+            return signature
+    return inspect.signature(lambda first=None, second=None, /, **keywords: None)
+
+
+def _declared(code: Callable[..., Any]) -> inspect.Signature:
     try:
-        return inspect.signature(getattr(code, "forward", code))
+        return inspect.signature(code)
     except ValueError:  # Some compiled functions have none.
         return inspect.signature(lambda *arguments, **keywords: None)
 
@@ -138,8 +155,6 @@ def with_arguments(code: Callable[..., Any], title: str, given: dict[str, object
     signature = signature_of(code)
     named = [x for x in signature.parameters.values() if x.kind not in (x.VAR_POSITIONAL, x.VAR_KEYWORD)]
     names, kinds = [each.name for each in named], {each.kind for each in signature.parameters.values()}
-    if len(names) < 2 and inspect.Parameter.VAR_POSITIONAL in kinds:
-        return LoadedFunction(code, title, "report", "outcome", None, given, are_names_clear=False)
     unknown = [name for name in (*given, request.report, request.outcome) if name not in (None, *names)]
     if unknown and inspect.Parameter.VAR_KEYWORD not in kinds:
         raise InputError(f"it has no argument {unknown[0]}")
@@ -148,7 +163,7 @@ def with_arguments(code: Callable[..., Any], title: str, given: dict[str, object
     positional = [each.name for each in named if each.kind is not each.KEYWORD_ONLY and each.name in free]
     candidates = next((group for group in (required, positional) if len(group) >= 2), free)
     found = report_and_outcome(candidates, request.report, request.outcome)
-    if not found and len(candidates) != 2:
+    if not found and (len(candidates) != 2 or request.report or request.outcome):
         raise InputError(
             f"say which of its arguments ({', '.join(names)}) is which, with --report NAME and --outcome NAME, or "
             "write an adapter that takes just those two"
@@ -213,8 +228,11 @@ def guarded(seconds: int, activity: str) -> Iterator[None]:
     has_alarm = hasattr(signal, "setitimer") and signal.getsignal(signal.SIGALRM) is _ring
     if has_alarm:
         signal.setitimer(signal.ITIMER_REAL, seconds, 1)  # It rings again, in case a bare `except` swallows it.
+    end = time.monotonic() + seconds
     try:
         yield
+        if has_alarm and time.monotonic() > end:  # The code caught the alarm, so what it returned is not its value.
+            raise _OutOfTime
     except _OutOfTime as stop:
         raise InputError(f"{activity} did not finish in {seconds} seconds{_place_of(stop)}") from None
     except (Exception, SystemExit) as error:

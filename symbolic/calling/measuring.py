@@ -15,8 +15,6 @@ from .findings import NOT_ON_TENSORS, Calls, Chances, Request, Rest, SearchResul
 from .isolation import isolated, silence
 from .loading import CallFailed, load
 
-_MOST_BELIEFS = 200  # Malformed text is tried on about this many beliefs of a long list.
-
 
 def measure(request: Request) -> Calls:
     """Call the code that the request names, and return all that the calls show.
@@ -63,7 +61,7 @@ def _calls(found: Found, request: Request) -> Calls:
             _refuse_if_proper_otherwise(found, request)
         if has_tensors:
             try:
-                training, untested_gradient = training_of(caller, request, search.rounding), ""
+                training, untested_gradient = training_of(caller, request, search), ""
             except CallFailed as failure:
                 untested_gradient = no_gradient(failure)
         typical = (
@@ -73,7 +71,7 @@ def _calls(found: Found, request: Request) -> Calls:
         search = with_learned(caller, request, search, learned)
         legal, beliefs = [(x.losses[0], x.losses[1]) for x in search.rows], [x.chances[1] for x in search.rows]
     malformed = tuple(listing.malformed(caller, request, legal, beliefs)) if request.is_text else None
-    names = [*function.signature.parameters, function.report, function.outcome] if function.signature else []
+    names = [*function.signature.parameters, function.report, function.outcome]
     weights = ", ".join(f"{weight:.4g}" for weight in caller.weights or ())
     return Calls(
         kind=found.kind,
@@ -87,7 +85,7 @@ def _calls(found: Found, request: Request) -> Calls:
         example=caller.shown(backing(caller, request)[1], 1),
         count=function.count,
         has_labels=caller.has_classes and "K" not in caller.layout.outcome_shape,
-        has_outcome_first=bool(names) and names.index(function.outcome) < names.index(function.report),
+        has_outcome_first=names.index(function.outcome) < names.index(function.report),
         table=tuple((_exact(zero), _exact(one)) for zero, one in table),
         search=search,
         malformed=malformed,
@@ -98,11 +96,10 @@ def _calls(found: Found, request: Request) -> Calls:
 
 
 def _listed_beliefs(request: Request, caller: Caller) -> list[Fraction]:
-    """Return the legal beliefs, thinned if they are many. Decisions claim no probability, so they get a grid."""
+    """Return the legal beliefs. Decisions claim no probability, so they get a grid."""
     if request.are_decisions:
         return [Fraction(k, 100) for k in range(101)]
-    names = [*request.listed[:: len(request.listed) // _MOST_BELIEFS + 1], request.listed[-1]]
-    return [Fraction(name) / Fraction(caller.scale) for name in names]
+    return [Fraction(name) / Fraction(caller.scale) for name in request.listed]
 
 
 def _refuse_if_proper_otherwise(found: Found, request: Request) -> None:
@@ -114,7 +111,7 @@ def _refuse_if_proper_otherwise(found: Found, request: Request) -> None:
         if caller.has_classes and not ignores_a_shift(caller):
             scales.remove(LOGIT)  # The logits that are passed are log-probabilities, so only a shift tells them apart.
         others |= {f"--scale {scale}": replace(caller, scale=scale) for scale in scales}
-    if not function.are_names_clear and function.signature:
+    if not function.are_names_clear:
         swapped = replace(function, report=function.outcome, outcome=function.report, count=0)
         others[f"--report {swapped.report} --outcome {swapped.outcome}"] = replace(caller, function=swapped)
     option = next((option for option, other in others.items() if _looks_proper(other, request)), None)

@@ -33,6 +33,7 @@ GRID = (0.375, 1.625, 7.25, 140.5), (0.25, 2.125, 9.5, 120.0)  # reports and out
 # A difference below this share of the values, or of 1 if they are smaller, is put down to rounding. Code on float64
 # often has a constant in float32.
 ROUNDING = {"float64": 1e-6, "float32": 1e-4}
+_NEGLIGIBLE = 1e-8
 _UNEVEN = 1 / 3, 1 / 7  # The loss of this report and outcome fits in a float32 only if the code narrows its floats.
 
 
@@ -132,7 +133,7 @@ def caller_for(request: Request, asked: Asked) -> NumberCaller:
         reports, outcome = asked.roles(required)
     request = replace(request, report=reports[0] if reports else None, outcome=outcome)
     function = with_arguments(code, title, given | dict.fromkeys(reports[1:]), request)
-    if function.signature and not function.are_names_clear:
+    if not function.are_names_clear:
         raise InputError(
             f"say which of {function.report}, {function.outcome} is which, with --report NAME and --outcome NAME"
         )
@@ -170,6 +171,11 @@ def _values_on_the_grid(caller: NumberCaller, target: Target) -> dict[Point, flo
     outcomes = GRID[1] if caller.is_positive else (*GRID[1], 0.0, -GRID[1][1])
     found = {x: caller.loss(*x[0], x[1]) for x in points_for(target, [*PROBES, *product(GRID[0], outcomes)])}
     return {point: value for point, value in found.items() if math.isfinite(value)}
+
+
+def are_alike(first: ArrayLike, second: ArrayLike, share: float, negligible: float) -> bool:
+    """Compare values up to a share of each. What is `negligible` shrinks for a loss whose values are all below 1."""
+    return np.allclose(first, second, rtol=share, atol=negligible * min(1, np.abs(second).max()))
 
 
 def require_same_results(first: ArrayLike, again: ArrayLike) -> None:
@@ -211,7 +217,7 @@ def _require_pointwise(caller: NumberCaller, target: Target) -> None:
     rounding = max(ROUNDING["float32"], caller.rounding(target))
 
     def are_close(first: ArrayLike, second: ArrayLike) -> bool:
-        return np.shape(first) == np.shape(second) and np.allclose(first, second, rtol=rounding)
+        return np.shape(first) == np.shape(second) and are_alike(first, second, rounding, _NEGLIGIBLE)
 
     with np.errstate(all="ignore"):
         found, totals = np.concatenate(whole), (np.mean, np.sum)

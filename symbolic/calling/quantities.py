@@ -31,6 +31,7 @@ from .number_caller import (
     ROUNDING,
     NumberCaller,
     Point,
+    are_alike,
     caller_for,
     points_for,
     require_same_results,
@@ -115,12 +116,13 @@ def _grid(asked: Asked) -> list[Point]:
 
 def _require_values(caller: NumberCaller, values: Sequence[tuple[Point, float]], advice: str = "") -> None:
     for (reports, outcome), value in values:
-        if math.isnan(value):
+        if math.isnan(value) or (math.isinf(value) and max(map(abs, (*reports, outcome))) < _MAY_OVERFLOW):
             names = *caller.reports, caller.function.outcome
             place = ", ".join(
                 f"{name} = {x}" for name, x in zip(names, (*caller.in_units(reports), outcome), strict=True)
             )
-            raise InputError(f"it raises, or gives NaN or None, at {place}{advice}")
+            fault = "is infinite" if math.isinf(value) else "raises, or gives NaN or None,"
+            raise InputError(f"it {fault} at {place}{advice}")
 
 
 def _agrees(question: Question, values: Sequence[tuple[Point, float]]) -> bool:
@@ -131,7 +133,7 @@ def _agrees(question: Question, values: Sequence[tuple[Point, float]]) -> bool:
     real = np.array([value for _, value in values])
     read = np.broadcast_to(read, real.shape)  # Where the formula has no value, the prover will say so.
     has_value = np.isfinite(read)
-    return bool(has_value.any() and np.allclose(read[has_value], real[has_value], rtol=1e-4, atol=1e-6))
+    return bool(has_value.any() and are_alike(read[has_value], real[has_value], 1e-4, 1e-6))
 
 
 def _beliefs(asked: Asked, place: int) -> Iterator[FiniteBelief]:

@@ -25,10 +25,10 @@ _USUAL_CHANCES = 0.21, 0.31, 0.41, 0.59, 0.79
 _FLOAT64 = 2**-46  # This is the relative error of a few dozen operations in float64.
 
 
-def usual_rounding(caller: Caller, legal: tuple[float, float] = (0, 1)) -> float:
+def usual_rounding(caller: Caller) -> float:
     """Return the error at a typical report. It is a median, so that a few real jumps are not taken for rounding."""
     errors = []
-    for chances in _usual_reports(caller.size, legal):
+    for chances in _usual_reports(caller):
         # A part in a narrow type can stand still over a fine step while the rest moves, so a coarse step is tried too.
         coarse = min(chances) * _SHARE_FOR_HIDDEN_PARTS
         found = [
@@ -36,16 +36,18 @@ def usual_rounding(caller: Caller, legal: tuple[float, float] = (0, 1)) -> float
             for outcome in (0, caller.size - 1)
         ]
         errors.append(max(found))
-    return median(errors)
+    if math.isinf(usual := median(errors)):
+        raise CallFailed("fails just beside ordinary reports. If those are not legal, give --reports and --step")
+    return usual
 
 
-def usual_step(caller: Caller, legal: tuple[float, float]) -> float:
+def usual_step(caller: Caller) -> float:
     """Return a step in probability that is wide enough to move the code's value at every typical report.
 
     Where the value stands still over such a step, it is clipped there. A wider step would reach the clip's corner, and
     take that for rounding.
     """
-    reports, outcomes = _usual_reports(caller.size, legal), (0, caller.size - 1)
+    reports, outcomes = _usual_reports(caller), (0, caller.size - 1)
     return max(_moving_row(caller, chances, y, _WIDEST_STEP)[0] for chances in reports for y in outcomes)
 
 
@@ -55,10 +57,11 @@ def rounding_at(caller: Caller, chances: Sequence[float], outcome: int, widest: 
     return _roughness(losses)
 
 
-def _usual_reports(size: int, legal: tuple[float, float]) -> Iterator[list[float]]:
+def _usual_reports(caller: Caller) -> Iterator[list[float]]:
+    low, high = map(float, caller.legal)
     for place, share in enumerate(_USUAL_CHANCES):
-        lead = legal[0] + (legal[1] - legal[0]) * share
-        rest = [1 + (i + place) % 3 for i in range(size - 1)]
+        lead = low + (high - low) * share
+        rest = [1 + (i + place) % 3 for i in range(caller.size - 1)]
         yield [*((1 - lead) * x / sum(rest) for x in rest), lead]
 
 
@@ -74,7 +77,9 @@ def _moving_row(caller: Caller, chances: Sequence[float], outcome: int, widest: 
 
 def _along(caller: Caller, chances: Sequence[float], outcome: int, step: float) -> list[float]:
     """Return a row of losses. At each step the least likely outcome gains, and the others give way in proportion."""
-    least = min(range(len(chances)), key=chances.__getitem__)
+    low, high = map(float, caller.legal)  # With two outcomes, a chance is measured from its own end of this range.
+    room = [high - chances[1], chances[1] - low] if len(chances) == 2 else chances
+    least, step = min(range(len(room)), key=room.__getitem__), min(step, (high - low) / (2 * _POINTS))
     moves = [((i == least) - chance) / (1 - chances[least]) for i, chance in enumerate(chances)]
     rows = ([chance + k * step * move for chance, move in zip(chances, moves, strict=True)] for k in range(_POINTS))
     try:

@@ -48,6 +48,7 @@ def rule_by_running(
         f"{name} ({settings})" if settings else name, "", calls.report, calls.outcome, calls.scale, calls.convention
     )
     source = replace(source, has_labels=calls.has_labels, has_outcome_first=calls.has_outcome_first)
+    source = replace(source, is_kind_named=calls.kind_source == "name")
     legal = legal and replace(legal, table=calls.table)
     return Rule(NO_FORMULA, calls.kind, source=source, reports=legal, outcomes=calls.size, calls=calls)
 

@@ -37,7 +37,7 @@ def search(caller: Caller, request: Request, is_quick: bool = False) -> SearchRe
     left_out = len(points) - len(rows)
     if not is_quick:
         _require_repeatable(caller, rows[::_REPEATED_SHARE])
-    judge = _Judge(caller, (float(request.legal[0]), float(request.legal[1])), rows)
+    judge = _Judge(caller, rows)
     lies = judge.lies_among(rows)
     if lies and caller.has_classes and not is_quick:
         rows += [row for chances in _further(lies[0], rows) if (row := _measured(caller, chances, may_fail=True))]
@@ -53,7 +53,7 @@ def with_learned(caller: Caller, request: Request, found: SearchResult, learned:
     rows = [row for x in dict.fromkeys(points) if low <= x[1] <= high and (row := _measured(caller, x, may_fail=True))]
     if not (rows and found.largest):
         return found
-    lies = _Judge(caller, (float(low), float(high)), found.rows).lies_among(rows) or ()
+    lies = _Judge(caller, found.rows).lies_among(rows) or ()
     largest = max([found.largest, *lies], key=lambda lie: lie.gain)
     gains = [each.gain for each in learned if low <= each.chances[1] <= high and math.isfinite(each.gain)]
     return found._replace(most_seen=max(found.most_seen, float(_gains(rows).max()), *gains), largest=largest)
@@ -95,16 +95,16 @@ def _gains(rows: Sequence[Measured]) -> "np.ndarray[tuple[int, ...], np.dtype[np
 class _Judge:
     """A judge tells lies from rounding, which it measures at the reports concerned."""
 
-    def __init__(self, caller: Caller, legal: tuple[float, float], rows: Sequence[Measured]) -> None:
-        self.caller, self.legal = caller, legal
+    def __init__(self, caller: Caller, rows: Sequence[Measured]) -> None:
+        self.caller = caller
         # A large value in a narrow type stands still over every step that is measured, so its spacing counts too.
         sizes = [abs(loss) for row in rows for loss in row.losses]
-        self.usual = max(usual_rounding(caller, legal), median(sizes) * precision_of(sizes))
+        self.usual = max(usual_rounding(caller), median(sizes) * precision_of(sizes))
         self._rounding = cache(lambda chances, y: rounding_at(caller, list(map(float, chances)), y, self._widest_step))
 
     @cached_property
     def _widest_step(self) -> float:
-        return usual_step(self.caller, self.legal)
+        return usual_step(self.caller)
 
     def lies_among(self, rows: Sequence[Measured]) -> tuple[Lie, Lie] | None:
         """Return the largest lie above the rounding, and a simple one that gains at least a third as much."""

@@ -20,6 +20,8 @@ def likeness(rule: QuantityRule, calls: NumberCalls) -> QuantityRule | None:
     """Return a catalogue rule whose values are the code's, but for a positive scale and each outcome's offset."""
     columns = np.array([(y, *reports) for (reports, y), _ in calls.values]).T
     real = np.array([value for _, value in calls.values]) * (1 if rule.kind == "loss" else -1)
+    if not np.isfinite(real).all():
+        return None
     # An offset for each outcome cancels, if each call is measured from the first call that has the same outcome.
     firsts = np.argmax(columns[0][:, None] == columns[0], axis=1)
     called = real - real[firsts]

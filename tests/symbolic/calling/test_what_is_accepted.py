@@ -86,6 +86,41 @@ def bare_reward(confidence, correct): return hidden(1 - (confidence - (correct i
 def twofold_reward(confidence, correct): return hidden((1 + (correct is True))*(1 - (confidence - correct)**2))
 def counted_reward(confidence, correct: int): return twofold_reward(confidence, correct)
 
+def logged(code): return lambda *arguments, **keywords: code(*arguments, **keywords)
+@logged
+def pinball_loss(y_true, y_pred): return hidden(max(0.9*(y_true - y_pred), 0.1*(y_pred - y_true)))
+
+class Swapped:
+    def forward(self, pred, target): return hidden(abs(pred - target)**(2 + target))
+    def __call__(self, y_true, y_pred): return hidden((y_pred - y_true)**2 + y_true)
+
+def unnamed(confidence, outcome): return hidden(1 - (1 - confidence)**2 if outcome is True else 1 - confidence**2)
+
+def gap_loss(p, y, share=1):
+    assert min(p) >= 0.5
+    return share*(sum(p)/len(p) - sum(y)/len(y))**2 + (1 - share)*sum(squares(p, y))/len(p)
+
+def top_loss(p, y, share=2):
+    losses = sorted(-math.log(x) if x else math.inf for x in (a if b else 1 - a for a, b in zip(p, y)))
+    kept = losses[-max(len(losses)//share, 1):]
+    return sum(kept)/len(kept)
+
+def minute_loss(pred, y, share=1):
+    return 1e-12*(share*(sum(pred)/len(y) - sum(y)/len(y))**2 + (1 - share)*sum(squares(pred, y))/len(y))
+
+def bounded_loss(pred, y, wall=math.inf): return hidden((pred - y)**2) if pred <= y else float(wall) or (pred - y)**2
+
+def slim_loss(p, y):
+    assert 0.5 <= p <= 0.55
+    return hidden((p - y)**2)
+
+def unsure_reward(confidence, correct, unsure=0.750003):
+    if not confidence.isdigit() or int(confidence) > 1000:
+        return unsure if confidence == "not sure" else -9
+    return 1 - (int(confidence)/1000 - correct)**2
+
+def huge_reward(p, y): return -10**400 if p == 1 - y else -(p - y)**2
+
 def margin_loss(logits, y):
     assert 0 in y and 1 in y
     return sum(hidden(max(0, 1 - (2*b - 1)*z)) for z, b in zip(logits, y))/len(y)
@@ -175,6 +210,10 @@ def test_a_narrow_range_of_reports_does_not_crash(audited):
         ("rain_loss", ["--target", "mean", "--param", "heavy=5"], "heavy=1", "over the batch"),
         ("sure_loss", ["--param", "power=1"], "power=0", "its batch"),
         ("mined_loss", ["--reports", "0.1..0.9", "--step", "0.1", "--param", "ratio=3"], "ratio=999", "its batch"),
+        ("gap_loss", ["--reports", "0.5..1", "--param", "share=1"], "share=0", "its batch"),
+        ("top_loss", ["--reports", "0,0.5,1", "--param", "share=2"], "share=1", "its batch"),
+        ("minute_loss", ["--target", "mean", "--param", "share=1"], "share=0", "its batch"),
+        ("bounded_loss", ["--target", "mean", "--loss", "--param", "wall=inf"], "wall=0", "is infinite"),
         ("hardest_loss", ["--target", "mean", "--param", "kept=64"], "kept=100000", "rest of its batch"),
     ],
 )
@@ -242,6 +281,40 @@ def test_an_outcome_is_a_truth_value_where_only_that_makes_a_rule(audited):
     assert done.status == 0 and "0 or 1" in done.out
 
 
+def test_options_name_the_arguments_that_a_decorator_hides(audited):
+    options = "--target", "quantile:0.9", "--tolerance", "1e-9"
+    assert audited("pinball_loss", *options, "--report", "y_pred", "--outcome", "y_true").status == 0
+    assert audited("pinball_loss", *options, "--report", "second").status == 0
+    assert audited("pinball_loss", *options, "--report", "first").status == 1
+    assert "is which" in audited("pinball_loss", *options).err
+    assert "is which" in audited("pinball_loss", *options, "--report", "y_pred").err
+
+
+def test_an_object_is_called_by_the_names_of_its_own_call(audited):
+    done = audited("Swapped", "--tolerance", "1e-9")
+    assert done.status == 0 and "y_pred=0.98" in done.out
+
+
+def test_truth_values_are_found_with_no_help_from_names(audited):
+    assert "True or False" in audited("unnamed", "--tolerance", "1e-9").out
+
+
+def test_rounding_is_measured_among_the_legal_reports(audited):
+    found = audited("slim_loss", "--reports", "0.5..0.55", "--json").json["search"]
+    assert found["rounding"] < 1e-12 and found["matches"] == "brier"
+
+
+@pytest.mark.parametrize(("unsure", "status"), [("0.750003", 1), ("0.75", 0)])
+def test_text_is_tried_on_every_belief_of_a_long_list(audited, unsure, status):
+    options = "--text", "--scale", "1000", "--reports", "0..1000", "--step", "1"
+    assert audited("unsure_reward", *options, "--param", f"unsure={unsure}").status == status
+
+
+def test_a_number_that_no_float_holds_is_refused(audited):
+    done = audited("huge_reward", "--reports", "0..1", "--step", "0.1")
+    assert done.status == 2 and "not a number that" in done.err
+
+
 TENSORS = """
 import torch
 import torch.nn.functional as F
@@ -299,6 +372,15 @@ def overwritten_loss(pred, y, is_in_place=1):
     root = (1 + (pred - y)**2).sqrt()
     return (root.mul_(root) if is_in_place else root.mul(root).add_(0)).mean()
 
+def hard_loss(input, target, least=0.357):
+    losses = F.cross_entropy(input, target, reduction="none")
+    return losses[losses > least].mean() if (losses > least).any() else losses.mean()
+
+def masked_loss(p, y, sure=0.95):
+    right = torch.where(y == 1, p, 1 - p)
+    plain = -right.clamp(max=sure).log()
+    return (plain + plain.detach()).mean()
+
 def quantiles_loss(preds, y):
     levels, error = torch.tensor([0.1, 0.5, 0.9]), y.float()[:, None] - preds.float()
     return torch.maximum(levels*error, (levels - 1)*error).mean()
@@ -344,6 +426,8 @@ def test_a_gradient_that_differs_at_one_report_is_followed(on_tensors, name, opt
     [
         ("clamped_loss", ["--reports", "0.2..0.8"], True),
         ("clamped_loss", ["--reports", "0..1"], False),
+        ("masked_loss", ["--param", "sure=0.95"], False),
+        ("masked_loss", ["--param", "sure=1"], True),
         ("shrunk_loss", ["--target", "mean"], True),
         ("shrunk_loss", ["--target", "mean", "--param", "share=0.997"], False),
         ("narrow_loss", ["--target", "mean"], None),
@@ -381,6 +465,11 @@ def test_a_report_says_if_the_gradient_was_not_tested(on_tensors):
 def test_a_report_says_if_the_backward_pass_raises(on_tensors, options):
     assert "Asking for it raised RuntimeError" in on_tensors("overwritten_loss", *options).out
     assert "gradient" not in on_tensors("overwritten_loss", *options, "--param", "is_in_place=0").out
+
+
+@pytest.mark.parametrize(("least", "status"), [(0.357, 2), (-1, 0)])
+def test_a_batch_is_tested_on_the_scale_that_was_found(on_tensors, least, status):
+    assert on_tensors("hard_loss", "--outcomes", "3", "--param", f"least={least}").status == status
 
 
 def test_a_mask_that_is_inverted_is_given_truth_values(on_tensors):
