@@ -24,6 +24,7 @@ from .values import BATCH, CLASS, LOGITS, NO_MEMORY, Array, Named, Shape, Unread
 
 _AXES = {"N": BATCH, "K": K, "1": ONE}
 _BINARY_SHAPES = ((), (BATCH,), (BATCH, ONE))
+_FRAMEWORKS = {"torch": Sign.PYTORCH, "jax": Sign.JAX}
 _UNAMBIGUOUS = ("sigmoid", "softmax", "logsoftmax")  # An author's own `cross_entropy` may take anything.
 
 
@@ -121,10 +122,11 @@ def settle(reader: Reader, function: Function, title: str, report: str, outcome:
         is_batch = re.search(r"(?i)tensor|array|list|sequence", report_hint) or found & {Sign.ARRAYS, Sign.LOOP}
         shapes = ((BATCH,), (BATCH,)) if is_batch and report_hint not in ("float", "int") else ((), ())
     has_lists = shapes == ((BATCH,), (BATCH,)) and Sign.LOOP in found and Sign.ARITHMETIC not in found
-    scale = scale_of(options, report, signs.scale(body, lambda call: _callee_of(reader, function, call)[0]))
+    scale = scale_of(options, report, signs.scale(body, lambda call: _callee_of(reader, function, call).name))
     is_bool = outcome_hint == "bool" and shapes == ((), ())
     units, has_decisions = (scale or fmpq(1), bool(scale)), options.decisions is not None
-    return Convention(report, outcome, *shapes, *units, has_lists, is_bool, kind_in_name(title), has_decisions)
+    kind, library = kind_in_name(title), "jax" if Sign.JAX in found else "torch" if Sign.PYTORCH in found else ""
+    return Convention(report, outcome, *shapes, *units, has_lists, is_bool, kind, has_decisions, library)
 
 
 def _has_classes(options: Options, words: list[str], report_hint: str, found: set[Sign]) -> bool:
@@ -194,8 +196,9 @@ def _signs_in(reader: Reader, function: Function, signs: Signs, seen: list[ast.A
     seen.append(function.definition)
     tree = ast.Module(function.definition.body, [])
     calls = {part: _callee_of(reader, function, part) for part in ast.walk(tree) if isinstance(part, ast.Call)}
-    found = signs.in_code(tree, lambda call: calls[call][0])
-    for call, (_, helper) in calls.items():
+    found = signs.in_code(tree, lambda call: calls[call].name)
+    found |= {_FRAMEWORKS[each.package] for each in calls.values() if each.package in _FRAMEWORKS}
+    for call, (_, helper, _) in calls.items():
         if helper and helper.definition not in seen:
             for parameter, value in zip(helper.arguments, call.args, strict=False):
                 signs.rename(parameter.arg, value)
@@ -203,11 +206,14 @@ def _signs_in(reader: Reader, function: Function, signs: Signs, seen: list[ast.A
     return found
 
 
-def _callee_of(reader: Reader, function: Function, call: ast.Call) -> tuple[str, Function | None]:
-    """Return the name of the function that a call reaches, and its source if the user wrote it.
+class _Callee(NamedTuple):
+    name: str  # in the form that `signs` matches
+    helper: Function | None = None  # its source, if the user wrote it
+    package: str = ""  # or else its library, under whatever name that was imported
 
-    The name is in the form that `signs` matches. A layer may have been built on an earlier line.
-    """
+
+def _callee_of(reader: Reader, function: Function, call: ast.Call) -> _Callee:
+    """Return the function that a call reaches. A layer may have been built on an earlier line."""
     built = {ast.unparse(x.targets[0]): x.value for x in ast.walk(function.definition) if isinstance(x, ast.Assign)}
     callee = built.get(ast.unparse(call.func), call.func)
     callee, found = callee.func if isinstance(callee, ast.Call) else callee, None
@@ -217,5 +223,5 @@ def _callee_of(reader: Reader, function: Function, call: ast.Call) -> tuple[str,
             found = objects.called_method(found) if isinstance(found, Instance) else found
     name = (found.path if isinstance(found, Named) else ast.unparse(callee)).rpartition(".")[2].lower().replace("_", "")
     if not isinstance(found, Function):
-        return name, None
-    return name if name in _UNAMBIGUOUS else "", found
+        return _Callee(name, package=found.path.partition(".")[0] if isinstance(found, Named) else "")
+    return _Callee(name if name in _UNAMBIGUOUS else "", found)

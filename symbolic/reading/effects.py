@@ -80,11 +80,11 @@ def patched(tree: ast.AST) -> Iterator[str]:
 
 
 def set_attributes(tree: ast.AST) -> frozenset[str]:
-    """Return the attributes that this code sets on anything but `self`. With `setattr`, that may be `ANY_NAME`."""
-    found = set()
+    """Return the attributes that are set on anything but a method's `self`. With `setattr`, that is `ANY_NAME`."""
+    found, in_classes = set(), {x for each in ast.walk(tree) if isinstance(each, ast.ClassDef) for x in ast.walk(each)}
     for part in ast.walk(tree):
         match part:
-            case ast.Attribute(base, name, ast.Store()) if ast.unparse(base) != "self":
+            case ast.Attribute(base, name, ast.Store()) if ast.unparse(base) != "self" or part not in in_classes:
                 found.add(name)
             case ast.Name("setattr"):
                 found.add(ANY_NAME)
@@ -136,7 +136,7 @@ class Importing:
     def _may_change(self, tree: ast.AST) -> bool:
         for part in ast.walk(tree):
             match part:
-                case ast.Attribute(ast.Name("self")):
+                case ast.Attribute(ast.Name("self")) if isinstance(tree, ast.ClassDef):
                     pass
                 case ast.AugAssign() | ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Attribute(ctx=ast.Store()):
                     return True

@@ -415,9 +415,9 @@ _OF_ARRAYS = f"""{_ELEMENTARY} arcsin arccos arctan arcsinh arctanh abs absolute
     multiply divide true_divide maximum minimum fmax fmin clip round hypot logaddexp isclose logical_not logical_and
     logical_or not_equal greater less greater_equal less_equal sum mean dot cumsum max min amax amin argmax argmin
     reshape squeeze ravel"""
-_MAKERS = "pi e inf where asarray zeros ones zeros_like ones_like arange eye"
+_MAKERS = "pi e inf where zeros ones zeros_like ones_like arange eye"
 _OF_NUMPY = f"""{_OF_ARRAYS} {_MAKERS} fabs power around rint equal average select expand_dims take_along_axis copy
-    array float32 float64"""
+    array asarray float32 float64"""
 _OF_TENSORS = f"""{_OF_ARRAYS} neg sub mul div clamp clamp_min clamp_max rsqrt eq ne gt lt ge le erf erfc sigmoid logit
     relu xlogy softmax log_softmax logsumexp norm gather unsqueeze flatten clone detach numel"""
 _SPECIAL = "expit logit erf erfc xlogy xlog1py softmax log_softmax logsumexp"

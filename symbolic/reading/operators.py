@@ -97,6 +97,7 @@ def _by_case(entries: list[object], tests: list[Array]) -> object:
         return tuple(_by_case([look_up(x, [Array(number(i))]) for x in entries], tests) for i in range(len(first)))
     if any(values.array(entry).shape for entry in entries):
         raise Unreadable("a table's entries must be single numbers")
+    values.broadcast(tests[0], *map(values.array, entries))
     memory = values.new_memory() if shape else values.memory_of(entries)
     pairs = [(numeric(entry), test.term) for entry, test in zip(entries, tests, strict=True)]
     pairs = [pair for pair in pairs if pair[1] is not FALSE] or pairs  # A label is never a negative index, for one.

@@ -10,7 +10,7 @@ from functools import partial
 from ...common.errors import InputError
 from ..categories import K, folded
 from ..functions import FALSE, TRUE
-from ..terms import ONE, Term
+from ..terms import INFINITY, ONE, Term, subterms
 from . import axes, library, loops, objects, scopes, statements, values
 from .effects import bound_names
 from .operators import attribute, look_up, operate, relate
@@ -66,6 +66,8 @@ class Reader:
         """Name an axis whose length the code gave as a number. That number must be 1, or the number of outcomes."""
         if length.op != "num" or length is ONE:
             return length
+        if length.value < 1:
+            raise Unreadable("this length must be the number of classes")
         if int(length.value) != self.size:
             raise Unreadable(f"if this has an entry for each class, give --outcomes {length.value}")
         return K
@@ -262,6 +264,7 @@ class Reader:
                 right = self.value(tree, scope)
             self._require_key(right, left)
             tests.append(relate(relation, left, right))
+            self.asks_if_finite |= INFINITY in subterms(tests[-1].term) and values.varies(tests[-1].term)
             left = right
         if any(test.shape for test in tests[:-1]):
             raise Unreadable("a chain of comparisons raises an exception on arrays. Join them with &")

@@ -22,6 +22,8 @@ class Sign(Enum):
     ARITHMETIC = auto()  # An operator or a method is applied to an argument itself, so that argument is no list.
     LOOP = auto()  # A loop runs over an argument.
     LOOP_OVER_OUTCOMES = auto()  # A loop runs over the outcome.
+    PYTORCH = auto()  # It calls that library.
+    JAX = auto()
 
 
 # Functions are named in lower case and without underscores, so that a layer matches its function.
@@ -55,7 +57,7 @@ class Signs:
                         self._tables.add(name.id)
                 case ast.For(target, items) | ast.comprehension(target, items):
                     if re.fullmatch(rf"(enumerate|range\(len)\({self._report}\)+", ast.unparse(items)):
-                        self._counters.add(ast.unparse(getattr(target, "elts", [target])[0]))
+                        self._counters.update(map(ast.unparse, getattr(target, "elts", [target])[:1]))
                     sources = getattr(items, "args", [items])
                     for name, value in zip(getattr(target, "elts", [target])[::-1], sources[::-1], strict=False):
                         self.rename(ast.unparse(name), value)

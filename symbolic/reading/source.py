@@ -13,7 +13,7 @@ from typing import NamedTuple
 from flint import fmpq
 
 from ...common.errors import InputError, Undecided
-from ..categories import K, Y, is_categorical
+from ..categories import RESERVED, K, Y, is_categorical
 from ..functions import negative
 from ..legal import LOG, LOGIT, RANGE, Reports, read_reports
 from ..names import report_and_outcome
@@ -96,12 +96,12 @@ class Code(NamedTuple):
     def settled(self, report: str, outcome: str, options: Options) -> Convention:
         """Settle how the function is called, and tell the reader whether that is with arrays or tensors."""
         convention = settle(self.reader, self.function, self.title, report, outcome, options)
-        self.reader.has_tensors = "torch" in self.used and _may_take_tensors(self.function, convention)
+        may_take_tensors = "torch" in self.used and _may_take_tensors(self.function, convention)
+        self.reader.has_tensors = convention.library == "torch" or may_take_tensors
         self.reader.has_libraries |= values.BATCH in convention.report_shape and not convention.has_lists
         hint = next(x.annotation and ast.unparse(x.annotation) for x in self.function.arguments if x.arg == report)
         self.reader.may_be_a_batch = not (convention.report_shape or options.shapes or hint in ("float", "int"))
-        is_jax = "jax" in self.used and re.search(r"\b(jnp|jax|optax)\.", ast.unparse(self.function.definition))
-        library = "jax" if is_jax else "torch" if self.reader.has_tensors else ""
+        library = convention.library or ("torch" if may_take_tensors else "")
         has_outcome_first = self.arguments.index(outcome) < self.arguments.index(report)
         return replace(convention, library=library, has_outcome_first=has_outcome_first)
 
@@ -148,10 +148,10 @@ def _read(rule: object, name: str, given: Mapping[str, object], options: Options
 
 
 def _may_take_tensors(function: Function, convention: Convention) -> bool:
-    """Tell whether a function in a file that uses PyTorch calls it, or takes arrays and calls no other library."""
+    """Tell whether a function in a file that uses PyTorch names it, or takes arrays and names no other library."""
     modules = set(re.findall(r"\b(\w+)\.", ast.unparse(function.definition)))
     takes_arrays = bool(convention.report_shape) and not convention.has_lists
-    return bool(modules & {"torch", "F", "nn"}) or (takes_arrays and not modules & {"np", "numpy", "jnp"})
+    return "torch" in modules or (takes_arrays and not modules & {"np", "numpy", "jnp"})
 
 
 def _formula(
@@ -227,7 +227,7 @@ def _over_classes(own: Term, guards: Sequence[Term], convention: Convention, opt
         _require_scale(convention, likely)
     if values.LOGITS.name in (own := substitute(tidied(own), {values.OUTCOME: Y})).symbols:
         raise Unreadable("logits are known only through softmax, or what else cancels a shift in them all")
-    if not is_categorical(own):
+    if not is_categorical(own := in_probabilities(own, ONE.value)):  # That only writes out sigmoid and softplus.
         raise Unreadable("it does not depend on the probabilities of the classes")
     if (options.reports, options.step, options.decisions) != (None, None, None):
         raise Unreadable("with K outcomes every report is legal")
@@ -281,6 +281,11 @@ def read_typed(typed: str, parameters: Sequence[Parameter], options: Options) ->
         shape = shape_in(typed)
         convention = Convention(report, outcome, shape, shape, scale or ONE.value, bool(scale))
         own = _formula(reader, lambda both: typed_value(reader, typed, TypedScope(fixed | both)), convention, options)
+        if is_categorical(own):
+            if convention.scale != 1:
+                raise Unreadable("with K outcomes a typed report is made of probabilities. Write 100*p[i] for percent")
+            if taken := fixed.keys() & RESERVED:
+                raise Unreadable(f"with K outcomes {taken.pop()} has a meaning, so this parameter needs another name")
         label = _labelled(" ".join(typed.split()), [each.as_typed for each in parameters if each.value is not None])
         return _translation(label, reader, own, convention, options, parameters)
 

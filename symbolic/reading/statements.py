@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from .python import Reader
 
 _LOGS, _MESSAGES = ("logging", "logger", "log", "warnings"), ("debug", "info", "warn", "warning")
-_INTEGERS = re.compile(r"(?i)\(?((\w+\.)*(int|bool)\w*[,| ]*)+\)?")  # the types in isinstance(p, (int, np.integer))
+_INTEGERS = re.compile(r"(?i)\(?((\w+\.)*(u?int|long|short|bool)\w*[,| ]*)+\)?")  # as in isinstance(p, np.integer)
 _WITH_VARIABLES = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.Lambda
 _TESTS_OF_TYPES = "isinstance", "hasattr", "is_tensor", "isscalar", "is_floating_point"
 

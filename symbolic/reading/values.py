@@ -328,8 +328,8 @@ def opposite(input: object) -> object:
 
 
 def multiply(left: object, right: object) -> object:
-    if is_condition(left) and is_condition(right):
-        return logical("and", left, right)
+    if is_condition(left) and is_condition(right) and broadcast(array(left), array(right)):
+        return logical("and", left, right)  # Only in an array is the product a truth value. Python's own is an integer.
     if may_be_bool(left) and may_be_bool(right):  # Their product is the same number, whichever they are.
         number = replace(array(left), term=numeric(left), may_be_bool=False)
         return replace(pointwise(_product, number, right), may_be_bool=True)

@@ -304,6 +304,22 @@ TWINS = {
         "p",
         "(y > 0).astype(int)",
     ),
+    "PyTorch under another name": (
+        "import torch as th\ndef g(x): return th.square(x)\ndef f(p, y): return np.e * g(p - y).mean() + {}(p.mean())",
+        "float",
+        "g(0 * th.tensor(1.0)) + ",
+    ),
+    "a product of Python's truth values": (
+        "def f(p, y):\n m = np.array([(q > 0.5) {} (b == 0) for q, b in zip(p, y)])\n return np.mean(~m + y)",
+        "*",
+        "&",
+    ),
+    "an argument that is named self": (
+        "class C:\n def __init__(self): self.k = 2\nA = C()\ndef tune(self): self.k = 1\n{}\n"
+        "def f(p: float, y): return abs(p - y)**A.k",
+        "tune(A)",
+        "",
+    ),
     "a floor on a logarithm that raises": (
         "def f(p: float, y): return min(5.0, -y * {0}.log(p) - (1 - y) * {0}.log(1 - p))",
         "np",
@@ -430,6 +446,13 @@ def test_only_the_harmless_twin_is_read(saved, source, unsafe, safe):
         ("C = np.array([[0, 5], [1, 7]])\ndef f(p, y): return np.mean((p - C[y][0])**2)", {}, "a number is needed"),
         ("def f(probs, onehot): return np.sum(onehot * np.log(onehot / probs), axis=1)", {}, "can give NaN"),
         ("def f(probs, onehot): return np.sum((1 - onehot) * np.log(1 - 2 * onehot) + probs**2, 1)", {}, "give NaN"),
+        (
+            "def f(p, y): return sum(np.array([0.0, p[k]])[y].mean() for k in range(len(p)))",
+            {"shapes": "(K,),(K,)"},
+            "inside a loop",
+        ),
+        ("def f(log_prob, y): return -9 if log_prob == -math.inf else (math.exp(log_prob) - y)**2", {}, "is infinite"),
+        ("def f(p, y):\n for () in enumerate(p): pass\n return p - y", {}, "can be assigned"),
         ("def f(p, y): return y * np.log(y) - np.log(p[y])", {}, "can give NaN"),
         ("def f(probs, onehot): return np.sum(onehot * (onehot - probs)**1.5, axis=1)", {}, "can give NaN"),
         ("def f(probs, onehot): return max(-5, np.sum(onehot * np.log(probs)))", {"shapes": "(K,),(K,)"}, "a NaN"),
@@ -560,3 +583,13 @@ def test_jax_has_no_class_before_the_first(tmp_path):
 def test_a_report_named_pi_is_told_from_the_constant(saved):
     rule = Rule.of(saved("def f(pi, y): return math.pi * (pi - y)**2"), report="pi")
     assert rule.source.formula == "math.pi*(pi - y)**2"
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"), [({"scale": 100}, "made of probabilities"), ({"parameters": "K=1"}, "another name")]
+)
+def test_a_typed_sum_over_classes_is_not_rewritten_as_a_binary_formula(options, reason):
+    line, names = "Sum(x[i]^2) - 2*Sum(x[i]*o[i]) + K", {"report": "x", "outcome": "o"}
+    with pytest.raises(InputError, match=reason):
+        Rule.of(line, **names, **options)
+    assert Rule.of(line, **names).is_categorical
