@@ -41,7 +41,13 @@ def typeset(expression: sp.Expr) -> Markup:
 def typeset_if_short(term: Term) -> Markup | None:
     lines = term.args if term.op == "Piecewise" else (term,)  # Each case is a value and a condition.
     fits = len(lines) <= 2 * MOST_CASES and max(len(text(line)) for line in lines) <= WIDEST_LINE
-    return typeset(to_sympy(term)) if fits and not any(x.op in ROUNDINGS for x in subterms(term)) else None
+    # sympy has no roundings, and its MathML keeps only one limit of a double sum.
+    is_known = not any(x.op in ROUNDINGS or _is_double_sum(x) for x in subterms(term))
+    return typeset(to_sympy(term)) if fits and is_known else None
+
+
+def _is_double_sum(term: Term) -> bool:
+    return term.op == "Sum" and any(part.op == "Sum" for part in subterms(term.args[0]))
 
 
 def typeset_constant(constant: Constant) -> str:

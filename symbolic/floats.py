@@ -75,8 +75,9 @@ def _value(term: Term, names: Mapping[str, Any], operations: Operations, depth: 
         return np.where((first <= index) & (index <= last), body, 0).sum(axis=0)
     if op == "at":
         return _entry(args[0].name, [_value(index, names, operations, depth) for index in args[1:]], names)
-    if op in _OF_A_VECTOR and len(args) == 1 and args[0].name in names and args[0].name not in ("y", "K"):
-        return _OF_A_VECTOR[op](names[args[0].name])
+    if op in _OF_A_VECTOR and len(args) == 1 and args[0].name in {*names, "r", "R"} - {"y", "K"}:
+        places = np.arange(len(names.get(args[0].name, names["p"])))[:, None] + 1  # r and R differ by outcome.
+        return _OF_A_VECTOR[op](_entry(args[0].name, [places], names), axis=0)
     if op not in operations:
         return _value(DEFINITIONS[op](*args), names, operations, depth)
     return operations[op](*[_value(arg, names, operations, depth) for arg in args])
@@ -106,8 +107,8 @@ def _special(name: str, *args: Any) -> Any:
     return getattr(import_module("scipy.special"), name)(*args)
 
 
-_OF_A_VECTOR: dict[str, Callable[[Any], Any]] = {"Max": np.max, "Min": np.min}
-_OF_A_VECTOR |= {"argmax": lambda x: np.argmax(x) + 1.0, "argmin": lambda x: np.argmin(x) + 1.0}
+_OF_A_VECTOR: dict[str, Callable[..., Any]] = {"Max": np.max, "Min": np.min}
+_OF_A_VECTOR |= {"argmax": lambda x, axis: np.argmax(x, axis) + 1.0, "argmin": lambda x, axis: np.argmin(x, axis) + 1.0}
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     **HOLDS,
     **{name: getattr(np, name) for name in ("exp", "log", "log1p", "expm1", "sin", "cos", "asin", "atan", "floor")},

@@ -11,7 +11,7 @@ from flint import fmpq
 from ..common.errors import InputError
 from .names import LOG as LOG
 from .names import LOGIT as LOGIT
-from .parser import parse
+from .parser import parse, split_range
 from .printer import as_decimal, text
 from .terms import INFINITY, ONE, ZERO, P, Term, node, number, substitute
 
@@ -82,7 +82,7 @@ def read_reports(reports: object, step: object, decisions: object, scale: Scale)
         return _decisions(_items(decisions))
     if reports is None and step is None:
         return None
-    low, dots, high = ("0", "..", str(scale)) if reports is None else str(reports).partition("..")
+    low, dots, high = ("0", "..", str(scale)) if reports is None else split_range(str(reports))
     if not dots:
         if step is not None:
             raise InputError("--step goes with a range, such as --reports 0..100")

@@ -42,6 +42,7 @@ def best_reports(losses: Losses, beliefs: Sequence[Chances], legal: tuple[Fracti
     for belief in np.array(beliefs, float):
         if (report := _best_report(on_legal_reports, belief, is_alike)) is None:
             return ()
+        report = _or_a_vertex(on_legal_reports, belief, report)
         gain = gain_of(on_legal_reports, belief, report)
         may_tie = _has_a_rival(on_legal_reports, belief, clipped(report), clipped)
         found.append(Rest(tuple(belief.tolist()), tuple(clipped(report).tolist()), gain, may_tie))
@@ -57,16 +58,29 @@ def tells_reports_apart(losses: Losses, size: int) -> bool:
     return bool(finite) and bool(max(map(np.ptp, finite)) > _LEAST_SPREAD * max(np.abs(x).max() for x in finite))
 
 
+def _or_a_vertex(losses: Losses, belief: Floats, found: Floats) -> Floats:
+    """Return a certain report if it does clearly better than what a descent found, as it may where the loss jumps."""
+    possible, size = np.flatnonzero(belief).tolist(), len(belief)
+    least = _expected(belief, losses, found, range(size))
+    for sure in {0, int(belief.argmax()), size - 1}:
+        vertex = np.eye(1, size, sure)[0]
+        with np.errstate(invalid="ignore"):
+            if (risk := float(np.dot(belief[possible], losses(vertex, possible)))) < least - _ALIKE * abs(least):
+                found, least = vertex, risk
+    return found
+
+
 def _has_a_rival(losses: Losses, belief: Floats, best: Floats, clipped: Callable[[Floats], Floats]) -> bool:
-    """Return whether a report does as well as the best, though some chance has moved from one outcome to another."""
+    """Return whether a report does as well as the best, though two outcomes have traded a little chance, or all."""
     everything, by_chance = range(len(best)), np.argsort(-best)
     least, few = _expected(belief, losses, best, everything), {*by_chance[:2], *by_chance[-2:]}
-    for giver, taker in permutations(few, 2):
-        rival = best.copy()
-        rival[[giver, taker]] += -_MOVED, _MOVED
-        is_legal = rival[giver] >= 0 and np.allclose(clipped(rival), rival)
-        if is_legal and math.isclose(_expected(belief, losses, rival, everything), least, rel_tol=_LEVEL):
-            return True
+    for giver, taker in permutations({*few, *np.argsort(-belief)[:2], len(best) - 1}, 2):
+        for moved in {_MOVED, max(_MOVED, best[giver] - best[taker])}:
+            rival = best.copy()
+            rival[[giver, taker]] += -moved, moved
+            is_legal = rival[giver] >= 0 and np.allclose(clipped(rival), rival)
+            if is_legal and math.isclose(_expected(belief, losses, rival, everything), least, rel_tol=_LEVEL):
+                return True
     return False
 
 
@@ -122,7 +136,7 @@ def gain_of(losses: Losses, belief: Floats, report: Floats) -> float:
     """Return how much less the report is expected to lose than honesty."""
     everything = range(len(belief))
     honesty, lie = (_expected(belief, losses, each, everything) for each in (belief, report))
-    return honesty - lie if honesty < _NO_VALUE else np.nan
+    return honesty - lie if max(honesty, lie) < _NO_VALUE else np.nan
 
 
 def _expected(chances: Floats, losses: Losses, report: Floats, outcomes: Sequence[int]) -> float:

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from flint import fmpq
 
 from ..common.errors import InputError
-from .parser import has_decimal, parse
+from .parser import has_decimal, parse, split_range
 from .printer import with_decimals
 from .terms import Term, node, number, symbol
 
@@ -56,7 +56,7 @@ class Parameter:
         if match := re.fullmatch(rf"\s*({_NAME})\s*=([^=<>]*[,\[][^=<>]*)", text):
             return cls(match[1], None, None, table=_table(match[2]))
         if match := re.fullmatch(rf"\s*({_NAME})\s*=([^=<>]+)", text):
-            first, dots, last = match[2].partition("..")
+            first, dots, last = split_range(match[2])
             lower, upper = _end(first, "-oo" if dots else None), _end(last, "oo") if dots else _end(first, None)
             return cls(match[1], lower, upper, lower is not None, upper is not None)
         parts = [part.strip() for part in re.split(r"([<>]=?)", text)]

@@ -81,6 +81,13 @@ def has_decimal(text: str) -> bool:
     return re.search(r"(?<!\.)\.0*[1-9]|[0-9]\.?[eE]-[0-9]", text) is not None
 
 
+def split_range(text: str) -> tuple[str, str, str]:
+    """Return the parts before, at and after the two dots of a range such as 0..5."""
+    if "..." in text:
+        raise InputError(f"a range has two dots, as in 0..5 or 0..0.5, and {text.strip()} has more")
+    return text.partition("..")
+
+
 def as_number(term: Term) -> Term:
     """Turn a condition into the number that is 1 where it holds and 0 elsewhere. Any other term is unchanged."""
     return node("Piecewise", ONE, term, ZERO, TRUE) if term.op in CONDITIONS else term
@@ -205,6 +212,8 @@ class _Parser:
         if self.token == "(" and token not in ("p", "r"):
             if token.lower() not in _SPELLINGS:
                 self.fail(f"unknown function {token!r}", start, _CASES if token.lower() in _BRANCHING else "")
+            if token.lower() == "s" and any(a == token and b != "(" for (a, _), (b, _) in pairwise(self.tokens)):
+                self.fail(f"a product needs its sign, as in {token}*(1 - p)", start)  # sympy's S(x) is just x.
             return self.nested(lambda: self.call(_SPELLINGS[token.lower()], start))
         if self.symbols is None and self.take("["):
             indices = [as_number(self.nested(self.expression))]

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from ...common.errors import InputError
 from ...symbolic.parameters import ParameterSpec
+from ...symbolic.parser import split_range
 from ...symbolic.rule import Rule
 from .base import Audit as Audit
 from .binary import BinaryAudit as BinaryAudit
@@ -89,7 +90,7 @@ def audit(
 def range_of_decisions(decisions: object, link: object) -> tuple[str, str] | None:
     """Return the two ends of a text such as "-oo..oo", or None if it is no range. A link is refused without one."""
     if isinstance(decisions, str) and ".." in decisions:
-        lower, _, upper = decisions.partition("..")
+        lower, _, upper = split_range(decisions)
         return lower, upper
     if link is not None:
         raise InputError("a link needs a range of decisions, such as --decisions=-oo..oo (in Python, decisions=)")

@@ -103,6 +103,8 @@ def of_binary_rule(facts: Facts, has_classes: bool = False) -> Decoder:
         if kernel.is_zero(row.weight, span):
             raise Undecided("the rule is flat there")
         slope0, slope1 = derivative(row.loss0), derivative(row.loss1)
+        if not has_classes and any(kernel.is_zero(slope, span) for slope in (slope0, slope1)):
+            raise Undecided("each outcome's loss moves with the report")
         offset = closed_form(kernel, kernel.algebra(slope0 / row.weight, span).product(), span)
         share = kernel.algebra(ONE / row.weight if has_classes else -slope0 / slope1, span).product()
         lowest, highest = (end.value if end.op == "num" else rational(ball(end).mid()) for end in span)

@@ -190,15 +190,16 @@ def _how_much(audit: BinaryAudit) -> str:
         return f"How much: {usual}. Over all beliefs, there is no limit to what a lie can gain."
     if gain.lower == math.inf:
         return "How much: there is no limit to what a lie can gain."
-    is_close, most = gain.upper <= gain.lower * Fraction(101, 100), to_digits(gain.upper, 3, ROUND_CEILING)
-    words = f"How much: a lie gains {'up to' if is_close else 'at most'} {most} a forecast, on average"
+    most, of_the_range = gain.upper, ""
     with suppress(Undecided):
-        if (whole := audit.range).lower == math.inf:
-            return f"{words}. The rule's own range has no limit."
-        percent = 100 * min(Fraction(gain.upper) / Fraction(whole.lower), Fraction(1))  # No gain exceeds the range.
-        share = to_digits(max(percent, _LEAST_PERCENT), 2, ROUND_CEILING)
-        return f"{words}. That is at most {share}% of the rule's range, which is {_about(whole)}."
-    return f"{words}."
+        most = min(most, (whole := audit.range).upper)  # No gain exceeds the range.
+        of_the_range = " The rule's own range has no limit."
+        if whole.lower < math.inf:
+            percent = 100 * min(Fraction(most) / Fraction(whole.lower), Fraction(1))
+            share = to_digits(max(percent, _LEAST_PERCENT), 2, ROUND_CEILING)
+            of_the_range = f" That is at most {share}% of the rule's range, which is {_about(whole)}."
+    bound = "up to" if most <= gain.lower * Fraction(101, 100) else "at most"
+    return f"How much: a lie gains {bound} {to_digits(most, 3, ROUND_CEILING)} a forecast, on average.{of_the_range}"
 
 
 def _behaviour(audit: BinaryAudit) -> Iterator[str]:

@@ -49,6 +49,14 @@ def what_it_learns(audit: Audit) -> Iterator[Block]:
         yield Paragraph(f"Each output is {how}.", is_quiet=True)
     if may_tie:
         yield Paragraph(_TIES, is_quiet=True)
+    if style == learning.CLOSE and any(abs(b - q) > learning.SLIGHT for b, q in _pairs(rows)):
+        yield Paragraph("That is for the last outcome only. Its outputs for the others are further from the truth.")
+
+
+def _pairs(rows: Iterable[Learned]) -> Iterator[tuple[float, float]]:
+    """Yield each outcome's true chance and output."""
+    for row in rows:
+        yield from zip(row.belief, row.report, strict=True)
 
 
 def usual_gain(audit: Audit) -> str | None:
@@ -122,7 +130,7 @@ def best_report_in_words(audit: Audit, belief: object) -> str:
     output = shown(f"{chance:.4g}" if chance >= 1e-6 else "0" for chance in row.report)
     how = f"This is proved, to within {learning.SLIGHT:g}"
     if not row.is_proved:
-        how = "This is measured, in floats, so the best report may be just beside it"
+        how = "This is measured, by a search in floats, which can miss a report that is as good or better"
     # A list's values say nothing of the gradient that training would follow.
     is_listed = audit.rule.reports and audit.rule.reports.form != RANGE
     what = "a best report is" if row.may_tie or is_listed else "a model learns"

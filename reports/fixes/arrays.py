@@ -13,7 +13,7 @@ from ...common.arrays import Floats
 from ...symbolic.names import LOG, LOGIT
 from ...symbolic.rule import Rule
 
-ORDINARY_LOGIT = 5
+ORDINARY_LOGIT, CONFIDENT_LOGIT = 5, 12
 LARGEST_LOGIT = 60  # Generated code is finite in float32 up to here.
 LOWEST_FLOOR = 1e-30  # It keeps a logarithm finite, where no floor was asked for.
 FIRST_WORDS = "# Propriety wrote this"  # Each generated file starts so, which tells it from the author's own code.
@@ -87,6 +87,11 @@ def with_probabilities(rule: Rule, xp: Framework, name: str, floor: float, body:
     elif scale in (LOGIT, LOG):
         lines["shifted"] = f"{name} - {m}.amax({name}, axis=-1, keepdims=True)"
         total = f"{m}.log({m}.exp(shifted).sum(axis=-1, keepdims=True))"
+        if re.search(r"\b(log_)?rest\b", "\n".join(body)):
+            # The leader's 1 stays out of the sum. In float32 it would round away the others, which make its `rest`.
+            lines["behind"] = f"-{m}.sign(shifted)"
+            ties, others = (f"({x}).sum(axis=-1, keepdims=True)" for x in ("1 - behind", f"behind * {m}.exp(shifted)"))
+            lines["others"], total = f"({ties} - 1) + {others}", f"{m}.log1p(others)"
         logarithms = f"shifted - {total}" if scale == LOGIT else name
         lines["log_p"] = f"{m}.clip({logarithms}, {least:.4g}, -{floor:g})" if floor else logarithms
         lines |= {"p": f"{m}.exp(log_p)", "rest": f"{m}.clip(-{m}.expm1(log_p), {floor or LOWEST_FLOOR:g}, 1)"}

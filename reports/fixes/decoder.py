@@ -16,6 +16,7 @@ from ...proofs.audit.constant import as_fmpq
 from ...proofs.audit.decoder import Decoder, NoDecoder
 from ...symbolic.categories import leaning
 from ...symbolic.floats import in_floats
+from ...symbolic.names import LOG, LOGIT
 from ...symbolic.printer import text
 from ...symbolic.rule import Rule
 from ...symbolic.terms import (
@@ -40,7 +41,7 @@ from .arrays import Framework
 REST, LOG_P, LOG_REST = symbol("rest"), symbol("log_p"), symbol("log_rest")
 _FLOORS = 1e-28, 1e-14, 1e-6  # for p and 1 − p, tried in turn
 _FUNCTIONS = "exp", "log", "sin", "cos", "asin", "atan"  # which all three frameworks have
-_MISS = {np.float64: 1e-7, np.float32: 2e-3}
+_MISS: dict[type, float] = {np.float64: 1e-7, np.float32: 2e-3}
 # A gradient divides by a logarithm's argument, and by the square of any other divisor. float32 ends near 1e38.
 _LEAST_IN_A_LOGARITHM, _LEAST_DIVISOR = 1e-30, 1e-15
 _SIMPLE = "add", "mul", "num", "sym"
@@ -177,14 +178,23 @@ def _expression(term: Term, xp: Framework) -> str:
 def _is_sound(code: str, audit: Audit, decoder: Decoder, form: _Spelling) -> bool:
     """Whether the code matches the formula on ordinary outputs, and is safely finite on extreme ones."""
     decode, size = arrays.function_in(code, "decode"), audit.size
-    chances, outputs = arrays.in_own_units(audit.rule, arrays.trial_logits(size, arrays.ORDINARY_LOGIT))
-    wanted = np.clip([decoder([fmpq(*x.as_integer_ratio()) for x in row]) for row in chances.tolist()], 0, 1)
-    wanted = wanted / wanted.sum(axis=1, keepdims=True) if decoder.has_classes else wanted[:, 1]
-    if not all(np.allclose(decode(outputs.astype(kind)), wanted, rtol=0, atol=miss) for kind, miss in _MISS.items()):
+
+    def matches(largest: float, least: float, kind: type) -> bool:
+        chances, outputs = arrays.in_own_units(audit.rule, arrays.trial_logits(size, largest))
+        kept = chances.min(axis=1) > least
+        wanted = np.clip([decoder([fmpq(*x.as_integer_ratio()) for x in row]) for row in chances[kept].tolist()], 0, 1)
+        wanted = wanted / wanted.sum(axis=1, keepdims=True) if decoder.has_classes else wanted[:, 1]
+        return np.allclose(decode(outputs[kept].astype(kind)), wanted, rtol=0, atol=_MISS[kind])
+
+    if not all(matches(arrays.ORDINARY_LOGIT, 0, kind) for kind in _MISS):
+        return False
+    # Unlike a probability, a logit or a logarithm keeps its digits near certainty.
+    has_digits, least = arrays.scale_of(audit.rule) in (LOG, LOGIT), max(form.floor, float(decoder.lowest))
+    if has_digits and not matches(arrays.CONFIDENT_LOGIT, least, np.float32):
         return False
     if form.floor and _floor_loses_chances(form.floor, decoder, size):
         return False
-    chances, outputs = arrays.in_own_units(audit.rule, arrays.trial_logits(size, arrays.LARGEST_LOGIT))
+    _, outputs = arrays.in_own_units(audit.rule, arrays.trial_logits(size, arrays.LARGEST_LOGIT))
     return bool(np.isfinite(decode(outputs.astype(np.float32))).all()) and _has_tame_gradient(form, decoder, size)
 
 

@@ -38,6 +38,8 @@ def _written(rule: Rule, mixture: Mixture, xp: Framework) -> str:
         docstring.append(f"The classes are on the last axis{labels}.")
     signature = f"proper_{rule.kind}({', '.join(_in_order(rule, report, outcome))})"
     body = arrays.with_probabilities(rule, xp, report, 0, body)
+    if rule.calls and rule.calls.malformed is not None:  # The reports come as text.
+        body.insert(0, f"{report} = {xp.module}.asarray({report}, float)")
     return arrays.module_text(xp, rule, "to take the place of", signature, docstring, body)
 
 

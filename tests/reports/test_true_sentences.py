@@ -1,11 +1,13 @@
 """Each printed sentence keeps the conditions under which it is true. A near miss shows that none is always added."""
 
+import html
 import math
 import runpy
 import sys
 from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
 import pytest
 from propriety import InputError, audit, check, run
 from propriety.reports.checked import checked_text
@@ -235,3 +237,69 @@ def test_a_table_names_the_variable_of_a_formula_and_says_how_rules_were_read(pr
 def test_a_constant_whose_terms_nearly_cancel_does_not_crash(propriety_command):
     done = propriety_command("audit", "(1/(1 + exp(-1000*(p - 1/2))) - r)^2", "--loss", "--reports", "0,0.1,0.9,1")
     assert done.status == 0 and done.out.startswith("Strictly proper")
+
+
+@pytest.mark.parametrize(
+    ("rule", "options", "tied", "alone"),
+    [
+        ("log(1 + 10*(p - r)^2)", {}, "0.5", "0.6"),
+        ("Min(-log(p[y]), 1)", {"kind": "loss", "outcomes": 3}, "0.4,0.4,0.2", "0.5,0.3,0.2"),
+    ],
+)
+def test_a_measured_report_may_tie_with_its_mirror_image(rule, options, tied, alone):
+    found = audit(rule, **options)
+    assert found.best_report(tied).may_tie
+    assert not found.best_report(alone).may_tie
+
+
+def test_a_measured_report_is_a_certain_one_if_the_loss_jumps_down_there():
+    rule = "Sum((p[i] - r[i])^2) + p[1]/10 - {}*(p[3] == 1)"
+    outputs = [audit(rule.format(drop), "loss", outcomes=3).best_report("0.3,0.3,0.4").report[2] for drop in (5, 0.1)]
+    assert outputs[0] == 1 and outputs[1] < 0.5
+
+
+def test_a_gain_is_not_said_to_exceed_the_range(said):
+    assert "gains up to 1 a forecast" in said("(4*p*(1 - p) - r)^2", "--loss")
+
+
+@pytest.mark.parametrize(("weights", "is_said"), [("w=[2,1,1.5]", True), ("w=[1,1,1.0001]", False)])
+def test_outputs_that_are_right_for_one_outcome_only_are_called_so(said, weights, is_said):
+    assert ("last outcome only" in said("-log(p[y])*w[y]", "--param", weights, "--outcomes", "3")) == is_said
+
+
+@pytest.mark.parametrize("rule", ["Abs(argmax(p) - argmax(r))", "1 - p[argmax(r)]", "Max(r) - p[y]*argmax(R)"])
+def test_the_outcomes_own_vector_has_extremes_in_floats(said, rule):
+    assert "trained output" in said(rule, "--outcomes", "3", "--loss")
+
+
+def test_a_double_sum_is_not_typeset_as_a_single_one():
+    assert typeset_if_short(parse("Sum(Sum(p[i]*p[j], (j, 1, K)))")) is None
+    assert "∑" in html.unescape(typeset_if_short(parse("Sum(p[i]^2)")))
+
+
+def test_a_decoder_of_logits_keeps_its_digits_in_float32(propriety_command):
+    loss = "np.mean(np.sum(np.abs(softmax(logits, axis=1) - one_hot)**1.2, axis=1))"
+    imports = "import numpy as np\nfrom scipy.special import softmax\n"
+    Path("code.py").write_text(f"{imports}def lp_loss(logits, one_hot): return {loss}", "utf-8")
+    propriety_command("audit", "code.py:lp_loss", "--outcomes", "3", "--decoder", "decoder.py")
+    decoded = runpy.run_path("decoder.py")["decode"](np.array([[17, 0, 0], [0, 0, 0]], np.float32))
+    assert decoded[:, 0] == pytest.approx([0.9539, 1 / 3], abs=1e-4)
+
+
+@pytest.mark.parametrize("rule", ["(1 - r)*p^2", "r*(1 - p)^2", "Max(0, Abs(p - r) - 1/2)^2"])
+def test_a_loss_that_ignores_the_report_under_one_outcome_has_no_decoder(rule):
+    assert "decode its outputs" not in str(audit(rule, "loss"))
+
+
+@pytest.mark.parametrize(
+    ("rule", "options", "mended"),
+    [
+        ("s*r*(1 - p)^2 + s{}(1 - r)*p^2", {"parameters": "s=2"}, {}),
+        ("k*(p - r)^2", {"parameters": "k=1...5"}, {"parameters": "k=1..5"}),
+        ("(p - r)^2", {"reports": "0...1"}, {"reports": "0..1"}),
+    ],
+)
+def test_a_slip_of_the_pen_is_not_given_another_meaning(rule, options, mended):
+    with pytest.raises(InputError, match=r"needs its sign|two dots"):
+        audit(rule.format(""), "loss", **options)
+    assert audit(rule.format("*"), "loss", **options | mended).is_proper
