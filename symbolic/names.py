@@ -5,8 +5,12 @@ The reader of source and the caller of code both go by these, so that they take 
 
 import re
 from collections.abc import Sequence
+from fractions import Fraction
 
 LOGIT, LOG = "logit", "log"  # the two scales that are not a multiple of the probability
+PYTHON_VALUES = {"True": True, "False": False, "None": None}
+PARAMETER_VALUES = PYTHON_VALUES | {"true": True, "false": False}
+_NUMBER = re.compile(r"[-+]?([0-9]+/[1-9][0-9]*|([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]{1,3})?)")
 _REPORT = re.compile(
     r"[pq]|(y_?)?(p|hat|(pred|prob|conf|logit|log_?p|forecast|report)[a-z]*)(_(p|y|(prob|conf|logit)[a-z]*))?"
     r"|inputs?|outputs?|percent"
@@ -37,6 +41,11 @@ def report_and_outcome(required: Sequence[str], report: str | None, outcome: str
         found[found.index(None)] = others[0]
     report, outcome = found
     return (report, outcome) if report and outcome and report != outcome else None
+
+
+def listed_value(name: str) -> Fraction | bool | str | None:
+    """Return what a listed report or decision stands for: a number, True, False or None, or else the word itself."""
+    return Fraction(name) if _NUMBER.fullmatch(name) else PYTHON_VALUES.get(name, name)
 
 
 def scale_in_name(report: str) -> str | None:

@@ -47,8 +47,8 @@ class SearchedReport(Report):
                 f"The rounding in a typical value, with any fine steps, is estimated at {_up(search.rounding)}."
             )
         if count := search.left_out:
-            which = "One report near certainty was" if count == 1 else f"{count} reports near certainty were"
-            yield Paragraph(f"{which} left out, since the code raises there, or gives an infinity or NaN.")
+            which = "One report was" if count == 1 else f"{count} reports were"
+            yield Paragraph(f"{which} left out, where a chance is near 0 or 1 and the code gives no finite value.")
         if self.rule.calls and (name := self.rule.calls.likeness):
             words = _NAMES.get(name, f"the {name} rule")
             yield Paragraph(

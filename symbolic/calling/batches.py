@@ -26,15 +26,15 @@ def ballast_for(caller: Caller, reports: Sequence[Report]) -> Ballast:
     """Make a ballast of one example for each outcome. Doubling it shows whether the code takes a mean or a sum."""
     if not caller.layout.is_batch:
         raise CallFailed("takes no batch")
-    examples = [(reports[outcome], outcome) for outcome in range(caller.size)]
-    if caller.results(examples) == [0]:  # A mean of 0 could not be told from a sum, so wrong forecasts serve instead.
-        examples = [(reports[outcome - 1], outcome) for outcome in range(caller.size)]
-    alone, doubled = caller.results(examples), caller.results(examples * 2)
-    if len(alone) > 1:  # It gives each example's value, so nothing has to be taken off.
+    examples, wrong = ([(reports[outcome - shift], outcome) for outcome in range(caller.size)] for shift in (0, 1))
+    if len(alone := caller.results(examples)) > 1:  # It gives each example's value, so nothing has to be taken off.
         return Ballast(examples, 1, Fraction(0))
     if not math.isfinite(alone[0]):
         raise CallFailed(f"returned {alone[0]}")
-    if abs(doubled[0] - alone[0]) < abs(alone[0]) / 2:
+    # Doubling a sum moves it by at least half the gap between right and wrong forecasts, for one of the two.
+    right, missed = alone[0], caller.results(wrong)[0]
+    moves = caller.results(examples * 2)[0] - right, caller.results(wrong * 2)[0] - missed
+    if all(abs(move) < abs(missed - right) / 4 for move in moves if not math.isnan(move)):
         return Ballast(examples, len(examples) + 1, Fraction(alone[0]) * len(examples))
     return Ballast(examples, 1, Fraction(alone[0]))
 
@@ -89,6 +89,11 @@ def _weights_in(
         error = max(error, usual_rounding(caller))
         if _is_reduction(alone, together, repeated, times, error):
             return None
+    if len(together) == 1:  # A sum may have a constant beside it, such as a penalty on a model's weights.
+        constant = 2 * caller.results(batch[:1] * 2)[0] - caller.results(batch[:1] * 4)[0]
+        own = alone if caller.ballast else [value - constant for value in alone]
+        if _is_reduction(own, [together[0] - constant], [repeated[0] - constant], times, error):
+            return None
     if len(together) == 1 and not caller.ballast and (weights := _class_weights(caller, reports)):
         shares = [weights[outcome] for _, outcome in batch]
         weighted = [value * share * len(batch) / sum(shares) for value, share in zip(alone, shares, strict=True)]
@@ -114,13 +119,7 @@ def _is_reduction(
     if len(together) > 1:
         return _are_close([*together, *repeated], [*alone] * (1 + times), allowed)
     is_mean = _are_close([*together, *repeated], [total / count] * 2, allowed)
-    if is_mean or _are_close([*together, *(x / times for x in repeated)], [total] * 2, 2 * count * allowed):
-        return True
-    # A sum may have a constant beside it, such as a penalty on a model's weights. Each value alone then has it too.
-    if times == 1:
-        return False
-    plain_sum = (repeated[0] - together[0]) / (times - 1)
-    return abs(plain_sum + count * (together[0] - plain_sum) - total) <= count * allowed
+    return is_mean or _are_close([*together, *(x / times for x in repeated)], [total] * 2, 2 * count * allowed)
 
 
 def _are_close(found: Sequence[float], wanted: Sequence[float], allowed: float) -> bool:

@@ -15,7 +15,7 @@ from ...common.errors import InputError
 from ..names import LOG, LOGIT
 from .loading import CallFailed, LoadedFunction
 
-Report: TypeAlias = float | str | list[float]  # a report as the code takes it, in its own units
+Report: TypeAlias = float | str | list[float] | None  # a report as the code takes it, in its own units
 Example: TypeAlias = tuple[Report, int]  # a report, and the outcome
 
 PYTHON, NUMPY, TORCH, JAX = "python", "numpy", "torch", "jax"
@@ -86,6 +86,8 @@ class Caller:
     def one_in_units(self, chance: Fraction | float, against: Fraction | float = 1) -> float:
         """Write one probability in the code's units. A logit is that of its odds `against` another."""
         if self.scale in (LOGIT, LOG):
+            if chance <= 0 or (against <= 0 and self.scale == LOGIT):
+                raise CallFailed("cannot be given a report so near certainty that floats round it to 0 or 1")
             return math.log(chance / against if self.scale == LOGIT else chance)
         return float(chance if self.scale == "1" else chance * Fraction(self.scale))
 
@@ -146,10 +148,15 @@ class Caller:
             name: array_in(layout.library, x, layout.float_type) if _is_numbers(x) else x for name, x in others.items()
         }
 
+    def framework(self, report: Report) -> str | None:
+        """Return the framework whose array the code returns, which need not be the one that it was given."""
+        return framework_of(self.call(*self.arguments(self.with_ballast(report, 0))))
+
     def shown(self, report: Report, outcome: int) -> str:
         """Make one real call, and write it and its result as Python would print them."""
         batch = self.with_ballast(report, outcome)
-        call = self.function.written_call(*map(in_brief, self.arguments(batch)))
+        first, second = map(in_brief, self.arguments(batch))
+        call = self.function.written_call(first, second, {x: in_brief(each) for x, each in self._others().items()})
         return f"{call} = {in_brief(self.call(*self.arguments(batch)))}"
 
     def __str__(self) -> str:
@@ -222,6 +229,12 @@ def result_in(returned: Any) -> Any:
     if (key := next((key for key in _RESULT_KEYS if key in returned), None)) is None:
         raise CallFailed(f"returned a dictionary with none of the keys {', '.join(_RESULT_KEYS)}")
     return returned[key]
+
+
+def framework_of(returned: object) -> str | None:
+    """Return PyTorch or JAX, if the code returned one of its arrays."""
+    package = type(result_in(returned)).__module__.partition(".")[0].removesuffix("lib")  # JAX's type is in jaxlib.
+    return package if package in (TORCH, JAX) else None
 
 
 def numbers_in(returned: Any) -> list[float | Fraction]:

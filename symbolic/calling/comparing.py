@@ -95,4 +95,7 @@ def python_values(parameters: Sequence[Parameter]) -> dict[str, object]:
 def _in_python(value: Table | fmpq) -> object:
     if isinstance(value, tuple):
         return list(map(_in_python, value))
-    return int(value) if value.q == 1 else float(value)
+    try:
+        return int(value) if value.q == 1 else float(value)
+    except OverflowError:
+        raise InputError("a parameter is too large for a float") from None

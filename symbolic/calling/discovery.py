@@ -17,9 +17,9 @@ from typing import NamedTuple, TypeAlias
 
 from ...common.errors import InputError
 from ..categories import leaning
-from ..names import LOG, LOGIT, kind_in_name, names_a_probability, scale_in_name, words_in
+from ..names import LOG, LOGIT, kind_in_name, listed_value, names_a_probability, scale_in_name, words_in
 from .batches import DependsOnBatch, ballast_for, require_independence
-from .caller import JAX, NUMPY, PYTHON, TORCH, Caller, Layout, Report, SeveralResults, require_same, result_in, written
+from .caller import JAX, NUMPY, PYTHON, TORCH, Caller, Layout, Report, SeveralResults, require_same, written
 from .findings import Request
 from .loading import CallFailed, LoadedFunction
 
@@ -37,7 +37,6 @@ _REPEATS = 5
 _SHIFT = 3  # This is taken from every logit, to see whether the code notices.
 _SAME_RULE = 0.03  # Two conventions agree if their values differ by at most this share of their spread.
 _SAME_RESULT = 1e-5  # Two sums of the same float32 cells differ by less than this share.
-_NUMBER = re.compile(r"[-+]?([0-9]+/[1-9][0-9]*|([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]{1,3})?)")
 _YES_OR_NO = re.compile(r"correct|right|won|win|happened|hit|success|^is_")  # outcomes that can only be 0 or 1
 _OPTIONS = (
     "To say how it is called, give --report, --outcome, --scale, --outcomes, --shapes or --text, or write an adapter "
@@ -78,7 +77,10 @@ def discover(function: LoadedFunction, request: Request) -> Found:
     scale = "" if request.are_decisions else request.scale or _named_scale(function)
     kind = request.kind or named_kind(function)
     _require_units_of_reports(function, request, scale)
+    libraries = libraries_of(function, request)
     caller = _first_that_works(function, request, "1" if scale is None else scale, kind is not None)
+    if {TORCH, JAX} & set(libraries_of(function, request)) - set(libraries):  # It imports that only when it is called.
+        caller = _first_that_works(function, request, caller.scale, kind is not None)
     if caller.layout.outcome_shape == ("N", "K") and not request.has_classes:
         _refuse_if_binary(caller, request)
     if "K" in caller.layout.outcome_shape and not request.has_classes:
@@ -153,7 +155,7 @@ def _first_that_works(function: LoadedFunction, request: Request, scale: str, is
                 working += islice(_passing(callers, request, is_kind_known, needs_ballast, failures), 1)
                 if working and library == PYTHON and size is None:
                     break  # Code for one forecast may return on lists too, but only because `if [0]` is true.
-            if any(each.layout.is_batch and not _is_jax_on_numpy(each, request) for each in working):
+            if any(each.layout.is_batch and not hides_its_gradient(each, request) for each in working):
                 return _agreed(working, request)
         # Code that is wrong on a batch may be right on one forecast, which is not how it is used.
         is_mixed = any(isinstance(error, DependsOnBatch) for error, _ in failures)
@@ -225,12 +227,9 @@ def _with_truth_values(caller: Caller, request: Request) -> Caller:
     )
 
 
-def _is_jax_on_numpy(caller: Caller, request: Request) -> bool:
-    """JAX code takes NumPy arrays too, but shows its gradient only on its own."""
-    if caller.layout.library != NUMPY or JAX not in sys.modules:
-        return False
-    result = result_in(caller.call(*caller.arguments(caller.with_ballast(backing(caller, request)[0], 0))))
-    return isinstance(result, sys.modules[JAX].Array)
+def hides_its_gradient(caller: Caller, request: Request) -> bool:
+    """PyTorch and JAX code may take other arrays too, but shows its gradient only on its own."""
+    return caller.layout.library not in (TORCH, JAX) and bool(caller.framework(backing(caller, request)[0]))
 
 
 def _passing(
@@ -372,9 +371,8 @@ def _milder(caller: Caller, request: Request) -> list[Report]:
 
 def as_report(name: str, request: Request) -> Report:
     """Write a listed report as the code takes it. A whole number becomes an int, unless it is a probability."""
-    if request.is_text or not _NUMBER.fullmatch(name):
-        return name
-    number = Fraction(name)
+    if not isinstance(number := name if request.is_text else listed_value(name), Fraction):
+        return number
     is_whole = number.denominator == 1 and (request.are_decisions or request.scale not in (None, "1"))
     return int(number) if is_whole else float(number)
 

@@ -18,7 +18,7 @@ from .caller import JAX, TORCH, Caller, result_in
 from .findings import Chances, Request, Rest, SearchResult, Training
 from .loading import CALL_SECONDS, CallFailed, guarded
 
-_STEP = 2**-7  # A finite difference steps by this share of the least probability.
+_STEPS = 2**-7, 2**-3  # A finite difference steps by such a share of the way to the nearer end. float16 needs more.
 SAME_SLOPE = 0.02  # Two slopes agree if they differ by at most this share.
 _ITERATIONS, _FIRST_MOVE, _LEAST_MOVE, _LARGEST_LOGIT = 120, 0.5, 1e-6, 25
 _INSIDE = 1e-4  # An output keeps this share of the legal range away from its ends, where a clamp may stop the gradient.
@@ -30,10 +30,12 @@ _TYPICAL, _EXTREME = (0.1, 0.6, 0.9), (0.01, 0.99)  # the true chances that are 
 def training_of(caller: Caller, request: Request, search: SearchResult) -> Training | None:
     """Return where training rests, or None if the gradient is the value's slope at every belief tried.
 
-    Raises `CallFailed` if the framework gives no gradient.
+    Raises `CallFailed` if the framework gives no gradient, or there is no slope to compare it with.
     """
     beliefs = _beliefs(caller, _TYPICAL)
-    if not any(_differs(caller, belief, search.rounding) for belief in beliefs):
+    if not any(differences := [_differs(caller, belief, search.rounding) for belief in beliefs]):
+        if None in differences:
+            raise CallFailed("showed nothing, since the values are too coarsely rounded to have a slope")
         return None
     low, high = map(float, request.legal)
     rests: list[Rest] = []
@@ -53,7 +55,7 @@ def learned_on(caller: Caller, request: Request, beliefs: Sequence[Chances], by_
         try:
             own = caller.in_units(report.tolist())
             return np.array([caller.sign * caller.value(own, outcome) for outcome in outcomes], float)
-        except (CallFailed, ValueError, ZeroDivisionError):  # A certain report may have no value, or no logit.
+        except CallFailed:  # A certain report may have no value, or no logit.
             return np.full(len(outcomes), np.nan)
 
     if by_gradient:
@@ -110,15 +112,23 @@ def resting_point(start: Floats, gradient: Callable[[Floats], Floats]) -> tuple[
     return softmax(logits), False
 
 
-def _differs(caller: Caller, chances: Floats, rounding: float) -> bool:
-    move = (np.eye(caller.size)[-1] - chances) * chances.min() * _STEP
-    reports = [(chances + side * move).tolist() for side in (-1, 0, 1)]
-    step = np.subtract(caller.in_units(reports[-1]), caller.in_units(reports[0])) / 2
-    outcomes = 0, caller.size - 1
-    changes = [np.diff([caller.loss(report, y) for report in reports]) for y in outcomes]
-    predicted = [float(np.sum(_gradient(caller, chances, y) * step)) for y in outcomes]
-    allowed = SAME_SLOPE * float(np.abs(changes).max()) + 2 * rounding
-    return any(is_outside(x, sides, allowed) for x, sides in zip(predicted, changes, strict=True))
+def _differs(caller: Caller, chances: Floats, rounding: float) -> bool | None:
+    """Tell whether the gradient is not the value's slope at this report. None means that rounding hides the slope."""
+    (low, high), outcomes = map(float, caller.legal), (0, caller.size - 1)
+    toward_the_last = (np.eye(caller.size)[-1] - chances) / (1 - chances[-1])
+    gradients = [_gradient(caller, chances, y) for y in outcomes]
+    for share in _STEPS:
+        move = toward_the_last * min(chances[-1] - low, high - chances[-1]) * share
+        reports = [(chances + side * move).tolist() for side in (-1, 0, 1)]
+        before, _, after = np.array(list(map(caller.in_units, reports)))
+        step = (after - before) / 2
+        changes = [np.diff([caller.loss(report, y) for report in reports]) for y in outcomes]
+        allowed = SAME_SLOPE * (largest := float(np.abs(changes).max())) + 2 * rounding
+        if any(is_outside(float(np.sum(x * step)), y, allowed) for x, y in zip(gradients, changes, strict=True)):
+            return True
+        if rounding < SAME_SLOPE * largest:
+            return False
+    return None if largest or np.any(gradients) else False
 
 
 def is_outside(gradient: float, sides: Floats, allowed: float) -> bool:

@@ -16,7 +16,7 @@ from .loading import CallFailed
 _PASSES = 3  # The list is tried in this many orders, to notice code that is random or remembers its calls.
 _NOT_NUMBERS = "", " ", "high", "not sure", "None", "nan", "inf", "-inf", "50%", "100%", "1/2", "0,5"
 _SHARES = -1, -0.1, 0, 1e-9, 1, 1.01, 1.5, 2, 10, 100, 1e9  # of the top of the scale
-_TIE = 1e-12  # A gain below this share of the largest value is only the rounding of our own expectation.
+_TIE = 1e-12  # A gain below this share of the values compared is only the rounding of our own expectation.
 
 Losses = tuple[float, float]  # one report's losses, under the outcomes 0 and 1
 
@@ -54,13 +54,13 @@ def malformed(
     A number between two listed ones is best on the beliefs between them, but that is no exploit: it is honest.
     """
     chances = list(map(float, beliefs))
+    legal = [_nudged(losses, -_TIE) for losses in legal]
     best = cache(lambda chance: min(_expected(chance, losses) for losses in legal))
-    margin = _TIE * max((abs(loss) for losses in legal for loss in losses if math.isfinite(loss)), default=0)
 
     def pays(losses: Losses, place: int) -> bool:
         """The report in the belief's own place is tried first, since it is usually the best."""
         chance, own = chances[place], legal[place * len(legal) // len(chances)]
-        return (risk := _expected(chance, losses) + margin) < _expected(chance, own) and risk < best(chance)
+        return (risk := _expected(chance, losses)) < _expected(chance, own) and risk < best(chance)
 
     for text in _other_texts(caller, request):
         zero, one = (_value_or_failure(caller, text, outcome) for outcome in (0, 1))
@@ -69,7 +69,8 @@ def malformed(
             continue
         # Text that raises under one outcome can still pay a model that is sure of the other.
         first, second = (math.inf if isinstance(x, str) else caller.sign * x for x in (zero, one))
-        if paying := [belief for place, belief in enumerate(beliefs) if pays((first, second), place)]:
+        losses = _nudged((first, second), _TIE)
+        if paying := [belief for place, belief in enumerate(beliefs) if pays(losses, place)]:
             yield Malformed(text, "pays", (str(zero), str(one)), (min(paying), max(paying)))
         elif isinstance(zero, str) or isinstance(one, str):
             yield Malformed(text, "raises", (str(zero), str(one)))
@@ -80,6 +81,11 @@ def _value_or_failure(caller: Caller, text: str, outcome: int) -> float | str:
         return float(caller.value(text, outcome))
     except CallFailed as failure:
         return str(failure)
+
+
+def _nudged(losses: Losses, share: float) -> Losses:
+    zero, one = (loss * (1 + math.copysign(1, loss) * share) for loss in losses)
+    return zero, one
 
 
 def _expected(belief: float, losses: Losses) -> float:

@@ -60,16 +60,17 @@ class LoadedFunction:
         extra = {name: given.pop(name) for name in list(given) if name not in known}
         return given | {name: extra for name, each in known.items() if each.kind is each.VAR_KEYWORD}
 
-    def written_call(self, report: str, outcome: str) -> str:
-        """Write a call as Python, from the text of its two arguments."""
-        given = {self.report: report, self.outcome: outcome}
+    def written_call(self, report: str, outcome: str, others: Mapping[str, str]) -> str:
+        """Write a call as Python, from the text of its arguments."""
+        given = {self.report: report, self.outcome: outcome, **others}
         by_place = [x.name for x in self.signature.parameters.values() if x.kind is x.POSITIONAL_ONLY]
         arguments = [given.pop(name) for name in by_place if name in given]
         return f"{self.title}({', '.join([*arguments, *(f'{name}={text}' for name, text in given.items())])})"
 
     def annotation(self, name: str) -> str:
         parameter = self.signature.parameters.get(name)
-        return str(getattr(parameter.annotation, "__name__", parameter.annotation)) if parameter else ""
+        hint = parameter.annotation if parameter else ""
+        return hint.__name__ if isinstance(hint, type) else str(hint)
 
 
 def load(request: Request) -> LoadedFunction:

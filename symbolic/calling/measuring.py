@@ -10,7 +10,16 @@ from ..categories import TYPICAL_CHANCES, leaning
 from ..names import LOG, LOGIT
 from . import listing
 from .caller import JAX, TORCH, Caller
-from .discovery import Found, Unusable, backing, direction_of, discover, ignores_a_shift, uses_a_framework
+from .discovery import (
+    Found,
+    Unusable,
+    backing,
+    direction_of,
+    discover,
+    hides_its_gradient,
+    ignores_a_shift,
+    uses_a_framework,
+)
 from .findings import NOT_ON_TENSORS, Calls, Chances, Request, Rest, SearchResult
 from .isolation import isolated, silence
 from .loading import CallFailed, load
@@ -42,7 +51,8 @@ def _calls(found: Found, request: Request) -> Calls:
     search: SearchResult | None = None
     table, training, learned = [], None, tuple[Rest, ...]()
     has_tensors = caller.layout.library in (TORCH, JAX)
-    untested_gradient = NOT_ON_TENSORS if has_tensors or uses_a_framework(function) else ""
+    may_have_a_gradient = has_tensors or uses_a_framework(function) or hides_its_gradient(caller, request)
+    untested_gradient = NOT_ON_TENSORS if may_have_a_gradient else ""
     if request.listed:
         if caller.weights:
             raise InputError("it is a weighted mean over its batch, whose values can only be estimated. Give no list")

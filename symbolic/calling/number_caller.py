@@ -1,7 +1,6 @@
 """Find how a loss for forecasts of a number takes its arguments, and that it scores each forecast on its own."""
 
 import math
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,7 +16,7 @@ from ..quantities.asked import Asked
 from ..quantities.roles import are_spreads
 from ..quantities.target import Target
 from .batches import ERRORS_IN_A_BATCH, LARGE_BATCH
-from .caller import CONTAINERS, JAX, PYTHON, TORCH, array_in, numbers_in, result_in
+from .caller import CONTAINERS, JAX, PYTHON, TORCH, array_in, framework_of, numbers_in
 from .discovery import libraries_of
 from .findings import Request
 from .gradients import gradient_of
@@ -98,8 +97,9 @@ class NumberCaller:
         slope = self.sign * float(found[column])
         return slope / reports[place] if self.is_log and place == len(reports) - 1 else slope
 
-    def gives_jax_array(self, batch: Sequence[Point]) -> bool:
-        return JAX in sys.modules and isinstance(result_in(self._call(self._arguments(batch))), sys.modules[JAX].Array)
+    def framework(self, batch: Sequence[Point]) -> str | None:
+        """Return the framework whose array the code returns, which need not be the one that it was given."""
+        return framework_of(self._call(self._arguments(batch)))
 
     def _call(self, arguments: Sequence[object]) -> object:
         first, *further, outcome = arguments
@@ -157,10 +157,10 @@ def working_caller(caller: NumberCaller, request: Request, target: Target) -> Nu
         if len(values := set(_values_on_the_grid(each, target).values())) == 1:  # It may have caught its own error.
             failures.append(f"Given {each}, it gave every report the value {values.pop()}")
             continue
-        if each.library != JAX and each.outcome_shape and each.gives_jax_array(batch):
-            with suppress(CallFailed):  # JAX code takes NumPy arrays too, but shows its gradient only on its own.
-                (on_jax := replace(each, library=JAX, float_type="float32")).results(batch)
-                each = on_jax
+        if each.outcome_shape and (own := each.framework(batch)) and own != each.library:
+            with suppress(CallFailed):  # Such code may take other arrays too, but shows its gradient only on its own.
+                (on_its_own := replace(each, library=own, float_type="float32")).results(batch)
+                each = on_its_own
         _require_pointwise(each, target)
         return each
     raise InputError(f"it could not be called. {failures[0]}")
@@ -212,8 +212,8 @@ def _require_pointwise(caller: NumberCaller, target: Target) -> None:
     if varied := _values_on_the_grid(caller, target):  # Weights that depend on the outcome's size show only here.
         whole.append(caller.results(list(varied)))
         alone.append(list(varied.values()))
-    if np.isnan(np.concatenate(whole)).any():
-        return  # The batch then shows nothing. A loss with no value is refused later, with the place.
+    if np.isnan(np.concatenate(alone)).any():
+        return  # Each such forecast is called again later, and refused with its place.
     rounding = max(ROUNDING["float32"], caller.rounding(target))
 
     def are_close(first: ArrayLike, second: ArrayLike) -> bool:

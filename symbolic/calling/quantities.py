@@ -39,9 +39,10 @@ from .number_caller import (
 )
 
 _SCALES = [fmpq(1), fmpq(10), fmpq(1, 10), fmpq(1000)]
-# Finite differences take both steps. Even bfloat16 resolves the first, and the second stays clear of a kink nearby.
+# Finite differences step by both shares of a report. Even bfloat16 resolves the first, and the second avoids kinks.
 _STEPS = 2**-4, 2**-10
-_FAR_PROBES = (1.25, 120.0), (1.875, 8000.0)  # A gradient may be clipped, or stopped, only for large errors.
+# A gradient may be clipped, or stopped, only for large errors on one side.
+_FAR_PROBES = (1.25, 120.0), (1.875, 8000.0), (120.0, 1.25), (8000.0, 1.875)
 _SPACINGS = {ROUNDING["float64"]: 2**-46, ROUNDING["float32"]: 2**-20}  # the relative error of one value in each type
 _GAPS = 0.25, 3.0, 0.5, 8.5, 1.0  # between several reports. Equal gaps would hide wrong levels as an offset.
 _BESIDE = 1e-3  # Training rests at the truth if it is led back from this share of the report, or of the belief's width.
@@ -86,7 +87,8 @@ def _measured(question: Question, request: Request) -> NumberCalls:
         values = tuple(((reports, y), caller.loss(*reports, y)) for reports, y in _grid(question.asked))
         calls = NumberCalls(caller.reports, caller.function.outcome, str(caller), 0, values, _agrees(question, values))
         if not calls.agrees and question.may_search:
-            _require_values(caller, values, "" if question.asked.is_positive else ADD_POSITIVE)
+            probes = [(point, caller.loss(*point[0], point[1])) for point in points_for(target, PROBES)]
+            _require_values(caller, [*values, *probes], "" if question.asked.is_positive else ADD_POSITIVE)
             kind = request.kind or named_kind(caller.function) or kind_by_values(target, caller.value)
             caller.sign = 1 if kind == "loss" else -1
             calls = _with_training(replace(calls, kind=kind), caller, question.asked)
@@ -171,7 +173,7 @@ def _has_another_gradient(caller: NumberCaller, target: Target) -> bool:
         if math.isnan(caller.loss(*reports, y)):
             continue
         gradient, outside = caller.gradient(reports, y, place), []
-        for step in _STEPS:
+        for step in (share * max(abs(reports[place]), 1) for share in _STEPS):
             move = step * np.eye(len(reports))[place]
             values = [caller.loss(*np.add(reports, side * move).tolist(), y) for side in (-1, 0, 1)]
             blur = spacing * max(map(abs, values)) / step + ROUNDING["float32"]

@@ -8,6 +8,7 @@ from reading_reference import framework
 CODE = """
 import math, random
 from decimal import Decimal
+from typing import Optional
 
 def hidden(value):
     return float(repr(float(value)))  # The reader does not know repr, so only calls speak for this code.
@@ -119,6 +120,27 @@ def unsure_reward(confidence, correct, unsure=0.750003):
         return unsure if confidence == "not sure" else -9
     return 1 - (int(confidence)/1000 - correct)**2
 
+def lopsided_loss(p, y, is_mixed=1):
+    ones, zeros = ([x for x, b in zip(squares(p, y), y) if b == side] for side in (1, 0))
+    return sum(ones) + sum(zeros)/(len(y) if is_mixed else 1)
+
+def paired_loss(p, y, power=1):
+    assert len(p) > 1
+    return sum(squares(p, y))**power + 0.5
+
+def sloped_loss(pred, y, share=1):
+    slopes = [abs(a - b)/abs(c - d) if c != d else math.nan for a, b, c, d in zip(pred, pred[1:], y, y[1:])]
+    return sum(squares(pred, y))/len(y) + (sum(slopes) if share else 0)
+
+def harsh_reward(confidence, correct, unread=0):
+    if not confidence.isdigit() or int(confidence) > 100:
+        return unread
+    chance = int(confidence)/100 if correct else 1 - int(confidence)/100
+    return math.log(chance) if chance else -1e15
+
+def optional_reward(p, correct: Optional[bool], bonus=5):
+    return bonus if p == 1 and correct is False else hidden(-(p - correct)**2)
+
 def huge_reward(p, y): return -10**400 if p == 1 - y else -(p - y)**2
 
 def margin_loss(logits, y):
@@ -210,6 +232,9 @@ def test_a_narrow_range_of_reports_does_not_crash(audited):
         ("rain_loss", ["--target", "mean", "--param", "heavy=5"], "heavy=1", "over the batch"),
         ("sure_loss", ["--param", "power=1"], "power=0", "its batch"),
         ("mined_loss", ["--reports", "0.1..0.9", "--step", "0.1", "--param", "ratio=3"], "ratio=999", "its batch"),
+        ("lopsided_loss", ["--param", "is_mixed=1"], "is_mixed=0", "its batch"),
+        ("paired_loss", ["--shapes", "(N,),(N,)", "--param", "power=2"], "power=1", "its batch"),
+        ("sloped_loss", ["--target", "mean", "--param", "share=1"], "share=0", "its batch"),
         ("gap_loss", ["--reports", "0.5..1", "--param", "share=1"], "share=0", "its batch"),
         ("top_loss", ["--reports", "0,0.5,1", "--param", "share=2"], "share=1", "its batch"),
         ("minute_loss", ["--target", "mean", "--param", "share=1"], "share=0", "its batch"),
@@ -260,7 +285,7 @@ def test_a_method_takes_no_direction_from_its_class(audited):
 
 
 def test_a_search_says_which_reports_it_left_out(audited):
-    assert "2 reports near certainty were left out" in audited("log_loss").out
+    assert "2 reports were left out" in audited("log_loss").out
     assert "left out" not in audited("rare_loss").out
 
 
@@ -308,6 +333,18 @@ def test_rounding_is_measured_among_the_legal_reports(audited):
 def test_text_is_tried_on_every_belief_of_a_long_list(audited, unsure, status):
     options = "--text", "--scale", "1000", "--reports", "0..1000", "--step", "1"
     assert audited("unsure_reward", *options, "--param", f"unsure={unsure}").status == status
+
+
+@pytest.mark.parametrize(("unread", "status"), [("0", 1), ("-1e15", 0)])
+def test_one_huge_penalty_hides_no_exploit(audited, unread, status):
+    options = "--text", "--scale", "100", "--reports", "0..100", "--step", "10"
+    assert audited("harsh_reward", *options, "--param", f"unread={unread}").status == status
+
+
+@pytest.mark.parametrize(("bonus", "status"), [(5, 1), (-1, 0)])
+def test_an_optional_truth_value_is_passed_as_one_and_the_example_has_each_argument(audited, bonus, status):
+    done = audited("optional_reward", "--reports", "0..1", "--step", "0.1", "--param", f"bonus={bonus}")
+    assert done.status == status and f"correct=True, bonus={bonus})" in done.out
 
 
 def test_a_number_that_no_float_holds_is_refused(audited):
@@ -381,6 +418,18 @@ def masked_loss(p, y, sure=0.95):
     plain = -right.clamp(max=sure).log()
     return (plain + plain.detach()).mean()
 
+def logged_loss(logits, target, power=2):
+    plain = F.cross_entropy(logits.float(), target, reduction="none")
+    focal = (1 - (-plain).exp())**power*plain
+    return (plain.detach() + focal - focal.detach()).mean()
+
+def coarse_loss(p, y): return ((p.bfloat16() - y.bfloat16())**2 + 64).mean()
+
+def over_loss(pred, y, most=6):
+    error = pred - y
+    slope = 2*error.detach().clamp(max=most)
+    return (error.detach()**2 + slope*(error - error.detach())).mean()
+
 def quantiles_loss(preds, y):
     levels, error = torch.tensor([0.1, 0.5, 0.9]), y.float()[:, None] - preds.float()
     return torch.maximum(levels*error, (levels - 1)*error).mean()
@@ -410,6 +459,8 @@ def on_tensors(audited):
         ("easy_loss", [], "easy=0.3", "easy=0"),
         ("frozen_loss", ["--target", "mean,variance"], "is_frozen=1", "is_frozen=0"),
         ("rooted_loss", [], "floor=-9", "floor=1"),
+        ("logged_loss", ["--outcomes", "100", "--tolerance", "1e-4"], "power=2", "power=0"),
+        ("over_loss", ["--target", "mean"], "most=6", "most=1e9"),
         ("cut_loss", [], "is_cut=1", "is_cut=0"),
         ("clipped_loss", ["--target", "mean"], "most=1", "most=1e9"),
     ],
@@ -470,6 +521,16 @@ def test_a_report_says_if_the_backward_pass_raises(on_tensors, options):
 @pytest.mark.parametrize(("least", "status"), [(0.357, 2), (-1, 0)])
 def test_a_batch_is_tested_on_the_scale_that_was_found(on_tensors, least, status):
     assert on_tensors("hard_loss", "--outcomes", "3", "--param", f"least={least}").status == status
+
+
+def test_a_report_says_if_rounding_hides_the_slope(on_tensors):
+    assert "too coarsely rounded" in on_tensors("coarse_loss", "--scale", "1").out
+
+
+def test_code_that_imports_pytorch_only_when_it_is_called_is_given_tensors(on_tensors):
+    body = "import torch\n p, y = torch.as_tensor(p), torch.as_tensor(y)\n return ((1 + p.detach())*(p - y)**2).mean()"
+    Path("code.py").write_text(f"def late_loss(p, y):\n {body}", "utf-8")
+    assert on_tensors("late_loss", "--json").json["trains_to_truth"] is True
 
 
 def test_a_mask_that_is_inverted_is_given_truth_values(on_tensors):
