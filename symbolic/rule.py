@@ -15,6 +15,7 @@ from .catalogue import ALIASES, FOR_NUMBERS, NAMES, entry_for
 from .categories import MOST_OUTCOMES, RESERVED, free_names, is_categorical
 from .functions import HOLDS
 from .legal import RANGE, Reports, read_reports, stored_reports
+from .names import PARAMETER_VALUES
 from .parameters import Parameter, ParameterSpec, parameter_texts, read_parameters, values_of
 from .parser import RELATIONS, has_decimal, parse
 from .printer import brief, text
@@ -31,9 +32,9 @@ MAX_SWEEP = 2_000
 NO_FORMULA = ""  # for code that was run, if its source gave none that the calls agreed with
 _IMPORTED = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")  # package.module:NAME
 _TO_RUN = "To audit it by calling it instead, which runs its code, add --run (in Python, run=True)."
+_TOO_FEW_OR_MANY = f"the number of outcomes must be from 2 to {MOST_OUTCOMES:,}"
 _CODE = re.compile(r".+\.py:\w+(\.\w+)?")
 _LITERAL = re.compile(r"""\s*(?P<name>\w+)\s*=\s*(?P<value>'[^']*'|"[^"]*"|(?!inf\b|oo\b)[A-Za-z][\w-]*)\s*""")
-_NAMED_VALUES = {"True": True, "False": False, "None": None, "true": True, "false": False}
 # This finds what Python has and formulas lack: definitions, conditional expressions, libraries and rounding.
 _PYTHON = re.compile(
     r";|\bif\b|[A-Za-z]\.[a-z]|//"
@@ -118,7 +119,7 @@ class Rule:
         if tables and not self.outcomes:
             raise InputError(f"the table {tables[0]} suits one number of outcomes: give it with --outcomes")
         if self.outcomes is not None and not 2 <= self.outcomes <= MOST_OUTCOMES:
-            raise InputError(f"the number of outcomes must be from 2 to {MOST_OUTCOMES:,}")
+            raise InputError(_TOO_FEW_OR_MANY)
 
     @classmethod
     def of(
@@ -186,7 +187,7 @@ class Rule:
             if legal.are_named:
                 raise InputError("in a formula, decisions must be numbers")
             return replace(plain, reports=legal)
-        if isinstance(rule, Rule) and rule.name and outcomes is not None and not rule.is_categorical:
+        if isinstance(rule, Rule) and rule.name and outcomes is not None and not (rule.is_categorical or rule.reports):
             return cls.of(rule.name, kind, {x.name: x for x in (*rule.parameters, *given)}.values(), outcomes=outcomes)
         if isinstance(rule, str) and (name := _catalogue_name(rule)):
             entry = entry_for(name, outcomes is not None)
@@ -400,7 +401,7 @@ def apart_from_literals(spec: ParameterSpec) -> tuple[list[str | Parameter], dic
         elif found["name"] in literals:
             raise InputError(f"the parameter {found['name']} is given twice")
         else:
-            literals[found["name"]] = _NAMED_VALUES.get(found["value"], found["value"].strip("'\""))
+            literals[found["name"]] = PARAMETER_VALUES.get(found["value"], found["value"].strip("'\""))
     return numbers, literals
 
 
@@ -436,7 +437,9 @@ def _size(outcomes: object) -> int | None:
         return None
     if not re.fullmatch(r"\s*[0-9]{1,9}\s*", str(outcomes)):
         raise InputError(f"the number of outcomes must be a whole number, or any, and not {outcomes}")
-    return int(str(outcomes))
+    if not 2 <= (size := int(str(outcomes))) <= MOST_OUTCOMES:
+        raise InputError(_TOO_FEW_OR_MANY)
+    return size
 
 
 def is_code(rule: object) -> bool:

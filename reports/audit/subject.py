@@ -89,9 +89,10 @@ def translation(rule: Rule) -> str:
         meanings = [] if (source.report, source.scale) == ("p", "1") else [f"p is {held}"]
         meanings += [] if source.outcome == "r" else [f"r is {_own_name(source.outcome)}"]
         words += f" Elsewhere, {', and '.join(meanings)}."
-    if source.convention and not rule.calls and not (rule.reports and rule.reports.form == DECISIONS):
+    if source.convention and not rule.calls:
         words += f" The code is taken to get {source.convention}."
-        if source.scale == "1" and not (rule.is_categorical or names_a_probability(source.report)):
+        has_decisions = rule.reports and rule.reports.form == DECISIONS
+        if source.scale == "1" and not (rule.is_categorical or has_decisions or names_a_probability(source.report)):
             words += " If it forecasts a number, add `--target`."
     if source.idle:
         words += f" The value given to {in_words(list(source.idle))} has no effect."

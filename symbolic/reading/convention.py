@@ -10,8 +10,8 @@ from flint import fmpq
 
 from ...common.errors import InputError
 from ..categories import K
-from ..legal import LOG, LOGIT, Scale
-from ..names import kind_in_name, names_a_probability, scale_in_name, words_in
+from ..legal import LOG, LOGIT, Scale, read_reports
+from ..names import kind_in_name, listed_value, names_a_probability, scale_in_name, words_in
 from ..parser import parse
 from ..terms import ONE, P, R, node, number
 from . import objects
@@ -62,6 +62,7 @@ class Convention:
     has_decisions: bool = False  # whether the report is a decision, which claims no probability
     library: str = ""  # "torch" or "jax", if the code is written for one of those
     has_outcome_first: bool = False
+    texts: tuple[str, ...] = ()  # decisions such as 1 or True that are passed as text
 
     @property
     def has_classes(self) -> bool:
@@ -97,12 +98,15 @@ class Convention:
         units = "decision" if self.has_decisions else units
         out_of = f" out of {self.scale}" if units == "number" else ""
         outcome = "True or False" if self.is_outcome_bool else "0 or 1"
+        out_of += f" (with {', '.join(self.texts)} as text)" if self.texts else ""
         if not self.report_shape:
             return f"one {units}{out_of}, and an outcome that is {outcome}"
         reports = f"{units.replace('ty', 'tie')}s{out_of}"
         if self.has_lists:
             return f"a list of {reports}, and a list of outcomes that are {outcome}"
-        outcomes = "integer labels" if self.has_labels else "one-hot labels" if self.has_classes else "outcomes 0 or 1"
+        outcomes = (
+            "integer labels" if self.has_labels else "one-hot labels" if self.has_classes else f"outcomes {outcome}"
+        )
         labels = f"{outcomes} of shape {_shape_text(self.outcome_shape)}" if self.outcome_shape else "an integer label"
         return f"{reports} of shape {_shape_text(self.report_shape)}, and {labels}"
 
@@ -123,10 +127,19 @@ def settle(reader: Reader, function: Function, title: str, report: str, outcome:
         shapes = ((BATCH,), (BATCH,)) if is_batch and report_hint not in ("float", "int") else ((), ())
     has_lists = shapes == ((BATCH,), (BATCH,)) and Sign.LOOP in found and Sign.ARITHMETIC not in found
     scale = scale_of(options, report, signs.scale(body, lambda call: _callee_of(reader, function, call).name))
+    insists = rf"assert {outcome}\.dtype == [\w.]*bool|if {outcome}\.dtype != [\w.]*bool_?:\s*raise"
     is_bool = outcome_hint == "bool" and shapes == ((), ())
+    is_bool |= K not in shapes[0] and bool(re.search(insists, ast.unparse(function.definition)))
     units, has_decisions = (scale or fmpq(1), bool(scale)), options.decisions is not None
     kind, library = kind_in_name(title), "jax" if Sign.JAX in found else "torch" if Sign.PYTORCH in found else ""
     return Convention(report, outcome, *shapes, *units, has_lists, is_bool, kind, has_decisions, library)
+
+
+def quoted_decisions(source: str, options: Options) -> tuple[str, ...]:
+    """Return the decisions such as 1 or True, in a list that also has words, if the source quotes any of them."""
+    decisions = read_reports(None, None, options.decisions, ONE.value)
+    values = [x for x in decisions.names if listed_value(x) != x] if decisions and decisions.are_named else []
+    return tuple(values) if any(re.search(rf"['\"]{re.escape(x)}['\"]", source) for x in values) else ()
 
 
 def _has_classes(options: Options, words: list[str], report_hint: str, found: set[Sign]) -> bool:

@@ -77,7 +77,9 @@ def is_whole(term: Term) -> bool:
 
 
 def _rounded(op: str, input: object) -> Array:
-    return replace(pointwise(lambda x: x if is_whole(x) else node(op, x), input), is_float=False)
+    found = pointwise(lambda x: x if is_whole(x) else node(op, x), input)
+    # Some versions of NumPy round an array of integers to that same array.
+    return replace(found, is_float=False, memory=found.memory if array(input).is_float else array(input).memory)
 
 
 def _round(input: object, ndigits: object = _ZERO, *, decimals: object = None) -> object:

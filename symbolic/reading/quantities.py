@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..categories import at, folded
-from ..functions import FALSE
+from ..functions import FALSE, ROUNDINGS
 from ..parameters import Parameter
 from ..printer import as_code, text
 from ..quantities.asked import Asked, Roles, as_given, renamed
-from ..terms import ONE, ZERO, Term, node, number, substitute, symbol
+from ..terms import ONE, ZERO, Term, node, number, substitute, subterms, symbol
 from .convention import Options
 from .library import as_list, attached
 from .python import Reader
@@ -65,8 +65,8 @@ def _arguments(roles: Roles, shape: Shape) -> dict[str, object]:
 
 def _reading(reader: Reader, result: object, roles: Roles, kind: str | None) -> Reading:
     """A guard becomes a summand that is 0, and has no value where the code raises. So the prover answers for it."""
-    if reader.wants_whole:
-        raise Unreadable("it takes only whole numbers, and a verdict is about every real one")
+    if reader.wants_whole or any(part.op in ROUNDINGS for guard in reader.guards for part in subterms(guard)):
+        raise Unreadable("it may take only whole numbers, and a verdict is about every real one")
     names = {entry: symbol(renamed(name)) for name, entry in _entries(roles).items()}
     own = substitute(term_of(result), names)
     formula = in_probabilities(own, ONE.value)  # This only writes out sigmoid and softplus.

@@ -16,14 +16,14 @@ from ...common.errors import InputError, Undecided
 from ..categories import RESERVED, K, Y, is_categorical
 from ..functions import negative
 from ..legal import LOG, LOGIT, RANGE, Reports, read_reports
-from ..names import report_and_outcome
+from ..names import listed_value, report_and_outcome
 from ..parameters import Parameter, Table
 from ..parser import CONSTANTS, MAX_LENGTH, TYPOGRAPHY, is_free_name, parse
 from ..printer import as_code, text
 from ..source import Source
 from ..terms import ONE, PI, P, R, Term, build, node, number, substitute, subterms, symbol
 from . import objects, statements, values
-from .convention import Convention, Options, scale_of, settle
+from .convention import Convention, Options, quoted_decisions, scale_of, settle
 from .guards import Guards, is_harmless
 from .library import DETACHED, LIBRARY, attached
 from .operators import attribute
@@ -98,12 +98,13 @@ class Code(NamedTuple):
         convention = settle(self.reader, self.function, self.title, report, outcome, options)
         may_take_tensors = "torch" in self.used and _may_take_tensors(self.function, convention)
         self.reader.has_tensors = convention.library == "torch" or may_take_tensors
-        self.reader.has_libraries |= values.BATCH in convention.report_shape and not convention.has_lists
+        self.reader.has_libraries |= bool(convention.report_shape) and not convention.has_lists
         hint = next(x.annotation and ast.unparse(x.annotation) for x in self.function.arguments if x.arg == report)
         self.reader.may_be_a_batch = not (convention.report_shape or options.shapes or hint in ("float", "int"))
         library = convention.library or ("torch" if may_take_tensors else "")
         has_outcome_first = self.arguments.index(outcome) < self.arguments.index(report)
-        return replace(convention, library=library, has_outcome_first=has_outcome_first)
+        texts = quoted_decisions(self.used + ast.unparse(self.function.definition), options)
+        return replace(convention, texts=texts, library=library, has_outcome_first=has_outcome_first)
 
 
 def name_of(rule: object) -> str:
@@ -163,8 +164,9 @@ def _formula(
     if not (decisions and decisions.are_named):
         return term_of(call(arguments))
     branches = []
-    for word, place in zip(decisions.names, decisions.values, strict=True):
-        branches += [term_of(call(arguments | {convention.report: word})), node("==", P, parse(place))]
+    for name, place in zip(decisions.names, decisions.values, strict=True):
+        decision = name if name in convention.texts else from_python(listed_value(name))
+        branches += [term_of(call(arguments | {convention.report: decision})), node("==", P, parse(place))]
     return node("Piecewise", *branches)
 
 
@@ -208,7 +210,8 @@ def _translation(
             raise Unreadable(f"it takes only whole numbers for {names[0]}. List them with --reports and --step 1")
         formula = substitute(in_probabilities(own, convention.scale), typed)
         typed |= {PI: symbol("math.pi")} if "pi" in names else {}
-        shown = substitute(own, typed | {P: symbol(names[0]), R: symbol(names[1])})
+        own_names = {} if is_categorical(own) else {P: symbol(names[0]), R: symbol(names[1])}
+        shown = substitute(own, typed | own_names)
     if not reader.is_formula:
         refuse_hidden_nan(reader, as_computed, convention, [x.usual for x in given], options.size, reports)
     written = as_code(shown, None if convention.has_classes else symbol(names[1]))
@@ -279,7 +282,8 @@ def read_typed(typed: str, parameters: Sequence[Parameter], options: Options) ->
             raise Unreadable(f"it has no parameter {unused[0]}")
         scale = scale_of(options, report) or (ONE.value if report == "p" else None)
         shape = shape_in(typed)
-        convention = Convention(report, outcome, shape, shape, scale or ONE.value, bool(scale))
+        texts = quoted_decisions(typed, options)
+        convention = Convention(report, outcome, shape, shape, scale or ONE.value, bool(scale), texts=texts)
         own = _formula(reader, lambda both: typed_value(reader, typed, TypedScope(fixed | both)), convention, options)
         if is_categorical(own):
             if convention.scale != 1:
@@ -341,6 +345,8 @@ def explained(name: str) -> Iterator[None]:
         raise InputError(f"cannot read {name}: it is nested too deep, or calls itself") from None
     except Undecided:
         raise InputError(f"cannot read {name}: its formula is too long") from None
+    except OverflowError:
+        raise InputError(f"cannot read {name}: one of its numbers is too large for a float") from None
 
 
 def module_in(path: str) -> ast.Module:
@@ -360,8 +366,8 @@ def _content(path: str) -> bytes:
     try:
         with Path(path).open("rb") as file:
             content = file.read(MOST_BYTES + 1)
-    except OSError as error:
-        raise Unreadable(error.strerror) from None
+    except (OSError, ValueError) as error:
+        raise Unreadable(getattr(error, "strerror", error)) from None
     if len(content) > MOST_BYTES:
         raise Unreadable(f"the file is past the limit of {MOST_BYTES // 2**20} MiB")
     return content

@@ -6,6 +6,7 @@ Python counts classes from 0, and formulas count outcomes from 1, so a label is 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import zip_longest
 from typing import TypeVar
 
@@ -147,6 +148,8 @@ def parts_of(value: object) -> Iterator[Array | Total]:
         yield value
     elif isinstance(value, Listed):
         yield from parts_of(value.item)
+    elif isinstance(value, Named | partial):  # A layer holds its settings, and a method its owner.
+        yield from parts_of(value.settings if isinstance(value, Named) else value.args)
     elif isinstance(value, dict | list | tuple):
         for each in value.values() if isinstance(value, dict) else value:
             yield from parts_of(each)

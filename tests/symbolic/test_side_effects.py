@@ -4,7 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from propriety import InputError, Rule
+from float_values import in_floats
+from propriety import InputError, Rule, audit
+from propriety.symbolic.parser import parse
 from reading_reference import CHANCES, OUTCOMES, assert_agrees, defined, framework, maker
 
 WEIGHTED = "def f(p: float, y): return {}[y] * (p - y)**2\n"
@@ -320,6 +322,17 @@ TWINS = {
         "tune(A)",
         "",
     ),
+    "a weight that a layer holds": (
+        "def f(p, y):\n w = torch.ones_like(p)\n loss = torch.nn.BCELoss(weight=w{})\n w[y == 1] = 5.0\n"
+        " return loss(p, y)",
+        "",
+        ".clone()",
+    ),
+    "a rounded array of integers": (
+        "def f(p, y):\n s = np.round(y){}\n s[s == 0] = -1\n return np.mean(s * p + y)",
+        "",
+        ".copy()",
+    ),
     "a floor on a logarithm that raises": (
         "def f(p: float, y): return min(5.0, -y * {0}.log(p) - (1 - y) * {0}.log(1 - p))",
         "np",
@@ -453,6 +466,13 @@ def test_only_the_harmless_twin_is_read(saved, source, unsafe, safe):
         ),
         ("def f(log_prob, y): return -9 if log_prob == -math.inf else (math.exp(log_prob) - y)**2", {}, "is infinite"),
         ("def f(p, y):\n for () in enumerate(p): pass\n return p - y", {}, "can be assigned"),
+        ("def f(p, y): return -np.log(p[y])", {"outcomes": 1}, "from 2 to"),
+        ("def f(p, y): return np.mean(np.log(p) * y)", {"scale": "10^400"}, "too large"),
+        (
+            "def f(p, y):\n assert y.dtype == torch.bool\n w = torch.ones_like(y)\n w[y > 0] = 5\n return w * p",
+            {},
+            "only whole numbers",
+        ),
         ("def f(p, y): return y * np.log(y) - np.log(p[y])", {}, "can give NaN"),
         ("def f(probs, onehot): return np.sum(onehot * (onehot - probs)**1.5, axis=1)", {}, "can give NaN"),
         ("def f(probs, onehot): return max(-5, np.sum(onehot * np.log(probs)))", {"shapes": "(K,),(K,)"}, "a NaN"),
@@ -593,3 +613,42 @@ def test_a_typed_sum_over_classes_is_not_rewritten_as_a_binary_formula(options, 
     with pytest.raises(InputError, match=reason):
         Rule.of(line, **names, **options)
     assert Rule.of(line, **names).is_categorical
+
+
+@pytest.mark.parametrize(
+    ("body", "decisions", "values"),
+    [
+        ("0 if d == 'pass' else y - 1 if d == 1 else 3 * y", "pass,1,2", [0, -1, 0]),
+        ("0 if d == 'pass' else y - 1 if d == '1' else 3 * y", "pass,1,2", [0, -1, 0]),
+        ("5 if d is None else y + 1 if d else y + 2", "True,False,None", [1, 2, 5]),
+    ],
+)
+def test_a_decision_among_words_is_the_value_that_the_source_expects(saved, body, decisions, values):
+    rule = Rule.of(saved(f"def f(d, y): return {body}"), "score", report="d", decisions=decisions)
+    assert [in_floats(parse(rule.formula))(place, 0) for place in (1, 2, 3)] == values
+    assert ("1, 2 as text" in rule.source.convention) == ("'1'" in body)
+
+
+def test_an_entry_of_one_forecast_may_be_a_tensor(tmp_path):
+    source = "def f(p, y):\n a = -p[y].log()\n b = {}\n b += p[y]\n return a"
+    (path := tmp_path / "code.py").write_text(source.format("a"))
+    with pytest.raises(InputError, match="another name"):
+        Rule.of(f"{path}:f")
+    path.write_text(source.format("1 * a"))
+    assert Rule.of(f"{path}:f").formula == "-log(p[y])"
+
+
+def test_legal_reports_are_not_dropped_for_more_outcomes():
+    with pytest.raises(InputError, match="--outcomes"):
+        Rule.of(Rule.of("log", reports="0.1..0.9"), outcomes=3)
+
+
+def test_a_typed_sum_over_classes_is_shown_in_the_names_that_the_report_explains():
+    assert Rule.of("-Sum(p[i]*log(r[i]))", report="r", outcome="p").source.formula == "-Sum(r[i]*log(p[i]))"
+
+
+def test_a_guard_that_rounds_is_refused_for_a_number(saved):
+    source = "def f(pred, y):\n if {}: raise ValueError\n return abs(pred - y)"
+    with pytest.raises(InputError, match="whole numbers"):
+        audit(saved(source.format("y != int(y)")), target="mean", positive=True)
+    assert audit(saved(source.format("y < 0")), target="mean", positive=True).witness
