@@ -70,6 +70,8 @@ class _MathmlPrinter(MathMLPresentationPrinter):  # type: ignore[misc]
 
     def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> Any:
         """Print a symbol that starts with a digit as a number, since that is how a decimal reaches sympy."""
+        if "__" in symbol.name:  # sympy would set what follows as a power.
+            return self._node("mi", symbol.name)
         return self._node("mn", symbol.name) if symbol.name[0].isdigit() else super()._print_Symbol(symbol, style)
 
     def _print(self, expression: Any, **options: Any) -> Any:

@@ -28,6 +28,11 @@ def _piecewise(*args: sp.Basic) -> sp.Expr:
     return sp.Piecewise(*pairs)
 
 
+def _logarithm(x: sp.Expr, *base: int) -> sp.Expr:
+    """In a formula log(0) is −∞. To sympy it is a complex infinity."""
+    return -sp.oo if x == 0 else sp.log(x, *base)
+
+
 _BUILDERS: dict[str, Callable[..., Any]] = {
     **{name: getattr(sp, name) for name in ARITY if hasattr(sp, name)},
     **{op: getattr(sp, name) for name, op in RELATIONS.items()},
@@ -40,9 +45,10 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "not": sp.Not,
     "pi": lambda: sp.pi,
     "oo": lambda: sp.oo,
-    "log2": lambda x: sp.log(x, 2),
-    "log10": lambda x: sp.log(x, 10),
-    "log1p": log1p,
+    "log": _logarithm,
+    "log2": lambda x: _logarithm(x, 2),
+    "log10": lambda x: _logarithm(x, 10),
+    "log1p": lambda x: -sp.oo if x == -1 else log1p(x),
     "expm1": expm1,
     "betalower": lambda a, b, x: sp.betainc(a, b, 0, x),
     "Piecewise": _piecewise,

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from itertools import permutations
+from statistics import median
 from typing import TypeAlias
 
 import numpy as np
@@ -20,7 +21,8 @@ MOST_UNLIKE_OUTCOMES = 40  # With more, a search takes too long unless the loss 
 _LARGEST_LOGIT, _STEP, _ITERATIONS = 25, 1e-3, 80  # The step, for slopes, is wide enough for float32.
 _SOFT_LOGIT = 4
 _TEMPERATURES = 0, 0.1, 0.25, 0.5, 1, 2, 4
-_ALIKE = 1e-5  # relative
+_COUNTS = 9  # of outcomes to keep, that are tried at once
+_ALIKE = 1e-5  # of the spread of the values
 _MOVED, _LEVEL = 0.02, 1e-12  # A tie is sought by moving this much chance. It holds to this relative difference.
 _NO_VALUE = 1e30
 _LEAST_SPREAD = 1e-7  # of a loss's values, relative to their size, on which a search has enough digits to work with
@@ -45,6 +47,9 @@ def best_reports(losses: Losses, beliefs: Sequence[Chances], legal: tuple[Fracti
         report = _or_a_vertex(on_legal_reports, belief, report)
         gain = gain_of(on_legal_reports, belief, report)
         may_tie = _has_a_rival(on_legal_reports, belief, clipped(report), clipped)
+        # Under a loss that treats outcomes alike, two with one chance and different outputs can trade places.
+        groups = [report[belief == chance] for chance in np.unique(belief)] if is_alike else []
+        may_tie = may_tie or any(np.ptp(group) > _MOVED / len(group) for group in groups)
         found.append(Rest(tuple(belief.tolist()), tuple(clipped(report).tolist()), gain, may_tie))
     return tuple(found)
 
@@ -94,7 +99,33 @@ def _best_report(losses: Losses, belief: Floats, is_alike: bool) -> Floats | Non
     if is_alike and np.sum(belief == belief.max()) > 1:  # It may still pay to favour one of the likeliest outcomes.
         favouring = belief + np.eye(1, len(belief), int(belief.argmax()))[0]
         found.append(_search(losses, belief, favouring, favouring))
+    if is_alike and (fewer := _with_some_dropped(losses, belief)) is not None:
+        found.append(_search(losses, belief, np.where(fewer > 0, belief, -belief), fewer))
     return min(found, key=lambda report: _expected(belief, losses, report, range(len(belief))))
+
+
+def _with_some_dropped(losses: Losses, belief: Floats) -> Floats | None:
+    """Return the belief without some of its equally likely outcomes, if that beats honesty, as under a clipped loss."""
+    chances, counts = np.unique(belief[belief > 0], return_counts=True)
+    alike = np.flatnonzero(belief == chances[counts.argmax()])
+
+    def keeping(count: int) -> Floats:
+        kept = belief.copy()
+        kept[alike[count:]] = 0
+        return kept / float(kept.sum())
+
+    def risk(count: int) -> float:
+        _, leaders, groups = np.unique(np.where(keeping(count) > 0, belief, -belief), True, True)
+        return _expected(np.bincount(groups, belief).astype(float), losses, keeping(count), leaders.tolist())
+
+    low, best, high = 1, len(alike), len(alike)
+    while True:  # Each pass looks between the neighbours of the best count so far.
+        tried = np.unique(np.linspace(low, high, _COUNTS).round().astype(int)).tolist()
+        best = min(best, *tried, key=risk)
+        if best == len(alike) or high - low < _COUNTS:
+            return None if best == len(alike) else keeping(best)
+        gap = (high - low) // (_COUNTS - 1) + 1
+        low, high = max(best - gap, 1), min(best + gap, len(alike))
 
 
 def _search(losses: Losses, belief: Floats, keys: Floats, guess: Floats) -> Floats:
@@ -102,11 +133,18 @@ def _search(losses: Losses, belief: Floats, keys: Floats, guess: Floats) -> Floa
     _, leaders, groups = np.unique(keys, return_index=True, return_inverse=True)
     shares = np.bincount(groups, belief).astype(float)
 
-    def risk(logits: Floats) -> float:
+    def expected(logits: Floats) -> float:
         return _expected(shares, losses, softmax(logits[groups]), leaders.tolist())
 
+    # A descent stops by absolute tests, so the loss's own offset and scale are taken out.
+    ranked = sorted(((expected(x), x) for x in _starts(guess[leaders])), key=lambda pair: pair[0])
+    least, start = ranked[0]
+    unit = median([value - least for value, _ in ranked if least < value < _NO_VALUE] or [1])
+
+    def risk(logits: Floats) -> float:
+        return (expected(logits) - least) / unit
+
     # Near a vertex every slope in the logits vanishes, so a descent starts from a softer report, and the two compete.
-    start = min(_starts(guess[leaders]), key=risk)
     softer = np.maximum(start - start.max(), -_SOFT_LOGIT)
     found = [start, descend(risk, softer)]
     if not np.allclose(softer, start - start.max()) and risk(start) <= risk(found[1]):
@@ -161,4 +199,4 @@ def _treats_outcomes_alike(losses: Losses, size: int) -> bool:
     report, order = draws.dirichlet(np.full(size, 5.0)), draws.permutation(size)
     order = np.roll(order, 1)[np.argsort(order)]  # It is one cycle through them all, so each outcome is moved.
     shuffled, own = losses(report[order], range(size)), losses(report, range(size))[order]
-    return bool(np.allclose(shuffled, own, rtol=_ALIKE, atol=_ALIKE * np.abs(own).max()))
+    return bool(np.allclose(shuffled, own, rtol=_LEVEL, atol=_ALIKE * np.ptp(own)))

@@ -33,6 +33,8 @@ def _written(rule: Rule, mixture: Mixture, xp: Framework) -> str:
         f"A strictly proper {rule.kind} for {arrays.units_in_words(rule)}, as a mean over the batch.",
         "It mixes log loss and the Brier score to fit that rule on ordinary reports, and is log loss if none fits.",
     ]
+    if floor := arrays.least_probability(rule, 0):
+        docstring.append(f"To stay finite, it takes any probability below {floor:g} to be that.")
     if rule.is_categorical:
         labels = ", and labels count from 0" if _takes_labels(rule) else ""
         docstring.append(f"The classes are on the last axis{labels}.")

@@ -79,7 +79,7 @@ class Narrator:
         yield from self._new_evidence(constant)
         is_settled = bounds in (Bounds.exactly(ZERO), Bounds.exactly(INFINITY))
         if name in _READ_OFF_THE_WEIGHT and 0 < len(found) < len(extrema) and not is_settled:
-            yield f"The outcome 1 gives the same, since the rule is symmetric ({BY_MACHINE})."
+            yield f"The outcome 1 gives the same, since this binary loss is symmetric ({BY_MACHINE})."
         if name == "v1" and self.facts.ratios and self.facts.ratios.is_symmetric:
             yield "By symmetry it is the same."
         if name in LEARNERS and self.facts.ratios:

@@ -303,3 +303,21 @@ def test_a_slip_of_the_pen_is_not_given_another_meaning(rule, options, mended):
     with pytest.raises(InputError, match=r"needs its sign|two dots"):
         audit(rule.format(""), "loss", **options)
     assert audit(rule.format("*"), "loss", **options | mended).is_proper
+
+
+@pytest.mark.parametrize("rule", ["-w[y]*log(p[y])/10^8", "1000000 - w[y]*log(p[y])"])
+def test_a_measured_table_does_not_depend_on_a_scale_or_an_offset(rule):
+    row = audit(rule, "loss", "w=[1, 3, 10]", outcomes=3).learning[2]
+    assert row.report == pytest.approx(np.array([0.35, 1.05, 3]) / 4.4, abs=1e-3) and not row.may_tie
+
+
+@pytest.mark.parametrize(("floor", "size", "chance", "output"), [(0.001, 1000, 0.1, 0.302), (0.1, 4, 0.3, 0.391)])
+def test_a_clipped_loss_may_teach_a_model_to_drop_some_classes(floor, size, chance, output):
+    rows = audit(f"-log(Max(p[y], {floor}))", "loss", outcomes=size).learning
+    row = next(row for row in rows if row.belief[-1] == chance)
+    assert row.report[-1] == pytest.approx(output, abs=5e-3) and row.may_tie
+
+
+def test_a_logarithm_of_zero_and_a_double_underscore_are_typeset_as_what_they_are():
+    assert "100" in typeset_if_short(parse("Max(-100, log(0))*r"))
+    assert "msup" not in typeset_if_short(parse("a__b*p"))
