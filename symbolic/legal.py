@@ -88,7 +88,7 @@ def read_reports(reports: object, step: object, decisions: object, scale: Scale)
             raise InputError("--step goes with a range, such as --reports 0..100")
         return listed(map(_report, _items(reports)), scale)
     if step is None:
-        first, last = (None if _is_infinite(end) else _report(end) for end in (low, high))
+        first, last = (None if _is_infinite(end, sign) else _report(end) for end, sign in ((low, "-"), (high, "")))
         return between(first, last, scale)
     _require_probabilities(scale)
     first, last, size = _report(low), _report(high), _report(str(step))
@@ -172,8 +172,8 @@ def _report(written: str) -> fmpq:
     return value
 
 
-def _is_infinite(end: str) -> bool:
-    return _rational(end) is None and end.strip().removeprefix("-") in ("inf", text(INFINITY))
+def _is_infinite(end: str, sign: str) -> bool:
+    return end.strip() in (f"{sign}inf", f"{sign}{text(INFINITY)}")
 
 
 def _name(report: fmpq) -> str:

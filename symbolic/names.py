@@ -9,8 +9,8 @@ from fractions import Fraction
 
 LOGIT, LOG = "logit", "log"  # the two scales that are not a multiple of the probability
 PYTHON_VALUES = {"True": True, "False": False, "None": None}
-PARAMETER_VALUES = PYTHON_VALUES | {"true": True, "false": False}
-_NUMBER = re.compile(r"[-+]?([0-9]+/[1-9][0-9]*|([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]{1,3})?)")
+PARAMETER_VALUES = PYTHON_VALUES | {"true": True, "false": False, "TRUE": True, "FALSE": False}
+_NUMBER = re.compile(r"[-+]?([0-9]+/[1-9][0-9]*|([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?)")
 _REPORT = re.compile(
     r"[pq]|(y_?)?(p|hat|(pred|prob|conf|logit|log_?p|forecast|report)[a-z]*)(_(p|y|(prob|conf|logit)[a-z]*))?"
     r"|inputs?|outputs?|percent"
@@ -20,7 +20,7 @@ _OUTCOME = re.compile(
 )
 _SCALES = {r"logit": LOGIT, r"log_?(ps?$|prob)|^lprob": LOG, r"percent|pct": "100"}
 _DIRECTIONS = {"reward": "score", "rewards": "score", "loss": "loss", "cost": "loss", "penalty": "loss"}
-_FILLERS = r"fn|func|function|forward|call|v?[0-9]+"
+_FILLERS = r"get|calc|calculate|compute|fn|func|function|forward|call|v?[0-9]+"
 _PREPOSITIONS = r"_(with|without|from|for|of|by|on|plus|minus|and)_.*"
 
 

@@ -32,7 +32,7 @@ def findings(calls: Calls, verdict: str, meaning: str) -> Iterator[Block]:
     if calls.training and calls.training.rests:
         yield _rests(calls.training)
     if calls.training and calls.training.stalls:
-        yield Paragraph("On some true chances, the gradient is NaN or 0 from the start, so nothing is learned.")
+        yield Paragraph("On some true chances the gradient is 0 from the start, or becomes NaN, so nothing is learned.")
     if calls.exploits:
         head = "text", "effect", f"when {calls.outcome} is 0", "when it is 1"
         alike: dict[tuple[str, ...], list[str]] = {}

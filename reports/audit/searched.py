@@ -76,7 +76,7 @@ class SearchedReport(Report):
         elif audit.witness and not training:
             if self.detail is not Detail.VERDICT:
                 yield f"Fix: use a {self.rule.kind} that is strictly proper, such as log loss or the Brier score."
-        elif audit.tolerance is None:
+        elif audit.tolerance is None and not (self.rule.calls and self.rule.calls.exploits):
             cannot_list = self.rule.outcomes or (self.rule.calls and self.rule.calls.scale in (LOGIT, LOG))
             listed = "" if cannot_list else " For a proof, list the legal reports with `--reports` and `--step`."
             yield f"To accept the result of a search, add `--tolerance`.{listed}"

@@ -115,8 +115,8 @@ class Caller:
         numbers, count = numbers_in(returned), len(batch)
         if len(numbers) in (1, count):
             return numbers
-        if isinstance(returned, tuple):
-            raise SeveralResults(f"a tuple of {len(returned)} values")
+        if isinstance(returned, tuple) or (isinstance(returned, list) and len(returned) != count):
+            raise SeveralResults(f"a {type(returned).__name__} of {len(returned)} values")
         if self.has_classes and len(numbers) == count * self.size:  # It gives a number for each class.
             if self.layout.is_image:
                 return [math.fsum(numbers[pixel::count]) for pixel in range(count)]

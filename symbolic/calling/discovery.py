@@ -18,10 +18,11 @@ from typing import NamedTuple, TypeAlias
 from ...common.errors import InputError
 from ..categories import leaning
 from ..names import LOG, LOGIT, kind_in_name, listed_value, names_a_probability, scale_in_name, words_in
-from .batches import DependsOnBatch, ballast_for, require_independence
+from .batches import ERRORS_IN_A_BATCH, DependsOnBatch, ballast_for, require_independence
 from .caller import JAX, NUMPY, PYTHON, TORCH, Caller, Layout, Report, SeveralResults, require_same, written
 from .findings import Request
 from .loading import CallFailed, LoadedFunction
+from .rounding import usual_rounding
 
 _SIZES = 3, 2, 4, 5, 10  # These K are tried in turn, if the code is not binary and no K is given.
 _BINARY_SHAPES = [((), ()), (("N",), ("N",)), (("N", "1"), ("N", "1")), (("N", "1"), ("N",))]
@@ -35,6 +36,7 @@ _MILDER = [Fraction(k, 20) for k in (3, 8, 11, 16)]  # shares of the legal range
 _FLOAT_TYPES = {TORCH: ("float64", "float32"), JAX: ("float32",), NUMPY: ("float64",)}
 _REPEATS = 5
 _SHIFT = 3  # This is taken from every logit, to see whether the code notices.
+_SMALL_SHIFTS = -0.25, 0.25
 _SAME_RULE = 0.03  # Two conventions agree if their values differ by at most this share of their spread.
 _SAME_RESULT = 1e-5  # Two sums of the same float32 cells differ by less than this share.
 _YES_OR_NO = re.compile(r"correct|right|won|win|happened|hit|success|^is_")  # outcomes that can only be 0 or 1
@@ -315,16 +317,24 @@ def _tested(caller: Caller, request: Request, is_kind_known: bool, needs_ballast
     if caller.layout.is_batch:
         require_independence(caller, reports, _milder(caller, request), is_continuous=not request.listed)
     if caller.has_classes and caller.scale == LOGIT:
-        _require_a_softmax(caller, reports)
+        _require_a_softmax(caller, reports, _milder(caller, request)[1])
     return caller
 
 
-def _require_a_softmax(caller: Caller, reports: Sequence[Report]) -> None:
-    """The logits that are passed for K outcomes are log-probabilities. They stand for a report only under a softmax."""
-    logits = reports[0]
-    assert isinstance(logits, list)
-    right, wrong, shifted = (float(caller.value(x, 0)) for x in (logits, reports[1], [z - _SHIFT for z in logits]))
-    if abs(shifted - right) > _SAME_RULE * abs(wrong - right):
+def _require_a_softmax(caller: Caller, reports: Sequence[Report], milder: Report) -> None:
+    """The logits that are passed for K outcomes are log-probabilities. They stand for a report only under a softmax.
+
+    A slight penalty on their shift, such as z-loss, is allowed if a model cannot gain by shifting them.
+    """
+
+    def shifted(logits: Report, shift: float) -> float:
+        assert isinstance(logits, list)
+        return float(caller.value([z + shift for z in logits], 0))
+
+    right, wrong = shifted(reports[0], 0), shifted(reports[1], 0)
+    gain = max((shifted(milder, 0) - shifted(milder, x)) * math.copysign(1, wrong - right) for x in _SMALL_SHIFTS)
+    pays = gain > _SAME_RESULT**2 * abs(wrong - right) and gain > ERRORS_IN_A_BATCH * usual_rounding(caller)
+    if pays or abs(shifted(reports[0], -_SHIFT) - right) > _SAME_RULE * abs(wrong - right):
         raise NoSoftmax("changed when one number was added to every logit, which a softmax would not notice")
 
 
@@ -482,7 +492,8 @@ def _why_none_works(failures: Sequence[Failure]) -> str:
     if isinstance(failure, SeveralResults):
         return f"given {caller}, it {failure}."
     if isinstance(failure, NoSoftmax):
-        return f"given {caller}, it {failure}. If each class has its own sigmoid, audit one class, with two outcomes."
+        advice = "Leave out any penalty on the logits. If each class has its own sigmoid, audit one class alone."
+        return f"given {caller}, it {failure}. {advice}"
     advice = _TEXT_OPTIONS if caller.is_text else _OPTIONS
     if isinstance(failure, OtherLabels):
         advice = f"If its labels are ±1 or begin at 1, write an adapter that converts them. {advice}"

@@ -99,7 +99,7 @@ class Training(NamedTuple):
 
     rests: tuple[Rest, ...]
     reaches_truth: bool
-    stalls: bool  # whether, on some belief that is not among `rests`, the gradient is NaN or 0 from the start
+    stalls: bool  # whether, on some belief that is not among `rests`, the gradient starts at 0, or becomes NaN
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,8 @@ from .caller import JAX, TORCH, Caller, result_in
 from .findings import Chances, Request, Rest, SearchResult, Training
 from .loading import CALL_SECONDS, CallFailed, guarded
 
-_STEPS = 2**-7, 2**-3  # A finite difference steps by such a share of the way to the nearer end. float16 needs more.
+# A finite difference steps by the least of these shares, of the way to the nearer end, that rounding does not hide.
+_STEPS = 2**-20, 2**-14, 2**-10, 2**-7, 2**-3
 SAME_SLOPE = 0.02  # Two slopes agree if they differ by at most this share.
 _ITERATIONS, _FIRST_MOVE, _LEAST_MOVE, _LARGEST_LOGIT = 120, 0.5, 1e-6, 25
 _INSIDE = 1e-4  # An output keeps this share of the legal range away from its ends, where a clamp may stop the gradient.
@@ -65,7 +66,7 @@ def learned_on(caller: Caller, request: Request, beliefs: Sequence[Chances], by_
 
 
 def _rest(caller: Caller, request: Request, belief: Floats) -> Rest | None:
-    """Return where training rests on this belief, or None if the gradient is NaN or 0 where it starts."""
+    """Return where training rests on this belief, or None if the gradient is 0 at the start, or becomes NaN."""
     low, high = map(float, request.legal)
 
     def legal(output: Floats) -> Floats:
@@ -81,6 +82,8 @@ def _rest(caller: Caller, request: Request, belief: Floats) -> Rest | None:
     if np.isnan(first := gradient(start)).any() or not (first.any() or np.allclose(start, belief)):
         return None
     output, has_stopped = resting_point(start, gradient)
+    if np.isnan(gradient(output)).any():
+        return None
     # Over many outcomes the descent can be slow. If it is closing in on a truth that has no gradient, it ends there.
     is_closing_in = not has_stopped and np.abs(output - belief).max() < _CLOSING_IN * np.abs(start - belief).max()
     if is_closing_in and np.abs(gradient(belief)).max() < _NO_GRADIENT * np.abs(first).max():
@@ -123,12 +126,13 @@ def _differs(caller: Caller, chances: Floats, rounding: float) -> bool | None:
         before, _, after = np.array(list(map(caller.in_units, reports)))
         step = (after - before) / 2
         changes = [np.diff([caller.loss(report, y) for report in reports]) for y in outcomes]
-        allowed = SAME_SLOPE * (largest := float(np.abs(changes).max())) + 2 * rounding
-        if any(is_outside(float(np.sum(x * step)), y, allowed) for x, y in zip(gradients, changes, strict=True)):
-            return True
-        if rounding < SAME_SLOPE * largest:
-            return False
-    return None if largest or np.any(gradients) else False
+        predicted = [float(np.sum(gradient * step)) for gradient in gradients]
+        allowed = SAME_SLOPE * float(np.abs([*np.ravel(changes), *np.nan_to_num(predicted)]).max())
+        if rounding < allowed:
+            break
+    if any(is_outside(x, sides, allowed + 2 * rounding) for x, sides in zip(predicted, changes, strict=True)):
+        return True
+    return None if 0 < allowed <= rounding else False
 
 
 def is_outside(gradient: float, sides: Floats, allowed: float) -> bool:

@@ -44,6 +44,8 @@ def _guarded(work: Callable[[Request], T], request: Request) -> T:
             return work(request)
         except (CallFailed, Unusable) as failure:
             raise InputError(f"it {failure}") from None
+        except OverflowError:
+            raise InputError("its reports or its values are too large to work with in floats") from None
 
 
 def _in_a_child(work: Callable[[Request], T], request: Request) -> T:

@@ -46,6 +46,15 @@ def _legal_value(caller: Caller, report: Report, outcome: int) -> float | Fracti
     )
 
 
+def has_a_lie(legal: Sequence[Losses], beliefs: Sequence[Fraction]) -> bool:
+    """Tell, in floats, whether a lie pays on a rising list. If one does, then so does a step to a neighbour."""
+    return any(
+        _expected(float(belief), _nudged(other, _TIE)) < _expected(float(belief), _nudged(legal[place], -_TIE))
+        for place, belief in enumerate(beliefs)
+        for other in legal[max(place - 1, 0) : place + 2]
+    )
+
+
 def malformed(
     caller: Caller, request: Request, legal: Sequence[Losses], beliefs: Sequence[Fraction]
 ) -> Iterator[Malformed]:

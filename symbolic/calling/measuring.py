@@ -57,10 +57,10 @@ def _calls(found: Found, request: Request) -> Calls:
         if caller.weights:
             raise InputError("it is a weighted mean over its batch, whose values can only be estimated. Give no list")
         table = listing.table_of(caller, request)
-        if not (function.are_names_clear or request.are_decisions or _looks_proper(caller, request)):
-            _refuse_if_proper_otherwise(found, request)
         legal = [(caller.sign * float(zero), caller.sign * float(one)) for zero, one in table]
         beliefs = _listed_beliefs(request, caller)
+        if not (function.are_names_clear or request.are_decisions) and listing.has_a_lie(legal, beliefs):
+            _refuse_if_proper_otherwise(found, request)
     else:
         from .gradients import learned_on, no_gradient, training_of
         from .search import search as look_for_a_lie

@@ -116,7 +116,7 @@ class NumberCaller:
 
     def __str__(self) -> str:
         if not self.outcome_shape:
-            return "single numbers"
+            return f"one list of {self.columns} numbers, and a single number" if self.columns else "single numbers"
         shapes = f"shapes (N, {self.columns}) and {self.outcome_shape}" if self.columns else "shape (N,)"
         return f"{CONTAINERS[self.library].format(self.float_type)} of {shapes}"
 

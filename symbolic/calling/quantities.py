@@ -39,8 +39,9 @@ from .number_caller import (
 )
 
 _SCALES = [fmpq(1), fmpq(10), fmpq(1, 10), fmpq(1000)]
-# Finite differences step by both shares of a report. Even bfloat16 resolves the first, and the second avoids kinks.
-_STEPS = 2**-4, 2**-10
+# Finite differences step by these shares of a report, and of 1. bfloat16 needs the first, and a sharp curve the last.
+_STEPS = 2**-4, 2**-10, 2**-20
+_MOST_BLUR = 0.1  # A step shows nothing if rounding can move its slope by more than this share.
 # A gradient may be clipped, or stopped, only for large errors on one side.
 _FAR_PROBES = (1.25, 120.0), (1.875, 8000.0), (120.0, 1.25), (8000.0, 1.875)
 _SPACINGS = {ROUNDING["float64"]: 2**-46, ROUNDING["float32"]: 2**-20}  # the relative error of one value in each type
@@ -86,6 +87,9 @@ def _measured(question: Question, request: Request) -> NumberCalls:
         caller = working_caller(caller, request, target)
         values = tuple(((reports, y), caller.loss(*reports, y)) for reports, y in _grid(question.asked))
         calls = NumberCalls(caller.reports, caller.function.outcome, str(caller), 0, values, _agrees(question, values))
+        if calls.agrees and question.may_search:  # A formula says nothing of a gradient that is not its slope.
+            calls = _with_training(calls, caller, question.asked)
+            calls = replace(calls, agrees=calls.trains_to_truth is None)
         if not calls.agrees and question.may_search:
             probes = [(point, caller.loss(*point[0], point[1])) for point in points_for(target, PROBES)]
             _require_values(caller, [*values, *probes], "" if question.asked.is_positive else ADD_POSITIVE)
@@ -173,13 +177,14 @@ def _has_another_gradient(caller: NumberCaller, target: Target) -> bool:
         if math.isnan(caller.loss(*reports, y)):
             continue
         gradient, outside = caller.gradient(reports, y, place), []
-        for step in (share * max(abs(reports[place]), 1) for share in _STEPS):
+        for step in (share * size for share in _STEPS for size in {1, max(abs(reports[place]), 1)}):
             move = step * np.eye(len(reports))[place]
             values = [caller.loss(*np.add(reports, side * move).tolist(), y) for side in (-1, 0, 1)]
-            blur = spacing * max(map(abs, values)) / step + ROUNDING["float32"]
-            slopes = np.diff(values) / step
-            outside.append(is_outside(gradient, slopes, SAME_SLOPE * abs(gradient) + blur))
-        if all(outside):
+            largest, slopes = max(map(abs, values)), np.diff(values) / step
+            blur = spacing * largest / step + ROUNDING["float32"] * min(largest, 1)
+            if not blur > np.abs([gradient, *slopes]).max() * _MOST_BLUR:
+                outside.append(is_outside(gradient, slopes, SAME_SLOPE * abs(gradient) + blur))
+        if outside and all(outside):
             return True
     return False
 

@@ -1,5 +1,6 @@
 """Make a `QuantityRule` from code: by reading its source, or by running it."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -49,7 +50,8 @@ def by_running(code: object, asked: Asked, parameters: ParameterSpec) -> Quantit
         read = _read(code, asked, parameters)
     calls = _called(code, asked, values, read, may_search=True)
     if read and calls.agrees:
-        return replace(read, notes=(*read.notes, "Calls of the code agreed with it."))
+        untested = calls.untested_gradient and f" Its gradient was not tested. {calls.untested_gradient}"
+        return replace(read, notes=(*read.notes, f"Calls of the code agreed with it.{untested}"))
     made = replace(asked, kind=calls.kind).rule("", (calls.reports, calls.outcome), ())
     return replace(made, title=_title(code, [f"{x}={y!r}" for x, y in values.items()]), calls=calls)
 
@@ -82,6 +84,8 @@ def _called(
 def _given(parameters: ParameterSpec, asked: Asked) -> tuple[tuple[Parameter, ...], dict[str, object]]:
     """Return the parameters that are numbers, the target's levels among them, and those that only code takes."""
     numbers, literals = apart_from_literals(parameters)
+    if taken := [name for name in re.findall(r"\w+", " ".join(map(str, numbers))) if as_given(name) != name]:
+        raise InputError(f"{taken[0]} is how a formula writes the code's {as_given(taken[0])}, so it is no parameter")
     return asked.with_levels(read_parameters([renamed_in(str(each)) for each in numbers])), literals
 
 

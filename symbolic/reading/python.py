@@ -180,6 +180,8 @@ class Reader:
         by_name = set(names) - set(given) - {each.arg for each in spec.posonlyargs if spec.kwarg}
         if len(arguments) > len(names) - len(spec.kwonlyargs) or not set(keywords) <= by_name:
             raise Unreadable("the arguments do not fit the function")
+        if texts := [x for x, value in keywords.items() if isinstance(value, Array) and function.takes_text(x)]:
+            raise Unreadable(f"{texts[0]} takes text, so put its value in quotes, as in {texts[0]}='2'")
         given |= keywords
         given |= {name: self._default(function, name) for name in names if name not in given}
         if function.owner and spec.args:

@@ -16,7 +16,7 @@ from ..terms import ONE, ZERO, Term, node, number, substitute, subterms, symbol
 from .convention import Options
 from .library import as_list, attached
 from .python import Reader
-from .source import TypedScope, explained, find_code, name_of, shape_in, term_of, typed_value, values_for
+from .source import TypedScope, explained, find_code, name_of, term_of, typed_reader, typed_value, values_for
 from .units import in_probabilities
 from .values import Array, Shape, Unreadable
 
@@ -48,9 +48,9 @@ def read_function(
 
 def read_line(typed: str, roles: Roles) -> Reading:
     """Read a typed line that uses definitions or Python's functions. Any name without a role is a parameter."""
-    reader = Reader("the formula", has_shapes=True, is_formula=True)
+    reader, shape = typed_reader(typed)
     with explained("the formula"):
-        scope = TypedScope(_arguments(roles, shape_in(typed)))
+        scope = TypedScope(_arguments(roles, shape))
         return _reading(reader, typed_value(reader, typed, scope), roles, None)
 
 

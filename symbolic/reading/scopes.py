@@ -56,6 +56,12 @@ class Function:
         trees = [*self.definition.args.defaults, *self.definition.args.kw_defaults]
         return {each.arg: tree for each, tree in zip(self.arguments[::-1], trees[::-1], strict=False) if tree}
 
+    def takes_text(self, name: str) -> bool:
+        """Tell whether an argument's default or its annotation is that of text."""
+        hints = [ast.unparse(each.annotation) for each in self.arguments if each.arg == name and each.annotation]
+        default = self.defaults.get(name)
+        return hints == ["str"] or isinstance(default.value if isinstance(default, ast.Constant) else default, str)
+
 
 @dataclass(frozen=True, eq=False)
 class Class:

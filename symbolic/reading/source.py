@@ -35,6 +35,7 @@ from .units import has_logarithm, in_probabilities, likely_scale
 from .values import Array, Named, Unreadable, numeric
 
 MOST_BYTES = 2**20
+_OVER_A_BATCH = re.compile(r"\b(sum|f?mean|average|dot|len|\w*(_loss|Loss)|binary_cross_entropy\w*)\s*\(")
 _MODULES = {"np": "numpy", "jnp": "jax.numpy", "F": "torch.nn.functional"}
 _MODULES |= {name: name for name in ("numpy", "torch", "jax", "scipy", "math")}
 
@@ -64,13 +65,14 @@ def read_code(
             if substitute(own, {}, build) not in (substitute(x, {}, build) for x in (single, node("mul", K, single))):
                 raise Unreadable('it may take one forecast or a batch. Give --shapes "(K,),(K,)" or "(N,K),(N,K)"')
         idle = []
-        for each in given:  # A parameter has no effect if both its default and an unknown number give the same.
+        for each in given:  # A parameter has no effect if both its default and any other value give the same.
             with suppress(InputError, Unreadable):
-                without = {other: value for other, value in given.items() if other != each}
-                again = [_read(rule, name, x, options) for x in (without, without | {each: Array(symbol("any value"))})]
-                if all((formula, other.guards) == (own, reader.guards) for formula, other, _ in again):
+                without = {key: value for key, value in given.items() if key != each}
+                other = "any other word" if isinstance(given[each], str) else Array(symbol("any value"))
+                again = [_read(rule, name, x, options) for x in (without, without | {each: other})]
+                if all((formula, theirs.guards) == (own, reader.guards) for formula, theirs, _ in again):
                     idle.append(each)
-        settings = [x.as_typed for x in parameters if x.value is not None] + [f"{x}={y!r}" for x, y in literals.items()]
+        settings = [x.as_typed for x in parameters if not x.is_range] + [f"{x}={y!r}" for x, y in literals.items()]
         found = _translation(_labelled(name, settings), reader, own, convention, options, parameters)
     return found._replace(source=replace(found.source, idle=tuple(idle)))
 
@@ -199,6 +201,8 @@ def _translation(
     as_computed = own
     names, guards = (convention.report, convention.outcome), list(map(attached, reader.guards))
     if convention.has_classes:
+        if taken := RESERVED & {each.name for each in given if each.is_range}:
+            raise Unreadable(f"with K outcomes {min(taken)} has a meaning, so this parameter needs another name")
         own, reports, refuses_an_end = _over_classes(own, guards, convention, options), None, False
         formula = shown = substitute(own, typed)
         as_computed = substitute(tidied(as_computed, keeps_zeros=True), {values.OUTCOME: Y})
@@ -270,18 +274,19 @@ def read_typed(typed: str, parameters: Sequence[Parameter], options: Options) ->
     """Read a typed formula that has other names or units, or that uses definitions and Python's functions."""
     report, outcome = options.report or "p", options.outcome or "r"
     fixed = {each.name: _value_of(each) for each in parameters if each.value is not None}
-    reader = Reader("the formula", has_shapes=True, is_formula=True)
+    reader, shape = typed_reader(typed)
     with explained("the formula"):
         if len(typed) > MAX_LENGTH:
             raise Unreadable(f"it is past the limit of {MAX_LENGTH:,} characters")
         if len({report, outcome, *(each.name for each in parameters)}) < 2 + len(parameters):
             raise Unreadable("the report, the outcome and each parameter need different names")
-        if taken := {report, outcome} & CONSTANTS.keys():
+        if taken := {x for x in (report, outcome, *(each.name for each in parameters)) if not is_free_name(x)}:
             raise Unreadable(f"{taken.pop()} is a constant in formulas")
+        if taken := {each.name for each in parameters} & set(re.findall(r"(?:^|;)\s*(\w+)\s*=(?!=)", typed)):
+            raise Unreadable(f"it defines {taken.pop()} itself, so that is no parameter")
         if unused := [each.name for each in parameters if each.name not in re.findall(r"\w+", typed)]:
             raise Unreadable(f"it has no parameter {unused[0]}")
         scale = scale_of(options, report) or (ONE.value if report == "p" else None)
-        shape = shape_in(typed)
         texts = quoted_decisions(typed, options)
         convention = Convention(report, outcome, shape, shape, scale or ONE.value, bool(scale), texts=texts)
         own = _formula(reader, lambda both: typed_value(reader, typed, TypedScope(fixed | both)), convention, options)
@@ -294,9 +299,11 @@ def read_typed(typed: str, parameters: Sequence[Parameter], options: Options) ->
         return _translation(label, reader, own, convention, options, parameters)
 
 
-def shape_in(typed: str) -> values.Shape:
-    """Return the shape of a typed line's report, which is a batch if the line adds one up."""
-    return (values.BATCH,) if re.search(r"\b(sum|mean|average|dot|len)\(", typed) else ()
+def typed_reader(typed: str) -> tuple[Reader, values.Shape]:
+    """Return a reader for a typed line, and the shape of its report, which is a batch if the line adds one up."""
+    is_batch = bool(_OVER_A_BATCH.search(typed))
+    reader = Reader("the formula", has_shapes=True, may_be_a_batch=not is_batch, is_formula=True)
+    return reader, (values.BATCH,) if is_batch else ()
 
 
 def typed_value(reader: Reader, typed: str, names: "TypedScope") -> object:

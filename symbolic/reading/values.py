@@ -14,6 +14,7 @@ from flint import fmpq
 
 from ..categories import K, folded
 from ..functions import FALSE, HOLDS, TRUE, minus, over
+from ..names import PARAMETER_VALUES, listed_value
 from ..parser import CONDITIONS, as_number
 from ..terms import MINUS_ONE, ONE, ZERO, P, R, Term, build, derivative, node, substitute, subterms, symbol
 
@@ -232,6 +233,9 @@ def compare(op: str, left: object, right: object) -> Array:
             raise Unreadable("this value is not known, so neither is the answer to the test")
         if any(part.term.symbols for part in parts_of([left, right])) and None not in (left, right):
             raise Unreadable("the report and the outcome must be numbers, and here one is compared with text")
+        texts = [each for each in (left, right) if isinstance(each, str)]
+        if len(texts) == 1 and (texts[0] in PARAMETER_VALUES or listed_value(texts[0]) != texts[0]):
+            raise Unreadable("this compares a value with text that spells one. If text is meant, give it in quotes")
         return Array(TRUE if (left == right) == (op == "==") else FALSE)
     if SIZE in (left, right):
         return Array(TRUE if HOLDS[op](_batch_length(left, op), _batch_length(right, op)) else FALSE)

@@ -473,6 +473,10 @@ def test_only_the_harmless_twin_is_read(saved, source, unsafe, safe):
             {},
             "only whole numbers",
         ),
+        ("def f(p, y, P=1): return -P * np.log(p[y])", {"parameters": "P=1..2"}, "another name"),
+        ("def f(p, y, v='1'): return abs(p - y)**{'2': 1}.get(v, 2)", {"parameters": {"v": "2"}}, "in quotes"),
+        ("def f(p, y, v=None): return abs(p - y)**(1 if v == 'true' else 2)", {"parameters": "v=true"}, "in quotes"),
+        ("def f(p, y): return (p - y)**2", {"reports": "oo..0.5"}, "a decimal or a fraction"),
         ("def f(p, y): return y * np.log(y) - np.log(p[y])", {}, "can give NaN"),
         ("def f(probs, onehot): return np.sum(onehot * (onehot - probs)**1.5, axis=1)", {}, "can give NaN"),
         ("def f(probs, onehot): return max(-5, np.sum(onehot * np.log(probs)))", {"shapes": "(K,),(K,)"}, "a NaN"),
@@ -652,3 +656,32 @@ def test_a_guard_that_rounds_is_refused_for_a_number(saved):
     with pytest.raises(InputError, match="whole numbers"):
         audit(saved(source.format("y != int(y)")), target="mean", positive=True)
     assert audit(saved(source.format("y < 0")), target="mean", positive=True).witness
+
+
+@pytest.mark.parametrize(
+    ("line", "options", "reason", "harmless"),
+    [
+        ("(q - r)^2/(pi*(1 - pi))", {"report": "q", "parameters": "pi=0.3"}, "a constant", {"parameters": None}),
+        ("k = 2; (1 + k*r)*(p - r)^2", {"parameters": "k=0"}, "defines k itself", {"parameters": None}),
+        ("F.l1_loss(p, r)**{}", {}, "over the batch", {}),
+        ("np.mean ((x - y)**2)**{}", {"target": "mean"}, "over the batch", {}),
+    ],
+)
+def test_a_typed_line_keeps_its_parameters_and_its_batch(line, options, reason, harmless):
+    with pytest.raises(InputError, match=reason):
+        audit(line.format(2), "loss", **options)
+    assert audit(line.replace("**{}", ""), "loss", **options | harmless).rule.formula
+
+
+def test_text_in_quotes_stays_text_and_a_word_that_matches_nothing_is_idle(saved):
+    place = saved("def f(p, y, v='1'): return abs(p - y)**(1 if v == '2' else 2)")
+    quoted, mistyped = (Rule.of(place, parameters={"v": each}) for each in ("'2'", "two"))
+    assert (quoted.formula, quoted.source.idle) == ("Abs(p - r)", ())
+    assert (mistyped.formula, mistyped.source.idle) == ("Abs(p - r)**2", ("v",))
+
+
+def test_a_parameter_is_not_taken_for_a_renamed_one(saved):
+    place = saved("def f(x, y, p=0.5, p_=0.5): return np.maximum(p_ * (y - x), (p - 1) * (y - x))")
+    with pytest.raises(InputError, match="no parameter"):
+        audit(place, "loss", "p_=0.9", target="median")
+    assert not audit(place, "loss", "p=0.9", target="median").is_consistent

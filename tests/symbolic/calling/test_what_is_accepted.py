@@ -141,6 +141,10 @@ def harsh_reward(confidence, correct, unread=0):
 def optional_reward(p, correct: Optional[bool], bonus=5):
     return bonus if p == 1 and correct is False else hidden(-(p - correct)**2)
 
+def metrics_loss(probs, y, more=True): return [-math.log(probs[y] + 1e-300), *[float(probs[y] > 0.5)]*more]
+def stepped_reward(a, b): return 1 - (int(a*10 + 1e-9)/10 - b)**2
+def vast_loss(p, y): return [1e308*(1 + x/2) for x in squares(p, y)]
+
 def huge_reward(p, y): return -10**400 if p == 1 - y else -(p - y)**2
 
 def margin_loss(logits, y):
@@ -235,6 +239,7 @@ def test_a_narrow_range_of_reports_does_not_crash(audited):
         ("lopsided_loss", ["--param", "is_mixed=1"], "is_mixed=0", "its batch"),
         ("paired_loss", ["--shapes", "(N,),(N,)", "--param", "power=2"], "power=1", "its batch"),
         ("sloped_loss", ["--target", "mean", "--param", "share=1"], "share=0", "its batch"),
+        ("metrics_loss", ["--outcomes", "2", "--param", "more=True"], "more=False", "a list of 2 values"),
         ("gap_loss", ["--reports", "0.5..1", "--param", "share=1"], "share=0", "its batch"),
         ("top_loss", ["--reports", "0,0.5,1", "--param", "share=2"], "share=1", "its batch"),
         ("minute_loss", ["--target", "mean", "--param", "share=1"], "share=0", "its batch"),
@@ -347,6 +352,14 @@ def test_an_optional_truth_value_is_passed_as_one_and_the_example_has_each_argum
     assert done.status == status and f"correct=True, bonus={bonus})" in done.out
 
 
+def test_a_list_with_no_lie_is_not_suspected_of_swapped_arguments(audited):
+    assert audited("stepped_reward", "--reports", "0..1", "--step", "0.1").status == 0
+
+
+def test_sums_that_overflow_are_no_crash(audited):
+    assert audited("vast_loss").status == audited("cube_loss", "--scale", "1e400").status == 2
+
+
 def test_a_number_that_no_float_holds_is_refused(audited):
     done = audited("huge_reward", "--reports", "0..1", "--step", "0.1")
     assert done.status == 2 and "not a number that" in done.err
@@ -430,6 +443,23 @@ def over_loss(pred, y, most=6):
     slope = 2*error.detach().clamp(max=most)
     return (error.detach()**2 + slope*(error - error.detach())).mean()
 
+def steep_loss(prob, target):
+    act = torch.sigmoid((prob - 0.6)*200)
+    return sum(iter([(0.6*(1 - target)*act + 0.4*target*(1 - act) + (prob - target)**2).mean()]))
+
+def angle_loss(pred, target): return torch.atan2(torch.sin(pred - target), torch.cos(pred - target)).abs().mean()
+
+def slight_loss(pred, target, level=0.9):
+    error = target - pred
+    pinball = 2*torch.maximum(level*error, (level - 1)*error)
+    return 1e-5*(error.abs().detach() + pinball - pinball.detach()).mean()
+
+def shifted_loss(logits, target, is_squeezed=1):
+    penalty = (logits**2).mean() if is_squeezed else (logits.logsumexp(-1)**2).mean()
+    return F.cross_entropy(logits, target) + 0.004*penalty
+
+def copied_loss(pred, target): return ((torch.tensor(pred) - target)**2).mean()
+
 def quantiles_loss(preds, y):
     levels, error = torch.tensor([0.1, 0.5, 0.9]), y.float()[:, None] - preds.float()
     return torch.maximum(levels*error, (levels - 1)*error).mean()
@@ -460,6 +490,7 @@ def on_tensors(audited):
         ("frozen_loss", ["--target", "mean,variance"], "is_frozen=1", "is_frozen=0"),
         ("rooted_loss", [], "floor=-9", "floor=1"),
         ("logged_loss", ["--outcomes", "100", "--tolerance", "1e-4"], "power=2", "power=0"),
+        ("slight_loss", ["--target", "median"], "level=0.9", "level=0.5"),
         ("over_loss", ["--target", "mean"], "most=6", "most=1e9"),
         ("cut_loss", [], "is_cut=1", "is_cut=0"),
         ("clipped_loss", ["--target", "mean"], "most=1", "most=1e9"),
@@ -488,6 +519,8 @@ def test_a_gradient_that_differs_at_one_report_is_followed(on_tensors, name, opt
         ("beta_loss", ["--target", "mean,variance"], True),
         ("ordinal_loss", ["--outcomes", "20"], True),
         ("clipped_loss", ["--target", "mean", "--param", "most=10"], False),
+        ("steep_loss", [], None),
+        ("angle_loss", ["--target", "median"], None),
         ("dead_loss", ["--target", "mean"], False),
     ],
 )
@@ -531,6 +564,15 @@ def test_code_that_imports_pytorch_only_when_it_is_called_is_given_tensors(on_te
     body = "import torch\n p, y = torch.as_tensor(p), torch.as_tensor(y)\n return ((1 + p.detach())*(p - y)**2).mean()"
     Path("code.py").write_text(f"def late_loss(p, y):\n {body}", "utf-8")
     assert on_tensors("late_loss", "--json").json["trains_to_truth"] is True
+
+
+@pytest.mark.parametrize(("is_squeezed", "status"), [(1, 2), (0, 0)])
+def test_logits_are_refused_if_a_model_would_shift_them(on_tensors, is_squeezed, status):
+    assert on_tensors("shifted_loss", "--outcomes", "3", "--param", f"is_squeezed={is_squeezed}").status == status
+
+
+def test_a_formula_for_a_number_does_not_vouch_for_the_gradient(on_tensors):
+    assert "gradient was not tested" in on_tensors("copied_loss", "--target", "mean").out
 
 
 def test_a_mask_that_is_inverted_is_given_truth_values(on_tensors):
