@@ -232,6 +232,8 @@ def reshaped(input: object, *sizes: object) -> Array:
 def squeezed(input: object, axis: object = None, *, dim: object = None) -> Array:
     shape, axis = array(input).shape, dim if axis is None else axis
     places = range(len(shape)) if axis is None else [position(axis, len(shape))]
+    if any(shape[place] is BUT_LAST for place in places):
+        raise Unreadable("with two outcomes, this would also remove the axis of the classes but the last")
     return replace(array(input), shape=tuple(x for i, x in enumerate(shape) if x is not ONE or i not in places))
 
 

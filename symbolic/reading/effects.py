@@ -13,7 +13,7 @@ from .library import LIBRARY, METHODS
 
 # These functions and methods leave whatever they are given as it was.
 _LOOKING = """len print super isinstance bisect bisect_left bisect_right zip enumerate range sorted min max sum str repr
-    format type tuple dict join numpy std get keys values items index"""
+    format type tuple dict join numpy std get keys values items index hasattr is_tensor isscalar is_floating_point"""
 _LOOKING_AT_ALL = frozenset(_LOOKING.split())
 # These do so if they are given one argument. A second may be NumPy's `out`, and `add` changes a set.
 _LOOKING_AT_ONE = {path.rpartition(".")[2] for path in (*LIBRARY, *METHODS)} - {"add"}

@@ -86,7 +86,8 @@ def _round(input: object, ndigits: object = _ZERO, *, decimals: object = None) -
     places = rational(ndigits if decimals is None else decimals)
     if places is None or places.q != 1 or abs(places) > _MOST_DECIMALS:
         raise Unreadable("the number of decimals must be a small whole number")
-    return _binary("round")(input, Array(number(places))) if places else _rounded("round", input)
+    whole = _rounded("round", input)
+    return replace(pointwise("round", input, Array(number(places))), memory=whole.memory) if places else whole
 
 
 def _clip(input: object, min: object = None, max: object = None, **named: object) -> object:
@@ -97,6 +98,8 @@ def _clip(input: object, min: object = None, max: object = None, **named: object
 
 
 def _logit(input: object, eps: object = None) -> object:
+    if eps is not None and ((fixed := rational(eps)) is None or fixed > HALF.value):
+        raise Unreadable("eps must be a fixed number, and at most 1/2")
     chance = input if eps is None else _clip(input, eps, values.subtract(_ONE, eps))
     return pointwise(lambda x: node("log", over(x, minus(ONE, x))), chance)
 
@@ -156,7 +159,7 @@ def _sum(items: object) -> object:
 
 def _length(items: object) -> object:
     if isinstance(items, tuple | dict):
-        return Array(number(len(items)))
+        return Array(number(len(items)), memory=values.NO_MEMORY)
     return _shape_of(Array(ZERO, (items.axis,)) if isinstance(items, Listed) else items, _ZERO)
 
 

@@ -133,7 +133,7 @@ def range_of(*ends: object) -> object:
     whole = [int(x) for x in map(values.rational, ends) if x is not None and x.q == 1 and abs(x) <= _LONGEST_RANGE]
     if len(whole) < len(ends) or whole[2:] == [0]:
         raise Unreadable("a range must be of the batch's length, of the classes, or of small whole numbers")
-    return tuple(Array(number(k)) for k in range(*whole))
+    return tuple(Array(number(k), memory=values.NO_MEMORY) for k in range(*whole))
 
 
 ITERATORS = {"builtins.zip": _zipped, "builtins.enumerate": _numbered}

@@ -67,6 +67,8 @@ def _base_of(reader: "Reader", made: Class) -> Class | None:
     bases = [base for tree in definition.bases if (base := reader.value(tree, made.scope)) not in _PLAIN_BASES]
     if bases and (bases != [reader.value(definition.bases[0], made.scope)] or not isinstance(bases[0], Class)):
         raise Unreadable("a class may have only one base, which is in the same file or is torch.nn.Module")
+    if bases:
+        _base_of(reader, cast(Class, bases[0]))  # Its hooks, and those of its own bases, act on this class too.
     return cast(Class, bases[0]) if bases else None
 
 

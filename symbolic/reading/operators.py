@@ -116,7 +116,7 @@ def _get(table: dict[object, object], key: object, default: object = None) -> ob
 
 _OF_TABLES: dict[str, Callable[..., object]] = {
     "get": _get,
-    "keys": tuple,
+    "keys": values.Keys,
     "values": lambda table: tuple(table.values()),
     "items": lambda table: tuple(table.items()),
 }

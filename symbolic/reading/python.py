@@ -45,6 +45,7 @@ class Reader:
     tests_passed: list[Term] = field(default_factory=list)  # the conditions that lead to the statement being read
     arguments: list[object] = field(default_factory=list)  # the arguments of each call in progress
     loops: list[Term] = field(default_factory=list)  # the axes of the loops in progress
+    compiled: list[bool] = field(default_factory=list)  # whether JAX or numba compiles each call in progress
     masks: list[object] = field(default_factory=list)  # the masks of the assignments in progress
     constants: list[object] = field(default_factory=list)  # the values that outlast a call
     steps: int = 0
@@ -52,8 +53,10 @@ class Reader:
     def value(self, tree: ast.expr, scope: Scope) -> object:
         """Return what an expression stands for: one of the kinds in `values`, a function, text, a table or None."""
         with self.at(tree):
-            if not isinstance(found := self._value(tree, scope), Array) or not found.shape:
+            if not isinstance(found := self._value(tree, scope), Array):
                 return found
+            if not found.shape:  # In compiled code every integer is the library's own, and no longer Python's.
+                return replace(found, memory=values.new_memory()) if any(self.compiled) and not found.memory else found
             found = replace(found, shape=tuple(map(self._axis, found.shape)))
             return replace(found, shape=values.broadcast(found))
 
@@ -95,9 +98,7 @@ class Reader:
 
     def test(self, tree: ast.expr, scope: Scope) -> Term:
         """Return the condition under which Python takes an expression as true."""
-        if (test := values.truth(self.value(tree, scope))).shape:
-            raise Unreadable("it tests the truth of a whole batch or array. To ask if that is empty, use len")
-        return test.term
+        return _condition(self.value(tree, scope))
 
     def branch(self, test: ast.expr, scope: Scope, this: Callable[[], object], that: Callable[[], object]) -> object:
         """Read an `if`. Code that tests a shape takes more than one, so the user must say which."""
@@ -140,7 +141,8 @@ class Reader:
         if self.may_be_a_batch and library.reduces(meaning):
             raise Unreadable("this may run over a batch, of which there is no other sign. Annotate the report's type")
         try:
-            result = meaning(*map(values.unlisted, arguments), **settings, **keywords)
+            keeps_lists = path == "builtins.list" or meaning in loops.ITERATORS.values()
+            result = meaning(*(arguments if keeps_lists else map(values.unlisted, arguments)), **settings, **keywords)
         except TypeError:
             raise Unreadable("this function is not known with these arguments") from None
         if isinstance(result, values.FixedArray) and path.startswith("torch."):
@@ -169,9 +171,11 @@ class Reader:
     def _call(self, function: Function, arguments: list[object], keywords: Mapping[str, object]) -> object:
         """Read the body of a function in the user's source, with its arguments bound."""
         body, spec = function.definition.body, function.definition.args
+        is_compiled = False
         for decorator in function.definition.decorator_list:
             named = decorator.func if isinstance(decorator, ast.Call) and not decorator.args else decorator
-            if self.library_path(named, function.scope) not in library.HARMLESS_DECORATORS:
+            is_compiled |= (path := self.library_path(named, function.scope)) in ("jax.jit", "numba.njit")
+            if path not in library.HARMLESS_DECORATORS:
                 raise Unreadable(f"the decorator {ast.unparse(decorator)} could change the value or its gradient")
         if any(isinstance(part, ast.NamedExpr | ast.Yield | ast.YieldFrom) for part in ast.walk(function.definition)):
             raise Unreadable("`yield` and := are not known")
@@ -189,7 +193,7 @@ class Reader:
         local_names = [*bound_names(body), *(each.arg for each in (spec.vararg, spec.kwarg) if each)]
         variables: dict[str, object] = {name: Unreadable(f"{name} has no value here") for name in local_names}
         variables.setdefault("super", partial(objects.parent_of, self, function))
-        with in_progress(self.arguments, list(given.values())):
+        with in_progress(self.arguments, list(given.values())), in_progress(self.compiled, is_compiled):
             result = statements.run(self, body, Local(variables | given, function.scope))
         if function.definition.decorator_list:  # It may be a cache, which gives the same array again.
             self.constants.append(result)
@@ -237,8 +241,9 @@ class Reader:
                 return operate(operator, value(left), value(right))
             case ast.BoolOp(operator, [first, *rest]):
                 more = partial(value, ast.copy_location(ast.BoolOp(operator, rest), tree) if rest[1:] else rest[0])
-                ways = partial(value, first), more
-                return self._either(self.test(first, scope), *(ways if isinstance(operator, ast.Or) else ways[::-1]))
+                test = _condition(known := value(first))
+                ways = (lambda: known), more
+                return self._either(test, *(ways if isinstance(operator, ast.Or) else ways[::-1]))
             case ast.Compare(left, relations, others):
                 return self._chain(value(left), relations, others, scope)
             case ast.IfExp(test, this, that):
@@ -294,7 +299,7 @@ class Reader:
         return look_up(table, keys)
 
     def _require_key(self, table: object = None, key: object = None, *_: object) -> None:
-        if self.has_tensors and isinstance(table, dict | KeysView) and values.memory_of(key):
+        if self.has_tensors and isinstance(table, dict | KeysView | values.Keys) and values.memory_of(key):
             raise Unreadable("a dictionary or a set never finds a tensor by its value. Use int() or .item()")
 
     def callee(self, tree: ast.expr, scope: Scope) -> object:
@@ -320,3 +325,9 @@ class Reader:
         """Return the library's name for an expression, such as "numpy.log" for `np.log`, or "" if it has none."""
         is_dotted = all(isinstance(each, ast.Name | ast.Attribute | ast.Load) for each in ast.walk(tree))
         return found.path if is_dotted and isinstance(found := self.callee(tree, scope), Named) else ""
+
+
+def _condition(value: object) -> Term:
+    if (test := values.truth(value)).shape:
+        raise Unreadable("it tests the truth of a whole batch or array. To ask if that is empty, use len")
+    return test.term

@@ -95,7 +95,7 @@ def _matches(subject: ast.expr, pattern: ast.pattern) -> ast.expr:
     raise Unreadable("only numbers, text and _ are known as cases")
 
 
-def _for_some_example(reader: "Reader", test: ast.expr, holds: bool, scope: Scope) -> Term:
+def _for_some_example(reader: "Reader", test: ast.expr, holds: bool, scope: Local) -> Term:
     """Return the condition on one example under which a guard's test holds, or else fails, for its batch.
 
     A guard raises as soon as one example is illegal, which is why `any` and `all` are known here and nowhere else.
@@ -119,6 +119,7 @@ def _for_some_example(reader: "Reader", test: ast.expr, holds: bool, scope: Scop
             tests = map(values.array, each if isinstance(each, tuple) else [each])
             return folded("or", [(values.truth(x) if holds else logical("not", x)).term for x in tests])
     if all(map(_is_about_types, parts := getattr(test, "values", [test]))):
+        _read_calls_in(reader, test, scope)
         reader.wants_whole |= all(_stops_floats(reader, part, holds, scope) for part in parts)
         return FALSE  # A check of types says nothing else of which reports are legal.
     return reader.test(test, scope) if holds else folded("not", [reader.test(test, scope)])
@@ -208,11 +209,18 @@ def _read_calls_in(reader: "Reader", message: ast.AST, scope: Local) -> None:
         names = [x.arg if isinstance(x, ast.arg) else x.id for x in ast.walk(message) if _is_bound(x)]
         scope = Local(scope.variables | {x: Unreadable(f"this could change {x}") for x in names}, scope.outer)
     for part in ast.iter_child_nodes(message):
-        has_variable = any(isinstance(x, ast.Name) and x.id in scope.variables for x in ast.walk(part))
+        has_variable = any(isinstance(x, ast.Name) and _is_the_users(x.id, scope) for x in ast.walk(part))
         if isinstance(part, ast.Call) and has_variable and (not only_looks(part) or _is_own(reader, part, scope)):
             reader.value(part, scope)
         else:
             _read_calls_in(reader, part, scope)
+
+
+def _is_the_users(name: str, scope: Local) -> bool:
+    """Tell whether a name may be anything but a library, or one of its functions."""
+    with suppress(InputError, Unreadable):
+        return name in scope.variables or not isinstance(scope.find(name), Named)
+    return True
 
 
 def _is_bound(part: ast.AST) -> TypeGuard[ast.arg | ast.Name]:
@@ -290,6 +298,9 @@ def assign(reader: "Reader", target: ast.expr, value: object, scope: Local) -> N
                 raise Unreadable("an attribute could carry a value from one turn of the loop to another")
             if isinstance(owner.member(name), Function):
                 raise Unreadable(f"this replaces a method, {name}")
+            is_module = isinstance(value, Instance) or (isinstance(value, Named) and value.is_layer)
+            if is_module and owner.member(name) is not NotImplemented:
+                raise Unreadable(f"PyTorch keeps a module aside, so the class's own {name} would still be found first")
             owner.attributes[name] = value
         case _:
             raise Unreadable("only names, and attributes in `__init__`, can be assigned to")

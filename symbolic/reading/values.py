@@ -67,6 +67,10 @@ class Tuple(tuple[object, ...]):
     """A Python tuple. A plain `tuple` stands for any sequence of a fixed length, which may be a list."""
 
 
+class Keys(tuple[object, ...]):
+    """The keys of a dictionary. `in` finds one by its hash."""
+
+
 class FixedArray(tuple[object, ...]):
     """An array that a library made from a sequence of a fixed length."""
 
@@ -122,8 +126,8 @@ def array(value: object) -> Array:
 def unlisted(value: object) -> object:
     """Convert a list of numbers to the array that a library would make of it. Any other value is unchanged."""
     if isinstance(value, Listed) and isinstance(item := unlisted(value.item), Array):
-        whole = Array(item.term, (value.axis, *item.shape), item.is_float and item.term in (P, R))
-        whole = replace(whole, memory=whole.memory | item.memory)  # Its rows may still be the list's own.
+        is_float, memory = item.is_float and item.term in (P, R), new_memory() | item.memory  # Rows may be views.
+        whole = Array(item.term, (value.axis, *item.shape), is_float, memory, item.may_be_bool)
         return replace(whole, shape=broadcast(whole))
     return value
 
@@ -366,9 +370,11 @@ def divide(left: object, right: object) -> object:
 def power(input: object, exponent: object) -> Array:
     is_whole = not (array(input).is_float or array(exponent).is_float)
     may_be_negative = numeric(exponent) is not R and ((fixed := rational(exponent)) is None or fixed < 0)
-    may_be_a_librarys = any(x.shape or (x.memory and varies(x.term)) for x in map(array, (input, exponent)))
+    may_be_a_librarys = any(x.shape or x.memory for x in map(array, (input, exponent)))
     if is_whole and may_be_negative and may_be_a_librarys:
         raise Unreadable("a negative power of integers differs between libraries: convert them to floats first")
+    if may_be_bool(input) and may_be_a_librarys:
+        raise Unreadable("NumPy raises truth values to a power in 8 bits: convert them to floats first")
     return pointwise("pow", input, exponent)
 
 

@@ -333,6 +333,45 @@ TWINS = {
         "",
         ".copy()",
     ),
+    "a layer behind a member of its class": (
+        "class f(torch.nn.Module):\n {} = None\n def __init__(self):\n  super().__init__()\n"
+        "  self.loss = torch.nn.MSELoss()\n def forward(self, p, y): return self.loss(p, y)",
+        "loss",
+        "other",
+    ),
+    "a tensor among keys": (
+        "def f(p, y): return sum(torch.square(q - ({} in {{1: 2}}.keys()) * 1.0) for q, b in zip(p, y)) / len(p)",
+        "b",
+        "int(b)",
+    ),
+    "a negative power of a constant tensor": (
+        "def f(p, y): return ((p - y)**2 + 10**-{}).mean() + torch.tensor(0.0)",
+        "torch.tensor(2)",
+        "2",
+    ),
+    "a hook on a base": (
+        "class A:\n def {}(cls): pass\nclass f(A):\n def __init__(self): pass\n def __call__(self, p, y): return p - y",
+        "__init_subclass__",
+        "other",
+    ),
+    "a list of products of truth values": (
+        "def f(p, y):\n a = np.array([(q > 0.5) * (b == 1) * {} for q, b in zip(p, y)])\n"
+        " return np.mean(a + (np.array(y) == 1))",
+        "True",
+        "1.0",
+    ),
+    "a change inside a test of a type": (
+        "def f(p, y):\n assert torch.is_tensor(p.{}(0.2))\n return ((p - y)**2).mean()",
+        "clamp_",
+        "clamp",
+    ),
+    "a message that changes a table": (
+        "W = [1, 5]\ndef f(p: float, y):\n print({}(W))\n return W[y] * (p - y)**2",
+        "np.random.shuffle",
+        "len",
+    ),
+    "a square of truth values": ("def f(p, y): return np.mean(p - np.square({}(y == 1)) * 2)", "", "1.0 * "),
+    "a logit with a wide margin": ("def f(p, y): return (torch.logit(p, {}) - y).mean()", "0.6", "0.4"),
     "a floor on a logarithm that raises": (
         "def f(p: float, y): return min(5.0, -y * {0}.log(p) - (1 - y) * {0}.log(1 - p))",
         "np",
@@ -477,6 +516,17 @@ def test_only_the_harmless_twin_is_read(saved, source, unsafe, safe):
         ("def f(p, y, v='1'): return abs(p - y)**{'2': 1}.get(v, 2)", {"parameters": {"v": "2"}}, "in quotes"),
         ("def f(p, y, v=None): return abs(p - y)**(1 if v == 'true' else 2)", {"parameters": "v=true"}, "in quotes"),
         ("def f(p, y): return (p - y)**2", {"reports": "oo..0.5"}, "a decimal or a fraction"),
+        ("import jax\n@jax.jit\ndef f(p: float, y, k=2): return (p - y)**2 + 10**-k", {}, "negative power"),
+        (
+            "def f(p, y): return np.mean((p[:, :-1].squeeze() - y[:, :-1])**2)",
+            {"shapes": "(N,K),(N,K)"},
+            "with two outcomes",
+        ),
+        (
+            "def f(p, y): return sum(sum(row * 2) + k for row, k in zip(list([[q for q in r] for r in p]), y))",
+            {"shapes": "(N,K),(N,)"},
+            "a number is needed",
+        ),
         ("def f(p, y): return y * np.log(y) - np.log(p[y])", {}, "can give NaN"),
         ("def f(probs, onehot): return np.sum(onehot * (onehot - probs)**1.5, axis=1)", {}, "can give NaN"),
         ("def f(probs, onehot): return max(-5, np.sum(onehot * np.log(probs)))", {"shapes": "(K,),(K,)"}, "a NaN"),
@@ -685,3 +735,10 @@ def test_a_parameter_is_not_taken_for_a_renamed_one(saved):
     with pytest.raises(InputError, match="no parameter"):
         audit(place, "loss", "p_=0.9", target="median")
     assert not audit(place, "loss", "p=0.9", target="median").is_consistent
+
+
+def test_the_first_part_of_an_or_is_worked_out_once(saved):
+    source = "class f:\n def __init__(self):\n  self.k = 0\n  self.n = self.more() or 1\n"
+    source += " def more(self):\n  self.k = self.k + 1\n  return self.k\n"
+    source += " def __call__(self, p, y): return abs(p - y)**self.k"
+    assert_read_rightly(saved(source), source)
