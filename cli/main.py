@@ -26,7 +26,6 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
 )
 
 
@@ -71,7 +70,8 @@ def main() -> None:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning  # type: ignore[assignment]
-            app(windows_expand_args=False)  # Otherwise the formula p*r could be taken for a pattern of file names.
+            # As an option, -h would be found inside the formula -alpha*p. And p*r is no pattern of file names.
+            app(["--help" if each == "-h" else each for each in sys.argv[1:]], windows_expand_args=False)
     except SystemExit as stop:  # typer reports a closed pipe as 1, which here would mean "improper"
         sys.exit(CLOSED_PIPE if isinstance(stop.__context__, BrokenPipeError) else stop.code)
     except (InputError, OSError) as error:

@@ -81,9 +81,10 @@ class _MathmlPrinter(MathMLPresentationPrinter):  # type: ignore[misc]
         return self._node("mrow", self._node("mo", "("), node, self._node("mo", ")")) if is_inner else node
 
     def parenthesize(self, item: Any, level: int, strict: bool = False) -> Any:
-        """Bracket an exponential that is raised to a power, which sympy takes for a function's call."""
-        is_base = isinstance(item, sp.exp) and level >= PRECEDENCE["Pow"]
-        return super().parenthesize(item, PRECEDENCE["Atom"] if is_base else level, strict)
+        """Bracket an exponential, or a decimal such as 1e-9, that is raised to a power."""
+        has_exponent = isinstance(item, sp.exp) or (item.is_Symbol and re.match(r"[0-9.]+e", item.name))
+        is_base = has_exponent and level >= PRECEDENCE["Pow"]
+        return super().parenthesize(item, PRECEDENCE["Atom"] + 1 if is_base else level, strict)
 
     def _node(self, tag: str, *children: Any) -> Any:
         node = self.dom.createElement(tag)

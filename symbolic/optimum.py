@@ -24,7 +24,7 @@ _TEMPERATURES = 0, 0.1, 0.25, 0.5, 1, 2, 4
 _COUNTS = 9  # of outcomes to keep, that are tried at once
 _ALIKE = 1e-5  # of the spread of the values
 _MOVED, _LEVEL = 0.02, 1e-12  # A tie is sought by moving this much chance. It holds to this relative difference.
-_NO_VALUE = 1e30
+_NO_VALUE, _ROUNDING = 1e30, 1e-13
 _LEAST_SPREAD = 1e-7  # of a loss's values, relative to their size, on which a search has enough digits to work with
 
 
@@ -171,9 +171,11 @@ def softmax(logits: Floats) -> Floats:
 
 
 def gain_of(losses: Losses, belief: Floats, report: Floats) -> float:
-    """Return how much less the report is expected to lose than honesty."""
+    """Return how much less the report is expected to lose than honesty, which is 0 if rounding could explain it."""
     everything = range(len(belief))
     honesty, lie = (_expected(belief, losses, each, everything) for each in (belief, report))
+    if math.isclose(honesty, lie, rel_tol=_ROUNDING):
+        return 0.0 if honesty < _NO_VALUE else np.nan
     return honesty - lie if max(honesty, lie) < _NO_VALUE else np.nan
 
 

@@ -253,7 +253,7 @@ def _sandbagging(audit: BinaryAudit) -> Iterator[str]:
         "does better to get it wrong, and report accordingly."
     )
     if found.bonus.lower == math.inf:
-        yield "No bonus for being right cures that. It takes a limit on the penalty for a right answer that is doubted."
+        yield "No bonus for being right cures that. It takes a limit on the penalty for a right answer."
     else:
         change = "add {} to the score" if audit.rule.kind == "score" else "take {} off the loss"
         bonus = to_digits(found.bonus.upper, 4, ROUND_CEILING)

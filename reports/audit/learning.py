@@ -64,7 +64,9 @@ def usual_gain(audit: Audit) -> str | None:
     gains = [row.gain for row in audit.learning]
     if not gains or not all(map(math.isfinite, gains)) or learning.pays_without_limit(audit.rule, audit.size):
         return None
-    return f"on the chances in the table, the best lies found gain up to about {max(*gains, 0):.2g} a forecast"
+    if max(gains) <= 0:
+        return "on the chances in the table, no lie was found that gains more than rounding"
+    return f"on the chances in the table, the best lies found gain up to about {max(gains):.2g} a forecast"
 
 
 def fixes(audit: Audit) -> Iterator[Block]:
@@ -130,7 +132,7 @@ def best_report_in_words(audit: Audit, belief: object) -> str:
     output = shown(f"{chance:.4g}" if chance >= 1e-6 else "0" for chance in row.report)
     how = f"This is proved, to within {learning.SLIGHT:g}"
     if not row.is_proved:
-        how = "This is measured, by a search in floats, which can miss a report that is as good or better"
+        how = "This is measured in floats, so the best report may be just beside it, or one that the search missed"
     # A list's values say nothing of the gradient that training would follow.
     is_listed = audit.rule.reports and audit.rule.reports.form != RANGE
     what = "a best report is" if row.may_tie or is_listed else "a model learns"

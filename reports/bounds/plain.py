@@ -47,7 +47,7 @@ def rounding_note(table: BoundsTable) -> str:
         named = dict.fromkeys("ratios" if name in LEARNERS else name for name in up)
         note = f"Decimals are rounded up for {in_words(list(named))}, and down for the rest."
     if loose := [name for name in numbers if any((x := row.constants[name]) and x.is_loose for row in table.rows)]:
-        note += f" In some rows, {in_words(loose)} may be well above the bound that is shown."
+        note += f" In some rows, {in_words(loose)} may be far from the bound that is shown."
     return note
 
 

@@ -17,7 +17,7 @@ ORDINARY_LOGIT, CONFIDENT_LOGIT = 5, 12
 LARGEST_LOGIT = 60  # Generated code is finite in float32 up to here.
 LOWEST_FLOOR = 1e-30  # It keeps a logarithm finite, where no floor was asked for.
 FIRST_WORDS = "# Propriety wrote this"  # Each generated file starts so, which tells it from the author's own code.
-_OWN_NAMES = {"np", "jnp", "torch", "K", "p", "rest", "log_p", "log_rest", "hit", "loss", "shifted"}
+_OWN_NAMES = {"np", "jnp", "torch", "K", "p", "rest", "log_p", "log_rest", "hit", "loss", "shifted", "behind", "others"}
 
 
 class Framework(NamedTuple):

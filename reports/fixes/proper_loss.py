@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...common.errors import InputError
 from ...proofs.audit import Audit
 from ...proofs.audit.nearest import Mixture, nearest_mixture
 from ...symbolic.floats import losses_in_floats
@@ -9,10 +10,14 @@ from ...symbolic.rule import Rule
 from . import arrays
 from .arrays import Framework
 
+_LARGEST_WEIGHT = 1e30
+
 
 def proper_loss_code(audit: Audit) -> str:
     """Return a module with `proper_loss`, or with `proper_score` if the rule is a score."""
     rule, mixture = audit.rule, nearest_mixture(audit)
+    if not all(x == 0 or 1 / _LARGEST_WEIGHT < x < _LARGEST_WEIGHT for x in (mixture.log, mixture.brier)):
+        raise InputError("this rule's values are too large or too small for code in float32, so rescale it first")
     _require_sound(_written(rule, mixture, arrays.NUMPY), audit, mixture)
     return _written(rule, mixture, arrays.framework_of(rule))
 

@@ -294,8 +294,8 @@ def test_an_enclosure_over_three_outcomes_holds_what_the_derivatives_show(rule, 
 def test_a_loose_enclosure_is_called_one(propriety_command):
     rule = f"{VECTOR_BRIER} - log(p[y])"
     assert "from 0.26954 to 0.401692" in propriety_command("audit", rule, "--outcomes", "3", "--constants").out
-    assert "exp_concavity may be well above" in propriety_command("bounds", rule, "--outcomes", "3").out
-    assert "may be well above" not in propriety_command("bounds", "brier", "--outcomes", "3").out
+    assert "exp_concavity may be far from" in propriety_command("bounds", rule, "--outcomes", "3").out
+    assert "may be far from" not in propriety_command("bounds", "brier", "--outcomes", "3").out
     unknown = "bounds", "power", "--param", "k=3", "--outcomes", "3"
     assert propriety_command(*unknown, "--columns", "exp_concavity").status == 3
     assert propriety_command(*unknown).status == 0

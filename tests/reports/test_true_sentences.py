@@ -321,3 +321,19 @@ def test_a_clipped_loss_may_teach_a_model_to_drop_some_classes(floor, size, chan
 def test_a_logarithm_of_zero_and_a_double_underscore_are_typeset_as_what_they_are():
     assert "100" in typeset_if_short(parse("Max(-100, log(0))*r"))
     assert "msup" not in typeset_if_short(parse("a__b*p"))
+
+
+def test_a_formula_with_a_minus_sign_and_an_h_is_no_request_for_help(propriety_command):
+    assert propriety_command("audit", "-alpha*r*log(p) - (1 - r)*log(1 - p)", "--param", "alpha=2").status == 1
+    assert propriety_command("audit", "-h").out.startswith("Usage")
+
+
+@pytest.mark.parametrize(("floor", "is_noise"), [("1e-12", True), ("1e-2", False)])
+def test_rounding_is_not_printed_as_a_gain(said, floor, is_noise):
+    assert ("more than rounding" in said(f"-log(p[y] + {floor})")) == is_noise
+
+
+@pytest.mark.parametrize(("scale", "is_written"), [("1e40", False), ("1e20", True)])
+def test_no_proper_loss_is_written_that_float32_cannot_hold(propriety_command, scale, is_written):
+    propriety_command("audit", f"{scale}*Abs(p - r)^3", "--loss", "--verdict-only", "--proper", "proper.py")
+    assert Path("proper.py").exists() == is_written
