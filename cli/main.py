@@ -71,7 +71,7 @@ def main() -> None:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning  # type: ignore[assignment]
             # As an option, -h would be found inside the formula -alpha*p. And p*r is no pattern of file names.
-            app(["--help" if each == "-h" else each for each in sys.argv[1:]], windows_expand_args=False)
+            app(args=["--help" if each == "-h" else each for each in sys.argv[1:]], windows_expand_args=False)
     except SystemExit as stop:  # typer reports a closed pipe as 1, which here would mean "improper"
         sys.exit(CLOSED_PIPE if isinstance(stop.__context__, BrokenPipeError) else stop.code)
     except (InputError, OSError) as error:

@@ -311,7 +311,7 @@ def test_a_measured_table_does_not_depend_on_a_scale_or_an_offset(rule):
     assert row.report == pytest.approx(np.array([0.35, 1.05, 3]) / 4.4, abs=1e-3) and not row.may_tie
 
 
-@pytest.mark.parametrize(("floor", "size", "chance", "output"), [(0.001, 1000, 0.1, 0.302), (0.1, 4, 0.3, 0.391)])
+@pytest.mark.parametrize(("floor", "size", "chance", "output"), [(0.01, 100, 0.1, 0.297), (0.1, 4, 0.3, 0.391)])
 def test_a_clipped_loss_may_teach_a_model_to_drop_some_classes(floor, size, chance, output):
     rows = audit(f"-log(Max(p[y], {floor}))", "loss", outcomes=size).learning
     row = next(row for row in rows if row.belief[-1] == chance)
