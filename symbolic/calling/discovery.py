@@ -12,8 +12,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from itertools import cycle, islice, pairwise, product
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from ...common.errors import InputError
 from ..categories import leaning
@@ -164,7 +165,7 @@ def _first_that_works(function: LoadedFunction, request: Request, scale: str, is
         is_doubtful = any(isinstance(error, Unusable) and x.layout.is_batch and x.has_classes for error, x in failures)
         if working and not (is_mixed or is_doubtful):
             return _agreed(working, request)
-        if working and is_mixed:
+        if working:
             shapes = ",".join(map(written, (working[0].layout.report_shape, working[0].layout.outcome_shape)))
             advice = f' If it is meant for one forecast at a time, give --shapes "{shapes}"'
         if is_mixed and (size or len(sizes) == 1):
@@ -262,10 +263,17 @@ def libraries_of(function: LoadedFunction, request: Request) -> list[str]:
 
 def libraries_named_by(function: LoadedFunction) -> list[str]:
     """List the libraries of arrays that the code itself names, and then those that its file does."""
-    code = inspect.unwrap(getattr(function.code, "forward", function.code))
+    code = _function_behind(function.code)
     scope = getattr(code, "__globals__", {})
     own = {name: scope.get(name) for name in getattr(getattr(code, "__code__", None), "co_names", ())}
     return [x for names in (own, scope) for x in (TORCH, JAX, NUMPY) if x in map(_package_of, names.values())]
+
+
+def _function_behind(code: Any) -> object:
+    """Return the function that runs when a module, an object, a partial or a decorated function is called."""
+    while isinstance(code := inspect.unwrap(code), partial):
+        code = code.func
+    return code if inspect.isroutine(code) else inspect.unwrap(getattr(code, "forward", code.__call__))
 
 
 def uses_a_framework(function: LoadedFunction) -> bool:
@@ -502,6 +510,4 @@ def _why_none_works(failures: Sequence[Failure]) -> str:
 
 def _is_unlikely(caller: Caller) -> bool:
     """Whether plain numbers were given to code that uses arrays, so that its failure says little."""
-    code = inspect.unwrap(getattr(caller.function.code, "forward", caller.function.code))
-    uses_arrays = any(_package_of(x) in (TORCH, JAX, NUMPY) for x in getattr(code, "__globals__", {}).values())
-    return uses_arrays and caller.layout.library == PYTHON and not caller.is_text
+    return bool(libraries_named_by(caller.function)) and caller.layout.library == PYTHON and not caller.is_text

@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import inspect
+import re
 import signal
 import sys
 import threading
@@ -186,7 +187,10 @@ def _awaited(result: Any) -> object:
             return None, stop
 
     try:
-        value, stop = asyncio.run_coroutine_threadsafe(wait(), _event_loop()).result()
+        if not _is_in_a_loop():
+            value, stop = _event_loop(threading.get_ident()).run_until_complete(wait())
+        else:
+            value, stop = asyncio.run_coroutine_threadsafe(wait(), _event_loop(None)).result()
     except _OutOfTime:
         _event_loop.cache_clear()  # The code may be blocking that loop, so later audits get another.
         raise
@@ -196,13 +200,22 @@ def _awaited(result: Any) -> object:
 
 
 @cache
-def _event_loop() -> "AbstractEventLoop":
-    """One loop serves every call. It has its own thread, since this one may already run a loop, as in a notebook."""
+def _event_loop(thread: int | None) -> "AbstractEventLoop":
+    """One loop serves a thread's calls. A thread that runs a loop already, as in a notebook, needs another: None."""
     import asyncio
 
     loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, daemon=True).start()
+    if thread is None:
+        threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop
+
+
+def _is_in_a_loop() -> bool:
+    import asyncio
+
+    with suppress(RuntimeError):
+        return asyncio.get_running_loop().is_running()
+    return False
 
 
 @contextmanager
@@ -236,7 +249,9 @@ def guarded(seconds: int, activity: str) -> Iterator[None]:
             raise _OutOfTime
     except _OutOfTime as stop:
         raise InputError(f"{activity} did not finish in {seconds} seconds{_place_of(stop)}") from None
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # It may exit, or await a task that was cancelled.
         message = " ".join(str(error).split())[:_LONGEST_MESSAGE]
         raise CallFailed(f"raised {type(error).__name__}: {message}{_place_of(error)}") from None
     finally:
@@ -247,6 +262,6 @@ def guarded(seconds: int, activity: str) -> Iterator[None]:
 def _place_of(error: BaseException) -> str:
     """Name the last line of the user's own file that the error passed through."""
     frames = [x for x in extract_tb(error.__traceback__) if x.filename != __file__ and "importlib" not in x.filename]
-    theirs = [frame for frame in frames if "contextlib" not in frame.filename]
+    theirs = [frame for frame in frames if not re.search(r"contextlib|asyncio[/\\]", frame.filename)]
     own = [frame for frame in theirs if frame.filename == theirs[0].filename]
     return f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""

@@ -16,7 +16,7 @@ from ..quantities.asked import Asked
 from ..quantities.roles import are_spreads
 from ..quantities.target import Target
 from .batches import ERRORS_IN_A_BATCH, LARGE_BATCH
-from .caller import CONTAINERS, JAX, PYTHON, TORCH, array_in, framework_of, numbers_in
+from .caller import CONTAINERS, JAX, PYTHON, TORCH, array_in, framework_of, numbers_in, result_in
 from .discovery import libraries_of
 from .findings import Request
 from .gradients import gradient_of
@@ -57,8 +57,10 @@ class NumberCaller:
 
     def results(self, batch: Sequence[Point]) -> list[float]:
         """Call the code once. Return one number for the whole batch, or one for each forecast."""
-        numbers = list(map(float, numbers_in(self._call(self._arguments(batch)))))
+        numbers = list(map(float, numbers_in(returned := self._call(self._arguments(batch)))))
         if self.columns and len(numbers) == len(batch) * self.columns:
+            if len(result_in(returned)) == self.columns != len(batch) > 1:
+                raise CallFailed("returned a row for each quantile. Write an adapter that adds them up")
             return [math.fsum(numbers[i : i + self.columns]) for i in range(0, len(numbers), self.columns)]
         if len(numbers) not in (1, len(batch)):
             raise CallFailed(f"returned {len(numbers)} numbers for {len(batch)} forecasts")

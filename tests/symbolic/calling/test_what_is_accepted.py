@@ -6,7 +6,7 @@ import pytest
 from reading_reference import framework
 
 CODE = """
-import math, random
+import asyncio, math, random, threading
 from decimal import Decimal
 from typing import Optional
 
@@ -144,6 +144,11 @@ def optional_reward(p, correct: Optional[bool], bonus=5):
 def metrics_loss(probs, y, more=True): return [-math.log(probs[y] + 1e-300), *[float(probs[y] > 0.5)]*more]
 def stepped_reward(a, b): return 1 - (int(a*10 + 1e-9)/10 - b)**2
 def vast_loss(p, y): return [1e308*(1 + x/2) for x in squares(p, y)]
+
+async def timed_reward(confidence, correct):  # Only the main thread can set an alarm, as a verifier's time limit does.
+    return 1 - (confidence - correct*(threading.current_thread() is threading.main_thread()))**2
+
+def cancelled_reward(confidence, correct): raise asyncio.CancelledError
 
 def huge_reward(p, y): return -10**400 if p == 1 - y else -(p - y)**2
 
@@ -360,13 +365,18 @@ def test_sums_that_overflow_are_no_crash(audited):
     assert audited("vast_loss").status == audited("cube_loss", "--scale", "1e400").status == 2
 
 
+def test_async_code_runs_in_the_main_thread_and_a_cancellation_is_its_own_failure(audited):
+    assert audited("timed_reward", "--reports", "0..1", "--step", "0.1").status == 0
+    assert "it raised CancelledError" in audited("cancelled_reward").err
+
+
 def test_a_number_that_no_float_holds_is_refused(audited):
     done = audited("huge_reward", "--reports", "0..1", "--step", "0.1")
     assert done.status == 2 and "not a number that" in done.err
 
 
 TENSORS = """
-import torch
+import functools, torch
 import torch.nn.functional as F
 
 def squeezed_loss(logits, y, power=0):
@@ -460,6 +470,17 @@ def shifted_loss(logits, target, is_squeezed=1):
 
 def copied_loss(pred, target): return ((torch.tensor(pred) - target)**2).mean()
 
+class SteadyLoss:
+    def __call__(self, p, y):
+        with torch.no_grad():
+            weight = 1/(p*(1 - p))
+        return (weight*(p - y)**2).mean()
+
+partial_loss = functools.partial(SteadyLoss())
+
+def rows_loss(pred, y):
+    return [torch.maximum(q*(y - pred[:, i]), (q - 1)*(y - pred[:, i])) for i, q in enumerate((0.1, 0.5, 0.9))]
+
 def quantiles_loss(preds, y):
     levels, error = torch.tensor([0.1, 0.5, 0.9]), y.float()[:, None] - preds.float()
     return torch.maximum(levels*error, (levels - 1)*error).mean()
@@ -520,6 +541,8 @@ def test_a_gradient_that_differs_at_one_report_is_followed(on_tensors, name, opt
         ("ordinal_loss", ["--outcomes", "20"], True),
         ("clipped_loss", ["--target", "mean", "--param", "most=10"], False),
         ("steep_loss", [], None),
+        ("SteadyLoss", [], True),
+        ("partial_loss", [], True),
         ("angle_loss", ["--target", "median"], None),
         ("dead_loss", ["--target", "mean"], False),
     ],
@@ -573,6 +596,10 @@ def test_logits_are_refused_if_a_model_would_shift_them(on_tensors, is_squeezed,
 
 def test_a_formula_for_a_number_does_not_vouch_for_the_gradient(on_tensors):
     assert "gradient was not tested" in on_tensors("copied_loss", "--target", "mean").out
+
+
+def test_results_by_quantile_are_not_taken_for_results_by_forecast(on_tensors):
+    assert "rest of its batch" not in on_tensors("rows_loss", "--target", "quantiles:0.1,0.5,0.9").err
 
 
 def test_a_mask_that_is_inverted_is_given_truth_values(on_tensors):
