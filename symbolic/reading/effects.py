@@ -7,7 +7,7 @@ risk.
 
 import ast
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 
 from .library import LIBRARY, METHODS
 
@@ -17,6 +17,7 @@ _LOOKING = """len print super isinstance bisect bisect_left bisect_right zip enu
 _LOOKING_AT_ALL = frozenset(_LOOKING.split())
 # These do so if they are given one argument. A second may be NumPy's `out`, and `add` changes a set.
 _LOOKING_AT_ONE = {path.rpartition(".")[2] for path in (*LIBRARY, *METHODS)} - {"add"}
+_LIBRARIES = {path.partition(".")[0] for path in LIBRARY}
 _STARTING = "super().__init__", "self.register_buffer"
 ANY_NAME = "*"
 _MAIN_GUARD = "__name__ == '__main__'"
@@ -25,17 +26,28 @@ _MAIN_GUARD = "__name__ == '__main__'"
 def only_looks(call: ast.Call, own: Container[str] = ()) -> bool:
     """Tell whether a call plainly changes none of its arguments, nor the object whose method it is.
 
-    `own` has the names of the file's own functions and methods, which may be named like harmless ones.
+    `own` has the file's own functions, methods and unknown imports, which may be named like harmless ones.
     """
     name = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
-    is_known = name not in own and (name in _LOOKING_AT_ALL or (name in _LOOKING_AT_ONE and len(call.args) < 2))
+    # A second argument may be NumPy's `out`, even for `sum` and `max`.
+    is_of_arrays = name in _LOOKING_AT_ONE and (isinstance(call.func, ast.Attribute) or name not in _LOOKING_AT_ALL)
+    is_known = len(call.args) < 2 if is_of_arrays else name in _LOOKING_AT_ALL
+    is_known &= not any(each in own for each in (name, *_root(call.func)))
     is_in_place = any(each.arg in ("out", "inplace", None) for each in call.keywords)
     return (is_known and not is_in_place) or ast.unparse(call.func) in _STARTING
 
 
 def defined_names(trees: Iterable[ast.AST]) -> set[str]:
-    """Return the name of each function and method in this code."""
-    return {part.name for tree in trees for part in ast.walk(tree) if isinstance(part, ast.FunctionDef)}
+    """Return the name of each function and method in this code, and of all that it imports from an unknown module."""
+    found = set()
+    for part in (part for tree in trees for part in ast.walk(tree)):
+        match part:
+            case ast.FunctionDef(name):
+                found.add(name)
+            case ast.Import(names) | ast.ImportFrom(_, names):
+                homes = (str(getattr(part, "module", each.name)).partition(".")[0] for each in names)
+                found |= {x.asname or x.name for x, home in zip(names, homes, strict=True) if home not in _LIBRARIES}
+    return found
 
 
 def bound_names(statements: list[ast.stmt]) -> Iterator[str]:
@@ -96,29 +108,31 @@ class Importing:
 
     def __init__(self, body: list[ast.stmt]) -> None:
         self._definitions: dict[str, list[ast.stmt]] = defaultdict(list)
-        self._run, self._own = list(_run_at_once(body)), defined_names(body)
+        self._own = defined_names(body)
+        self._run = list(_run_at_once(body, self._own))
         for statement in dict.fromkeys([*body, *(each for each in self._run if isinstance(each, ast.stmt))]):
             for name in dict.fromkeys(bound_names([statement])):
                 self._definitions[name].append(statement)
 
     def at_risk(self) -> set[str]:
-        """Return the names whose values could be changed. A call of the file's own function is harmless if that is."""
+        """Return the names whose values could be changed.
+
+        A function that is handed on may be called under another name. If nothing that it leads to changes anything,
+        that is harmless, and so is a plain call of it.
+        """
         changing = [each for each in self._run if self._may_change(each)]
         calling = [each for each in self._run if any(map(self._is_own_call, ast.walk(each)))]
-        if any(map(self._may_change, self._reached(calling))):
-            changing += calling
-        return self._names(changing)
+        reached = self._reached([*changing, *calling], _whole)
+        if any(self._may_change(each) for each in reached if each not in changing):
+            return _names(reached)
+        return _names(self._reached(changing, _used))
 
     def used_before(self, statement: ast.stmt) -> set[str]:
         """Return the names that may be used before this statement has run."""
-        return self._names([each for each in self._run if getattr(each, "lineno", 0) < statement.lineno])
+        return _names(self._reached([x for x in self._run if getattr(x, "lineno", 0) < statement.lineno], _whole))
 
-    def _names(self, trees: Iterable[ast.AST]) -> set[str]:
-        parts = (part for tree in self._reached(trees) for part in ast.walk(tree))
-        return {part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load)}
-
-    def _reached(self, trees: Iterable[ast.AST]) -> list[ast.AST]:
-        """Return this code with the definitions of the values that it names, and of the functions that it calls."""
+    def _reached(self, trees: Iterable[ast.AST], parts: Callable[[ast.stmt, bool], list[ast.AST]]) -> list[ast.AST]:
+        """Return this code with those `parts` of the definition of each name that it calls or mentions."""
         found, followed = list(trees), set[tuple[str, bool]]()
         for tree in found:
             for part in ast.walk(tree):
@@ -126,7 +140,7 @@ class Importing:
                 for name in _root(part) if is_called or isinstance(part, ast.Name) else ():
                     if (name, is_called) not in followed:
                         followed.add((name, is_called))
-                        found += [x for each in self._definitions.get(name, ()) for x in _used(each, is_called)]
+                        found += [x for each in self._definitions.get(name, ()) for x in parts(each, is_called)]
         return found
 
     def _is_own_call(self, part: ast.AST) -> bool:
@@ -145,24 +159,36 @@ class Importing:
         return False
 
 
-def _run_at_once(body: list[ast.stmt]) -> Iterator[ast.AST]:
+def _run_at_once(body: list[ast.stmt], own: Container[str]) -> Iterator[ast.AST]:
     """Yield the statements that run on import, and the defaults and decorators that are worked out then."""
     for statement in body:
         for decorator in getattr(statement, "decorator_list", ()):
-            yield ast.copy_location(ast.Call(decorator, [], []), decorator)
+            is_own = any(name in own for name in _root(decorator))  # It may call what it decorates.
+            given: list[ast.expr] = [ast.Name(name, ast.Load()) for name in bound_names([statement]) if is_own]
+            yield ast.copy_location(ast.Call(decorator, given, []), decorator)
         match statement:
             case ast.FunctionDef(args=spec) | ast.AsyncFunctionDef(args=spec):
                 yield from filter(None, [*spec.defaults, *spec.kw_defaults])
             case ast.ClassDef(body=members):
-                yield from _run_at_once(members)
+                yield from _run_at_once(members, own)
             case ast.If(test, _, otherwise) if ast.unparse(test) == _MAIN_GUARD:
                 yield from otherwise
             case _:
                 yield statement
 
 
+def _names(trees: Iterable[ast.AST]) -> set[str]:
+    parts = (part for tree in trees for part in ast.walk(tree))
+    return {part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load)}
+
+
+def _whole(definition: ast.stmt, is_called: bool) -> list[ast.AST]:
+    """Return a definition where its name is mentioned, which it also is in every call."""
+    return [] if is_called else [definition]
+
+
 def _used(definition: ast.stmt, is_called: bool) -> list[ast.AST]:
-    """Return the parts of a definition that come into play where its name is called, or is only mentioned."""
+    """Return the parts of a definition whose tables may come out where its name is called, or is only mentioned."""
     if isinstance(definition, ast.ClassDef) and not is_called:
         return [*definition.bases, *(each for each in definition.body if not _is_code(each))]
     return [definition] if _is_code(definition) == is_called else []

@@ -13,7 +13,19 @@ from ..terms import HALF, INFINITY, ONE, PI, ZERO, P, R, Term, node, number, sub
 from . import axes, values
 from .axes import LAST
 from .softmax import LARGEST_LOGIT
-from .values import OF_REPORT, Array, Listed, Named, Total, Unreadable, array, numeric, pointwise, rational
+from .values import (
+    OF_REPORT,
+    Array,
+    Listed,
+    Named,
+    Total,
+    Unreadable,
+    array,
+    may_lack_a_value,
+    numeric,
+    pointwise,
+    rational,
+)
 
 Meaning = Callable[..., object]
 FLOAT, DEVICE = Named("builtins.float"), Named("torch.device")
@@ -105,8 +117,9 @@ def _logit(input: object, eps: object = None) -> object:
 
 
 def _times_log(op: str, x: Term, y: Term) -> Term:
-    """Return x·log(y) as `xlogy` defines it, which is 0 wherever x is."""
-    return node("Piecewise", ZERO, node("==", x, ZERO), node("mul", x, node(op, y)), TRUE)
+    """Return x·log(y) as `xlogy` defines it, which is 0 wherever x is, unless y is NaN."""
+    zero = node("mul", ZERO, y) if may_lack_a_value(y) else ZERO
+    return node("Piecewise", zero, node("==", x, ZERO), node("mul", x, node(op, y)), TRUE)
 
 
 def _where(condition: object, input: object, other: object) -> object:
@@ -337,6 +350,8 @@ def _cross_entropy(
         loss = values.opposite(axes.reduced(True, values.multiply(target, logs), LAST))
     else:
         loss = _nll(logs, target, reduction="none", **named)
+    if (rational(label_smoothing) or 0) < 0:
+        raise Unreadable("PyTorch ignores a negative label_smoothing")
     if rational(label_smoothing) != 0:
         uniform = values.multiply(label_smoothing, axes.reduced(False, logs, LAST))
         loss = values.subtract(values.multiply(values.subtract(_ONE, label_smoothing), loss), uniform)

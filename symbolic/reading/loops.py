@@ -60,7 +60,8 @@ def along_axis(reader: "Reader", loop: ast.For, items: Listed, scope: Local) -> 
     names = _accumulators(loop)
     before = {name: scope.find(name) for name in names}
     for name, old in before.items():
-        if statements.is_shared(reader, name, scope) or (values.rational(old) is None and type(old) is not EmptyList):
+        is_number = values.rational(old) is not None and not values.may_be_bool(old)
+        if statements.is_shared(reader, name, scope) or not (is_number or isinstance(old, EmptyList)):
             raise Unreadable("a total must start as a fixed number of its own, or another name for it could change too")
     for name in bound_names([loop]):
         scope.variables[name] = Unreadable(f"{name} could carry a value from one example to another")

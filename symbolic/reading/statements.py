@@ -243,7 +243,7 @@ def _change(reader: "Reader", name: str, index: ast.expr | None, new: Callable[[
     if is_shared(reader, name, scope):
         raise Unreadable("on an array, this could also change another name for it. Write x = x + y, or use `where`")
     if index is None:
-        if is_condition(old) and values.array(old).shape:
+        if values.may_be_bool(old) and values.array(old).shape:
             raise Unreadable("an array of truth values stays one when it is changed in place")
         scope.variables[name] = new(old)
         return
@@ -262,7 +262,7 @@ def _change(reader: "Reader", name: str, index: ast.expr | None, new: Callable[[
         where = Array(node("==", CLASS, place), old.shape)
         if (value := values.array(new(old))).shape not in ((), old.shape) or place is CLASS:
             raise Unreadable("only one number can be assigned to a class")
-    is_kept = old.is_float or (is_whole(values.numeric(value)) and not is_condition(old))
+    is_kept = old.is_float or (is_whole(values.numeric(value)) and not values.may_be_bool(old))
     if values.array(where).shape != old.shape or not is_kept:
         raise Unreadable("the array may hold only whole numbers, or has another shape than the mask. Use `where`")
     scope.variables[name] = replace(values.array(choose(values.array(where), value, old)), is_float=old.is_float)

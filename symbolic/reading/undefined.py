@@ -7,7 +7,7 @@ from functools import partial
 
 from flint import fmpq
 
-from ..categories import Y, folded
+from ..categories import folded
 from ..functions import FALSE, TRUE
 from ..legal import DECISIONS, LOG, LOGIT, Reports, Scale
 from ..parameters import Parameter
@@ -18,13 +18,12 @@ from .guards import Guards
 from .library import attached
 from .python import Reader
 from .units import in_probabilities
-from .values import Unreadable, varies
+from .values import Unreadable, may_lack_a_value
 
 _USUAL_SIZE = 3  # Code for any number of outcomes is tried with this many.
 _FAR = fmpq(20)  # The code is not tried beyond this logit or logarithm, since floats soon round it to certainty.
 _NO_VALUE = node("no value")
 _POLES = {"log": ZERO, "log2": ZERO, "log10": ZERO, "log1p": MINUS_ONE}
-_PARTIAL = {*_POLES, "sqrt", "asin", "acos", "atanh"}
 
 
 def refuse_hidden_nan(
@@ -34,7 +33,7 @@ def refuse_hidden_nan(
     own = in_probabilities(own, ONE.value)  # This only writes out sigmoid and softplus.
     has_arrays = reader.has_libraries and (convention.report_shape or reader.has_tensors)
     has_infinities = has_arrays or reader.calls_a_library or INFINITY in subterms(own)
-    if not (_may_lack_a_value(own) and (has_infinities or convention.has_classes)):
+    if not (may_lack_a_value(own) and (has_infinities or convention.has_classes)):
         return
     from .nan import Trial  # It loads NumPy.
 
@@ -60,16 +59,6 @@ def _ends(reports: Reports | None, scale: Scale) -> tuple[fmpq, fmpq]:
         return min(numbers), max(numbers)
     low, high = reports.names if reports else ("−∞", "∞" if scale == LOGIT else "0")
     return -_FAR if "∞" in low else parse(low).value, _FAR if "∞" in high else parse(high).value
-
-
-def _may_lack_a_value(formula: Term) -> bool:
-    """Tell whether a formula takes a logarithm, a root or a reciprocal of something with the report or the outcome."""
-    parts = (part for part in subterms(formula) if varies(part) or Y.name in part.symbols)
-    return any(x.op in _PARTIAL or (x.op == "pow" and not _is_natural(x.args[1])) for x in parts)
-
-
-def _is_natural(term: Term) -> bool:
-    return term.is_integer and term.value >= 0
 
 
 def require_values(formula: Term) -> None:

@@ -12,11 +12,11 @@ from typing import TypeVar
 
 from flint import fmpq
 
-from ..categories import K, folded
+from ..categories import K, Y, folded
 from ..functions import FALSE, HOLDS, TRUE, minus, over
 from ..names import PARAMETER_VALUES, listed_value
 from ..parser import CONDITIONS, as_number
-from ..terms import MINUS_ONE, ONE, ZERO, P, R, Term, build, derivative, node, substitute, subterms, symbol
+from ..terms import INFINITY, MINUS_ONE, ONE, ZERO, P, R, Term, build, derivative, node, substitute, subterms, symbol
 
 # An axis is named by its length: `BATCH`, `K`, `BUT_LAST` (the classes, cut by [:-1]) or `ONE`.
 # The entries that a mask picks lie along `PICKED`.
@@ -24,6 +24,7 @@ BATCH, BUT_LAST, PICKED = symbol("N"), minus(K, ONE), symbol("the number picked"
 CLASS, OUTCOME, LOGITS = symbol("the class"), symbol("the outcome"), symbol("the logits")
 OF_REPORT = frozenset({"p", "P", LOGITS.name})
 _OF_EXAMPLE = OF_REPORT | {"r", "R", OUTCOME.name}
+_PARTIAL = {"log", "log2", "log10", "log1p", "sqrt", "asin", "acos", "atanh"}
 _FEWEST_EXAMPLES = 10  # A test of whether the batch is smaller than this guards a special case, and is taken to fail.
 T = TypeVar("T")
 Shape = tuple[Term, ...]
@@ -174,6 +175,13 @@ def memory_of(value: object) -> Memory:
 def varies(term: Term) -> bool:
     """Tell whether a term may differ from one example of the batch to another."""
     return bool(term.symbols & _OF_EXAMPLE)
+
+
+def may_lack_a_value(term: Term) -> bool:
+    """Tell whether a term has an infinity, or a logarithm, a root or a reciprocal of something that varies."""
+    parts = [part for part in subterms(term) if varies(part) or Y.name in part.symbols]
+    has_root = any(x.op == "pow" and not (x.args[1].is_integer and x.args[1].value >= 0) for x in parts)
+    return has_root or any(part.op in _PARTIAL for part in parts) or INFINITY in subterms(term)
 
 
 def is_condition(value: object) -> bool:

@@ -372,6 +372,43 @@ TWINS = {
     ),
     "a square of truth values": ("def f(p, y): return np.mean(p - np.square({}(y == 1)) * 2)", "", "1.0 * "),
     "a logit with a wide margin": ("def f(p, y): return (torch.logit(p, {}) - y).mean()", "0.6", "0.4"),
+    "a table that a base changes": (
+        "W = [1, 1]\nclass A:\n def __init__(self, w): {}\nclass B(A): pass\nB(W)\n" + WEIGHTED.format("W"),
+        "w[1] = 3",
+        "self.n = len(w)",
+    ),
+    "a function that is called by another name": (
+        "W = [1, 1]\ndef g(w): w[1] = 3\ndef h(): g(W)\ndef k(): pass\nfor step in ({},): step()\n"
+        + WEIGHTED.format("W"),
+        "h",
+        "k",
+    ),
+    "a decorator that calls its function": (
+        "W = [1, 1]\ndef g(w): w[1] = 3\ndef now(h): h()\n{}\ndef h(): g(W)\n" + WEIGHTED.format("W"),
+        "@now",
+        "",
+    ),
+    "an unknown function with a harmless name": (
+        "from {}\nW = [1, 2, 3]\nnorm(W)\n" + WEIGHTED.format("W"),
+        "random import shuffle as norm",
+        "numpy.linalg import norm",
+    ),
+    "an infinity in a branch": (
+        "def f(p: float, y): return min(5, y * ({} if p == 0 else (1 - p)**2) + (1 - y) * p**2)",
+        "math.inf",
+        "9",
+    ),
+    "a NaN inside xlogy": (
+        "from scipy.special import xlogy\ndef f(p, y): return np.mean(xlogy(y, p * y / {}) + p)",
+        "y",
+        "(y + 1)",
+    ),
+    "a table of truth values": (
+        "def f(p, y):\n w = np.array([({0}, {0}, {0})[int(2 * q)] for q in p])\n w[np.array(y) == 1] = 3\n"
+        " return np.mean(w * np.array(p))",
+        "True",
+        "2",
+    ),
     "a floor on a logarithm that raises": (
         "def f(p: float, y): return min(5.0, -y * {0}.log(p) - (1 - y) * {0}.log(1 - p))",
         "np",
@@ -527,6 +564,8 @@ def test_only_the_harmless_twin_is_read(saved, source, unsafe, safe):
             {"shapes": "(N,K),(N,)"},
             "a number is needed",
         ),
+        ("def f(logits, y): return torch.nn.functional.cross_entropy(logits, y, label_smoothing=-0.2)", {}, "negative"),
+        ("def f(p, y):\n n = False\n for q in p: n += q >= 0\n return n * p[y]", {}, "a total must start"),
         ("def f(p, y): return y * np.log(y) - np.log(p[y])", {}, "can give NaN"),
         ("def f(probs, onehot): return np.sum(onehot * (onehot - probs)**1.5, axis=1)", {}, "can give NaN"),
         ("def f(probs, onehot): return max(-5, np.sum(onehot * np.log(probs)))", {"shapes": "(K,),(K,)"}, "a NaN"),
