@@ -58,7 +58,7 @@ class Reports:
     @property
     def are_named(self) -> bool:
         """Whether the decisions are words, for which p counts 1, 2, 3 and so on."""
-        return any(_rational(name) is None for name in self.names) and self.form == DECISIONS
+        return any(_decision(name) is None for name in self.names) and self.form == DECISIONS
 
     def to_json(self) -> dict[str, object]:
         table = {"table": list(map(list, self.table))} if self.table else {}
@@ -129,7 +129,7 @@ def between(low: fmpq | None, high: fmpq | None, scale: Scale) -> Reports:
 
 
 def _decisions(names: Sequence[str]) -> Reports:
-    numbers = list(map(_rational, names))
+    numbers = list(map(_decision, names))
     values = range(1, len(names) + 1) if None in numbers else numbers
     _require_count(len(names))
     if len(set(names)) < len(names) or len(set(values)) < len(names):
@@ -164,6 +164,11 @@ def _rational(written: str) -> fmpq | None:
         return parse(written, []).value
     except InputError:
         return None
+
+
+def _decision(name: str) -> fmpq | None:
+    """Return a decision's number, or None if it is a word. A label such as 1-2 is no difference."""
+    return None if re.search(r"[0-9]\s*[-+]", name) else _rational(name)
 
 
 def _report(written: str) -> fmpq:

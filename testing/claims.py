@@ -42,7 +42,7 @@ def assert_proper(
     AssertionError: Abs(p - r), as a loss, is improper: believing ...
     """
     __tracebackhide__ = True
-    audited = audit(rule, kind, parameters, **options)
+    audited = _of_probabilities(rule, kind, parameters, options)
     subject = f"{audited.rule.title}, as a {audited.rule.kind},"
     if audited.properness == NOT_APPLICABLE:
         raise InputError("decisions claim no probability, so they are neither proper nor improper")
@@ -65,6 +65,12 @@ def assert_proper(
             f"{subject} pays for failing on purpose, at accuracies below {found.accuracy}. "
             f"The least bonus for being right that cures it is {found.bonus}"
         )
+
+
+def _of_probabilities(rule: Any, kind: str | None, parameters: Any, options: dict[str, Any]) -> Audit:
+    if not isinstance(audited := audit(rule, kind, parameters, **options), Audit):
+        raise InputError("for forecasts of a number, use assert_consistent")
+    return audited
 
 
 def _gain(audited: Audit) -> str:
@@ -96,7 +102,7 @@ def assert_consistent(
     """
     __tracebackhide__ = True
     audited = audit(rule, kind, parameters, target=target, **options)
-    if not audited.rule.target.statistics:
+    if target is None or not audited.rule.target.statistics:
         raise InputError("an assertion needs a target, and every loss that rewards something would pass for 'any'")
     if not audited.passes or (strictly and audited.consistency != "strictly consistent"):
         raise AssertionError(str(audited))
@@ -124,7 +130,7 @@ def assert_constant(
     AssertionError: gamma of brier is 1/4 = 0.25, not 1/3
     """
     __tracebackhide__ = True
-    audited = audit(rule, kind, parameters, **options)
+    audited = _of_probabilities(rule, kind, parameters, options)
     given = (audited.rule.original.rule if audited.rule.original else audited.rule).parameters
     numbers = tuple(each for each in given if not each.table)
     term = parse(formula_text(expected) if isinstance(expected, sp.Expr) else str(expected), [x.name for x in numbers])

@@ -95,7 +95,7 @@ def translation(rule: Rule) -> str:
         if source.scale == "1" and not (rule.is_categorical or has_decisions or names_a_probability(source.report)):
             words += " If it forecasts a number, add `--target`."
     if source.idle:
-        words += f" The value given to {in_words(list(source.idle))} has no effect."
+        words += f" The value given to {in_words(list(source.idle))} has no effect on the formula."
     if rule.reports and rule.reports.are_named:
         words += " The decisions are numbered from 1, in the order given."
     if source.refuses_an_end:

@@ -11,6 +11,7 @@ from ...proofs.audit.constant import as_fmpq
 from ...proofs.audit.witness import Witness
 from ...proofs.core.facts import Case
 from ...proofs.core.shape import IMPROPER, PROPER, STRICTLY_PROPER, UNDECIDED
+from ...symbolic.names import LOG, LOGIT
 from ...symbolic.printer import text, with_decimals
 from ...symbolic.terms import Term
 from ..words import exactly
@@ -34,7 +35,8 @@ def properness_headline(audit: Audit, scope: str = "") -> tuple[str, str]:
         title, meaning = f"{title}, but not always strictly", f"{some}, other reports tie with honesty."
     if rule.is_family and audit.witness:
         meaning = "in some members, it pays to lie."
-    return f"{title}, for reports and beliefs {rule.reports}" if rule.reports else title, meaning
+    units = {LOGIT: "with logits ", LOG: "with logarithms "}.get(rule.source.scale, "") if rule.source else ""
+    return f"{title}, for reports and beliefs {units}{rule.reports}" if rule.reports else title, meaning
 
 
 def grounds(audit: Audit) -> Iterator[str]:

@@ -21,7 +21,7 @@ from ..parameters import Parameter, Table
 from ..parser import CONSTANTS, MAX_LENGTH, TYPOGRAPHY, is_free_name, parse
 from ..printer import as_code, text
 from ..source import Source
-from ..terms import ONE, PI, P, R, Term, build, node, number, substitute, subterms, symbol
+from ..terms import ONE, P, R, Term, build, node, number, substitute, subterms, symbol
 from . import objects, statements, values
 from .convention import Convention, Options, quoted_decisions, scale_of, settle
 from .guards import Guards, is_harmless
@@ -200,9 +200,9 @@ def _translation(
         require_values(own)
     as_computed = own
     names, guards = (convention.report, convention.outcome), list(map(attached, reader.guards))
+    if taken := {*names, *(RESERVED if convention.has_classes else ())} & {x.name for x in given if x.is_range}:
+        raise Unreadable(f"{min(taken)} has a meaning in the formula, so this parameter needs another name")
     if convention.has_classes:
-        if taken := RESERVED & {each.name for each in given if each.is_range}:
-            raise Unreadable(f"with K outcomes {min(taken)} has a meaning, so this parameter needs another name")
         own, reports, refuses_an_end = _over_classes(own, guards, convention, options), None, False
         formula = shown = substitute(own, typed)
         as_computed = substitute(tidied(as_computed, keeps_zeros=True), {values.OUTCOME: Y})
@@ -213,7 +213,7 @@ def _translation(
         if reader.wants_whole and not is_whole:
             raise Unreadable(f"it takes only whole numbers for {names[0]}. List them with --reports and --step 1")
         formula = substitute(in_probabilities(own, convention.scale), typed)
-        typed |= {PI: symbol("math.pi")} if "pi" in names else {}
+        typed |= {CONSTANTS[x]: symbol(f"math.{x.lower()}") for x in ("pi", "E") if x in names}
         own_names = {} if is_categorical(own) else {P: symbol(names[0]), R: symbol(names[1])}
         shown = substitute(own, typed | own_names)
     if not reader.is_formula:
@@ -327,7 +327,7 @@ class TypedScope:
 
     def find(self, name: str) -> object:
         if name in self._parts or name in CONSTANTS:
-            return self._parts.get(name) or Array(CONSTANTS[name])
+            return self._parts[name] if name in self._parts else Array(CONSTANTS[name])
         if name in _MODULES:
             return Named(_MODULES[name])
         spelling = {"ln": "log", "Abs": "abs", "Min": "min", "Max": "max", "ceiling": "ceil"}.get(name, name)

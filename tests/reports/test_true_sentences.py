@@ -15,6 +15,7 @@ from propriety.reports.mathml import typeset_if_short
 from propriety.reports.tex import cut_short
 from propriety.symbolic.parser import parse
 from propriety.symbolic.printer import in_decimals
+from propriety.testing import assert_consistent, assert_proper
 
 FLAT_START = "(Max(p, 1/30)/2 + 1/4 - r)^2"  # Every report up to 1/30 loses alike.
 CLAMPED_SUM = "Sum(Max(p[i], 1/2)^2 - 2*r[i]*Max(p[i], 1/2))"  # It is strictly proper only at K = 2.
@@ -337,3 +338,20 @@ def test_rounding_is_not_printed_as_a_gain(said, floor, is_noise):
 def test_no_proper_loss_is_written_that_float32_cannot_hold(propriety_command, scale, is_written):
     propriety_command("audit", f"{scale}*Abs(p - r)^3", "--loss", "--verdict-only", "--proper", "proper.py")
     assert Path("proper.py").exists() == is_written
+
+
+@pytest.mark.parametrize(("scale", "words"), [("logit", "beliefs with logits from 0"), ("1", "beliefs from 0")])
+def test_a_range_of_logits_is_not_called_a_range_of_beliefs(said, scale, words):
+    assert words in said("(sigmoid(p) - r)^2", "--scale", scale, "--reports", "0..0.5", "--verdict-only")
+
+
+def test_decisions_may_be_labels_of_bins_or_none(said):
+    rule = "r if p == '1-2' else 0.25 if p is None else 1 - r"
+    assert "1-2 " in (out := said(rule, "--score", "--decisions", "1-2,3-7,None")) and "Never" in out.title()
+
+
+def test_an_assertion_of_the_wrong_kind_is_refused():
+    with pytest.raises(InputError, match="assert_consistent"):
+        assert_proper("(x - y)^2", target="mean")
+    with pytest.raises(InputError, match="needs a target"):
+        assert_consistent("(p - r)^2", None)

@@ -267,7 +267,7 @@ def test_a_parameter_may_be_true_none_or_a_word(saved, propriety_command, settin
 
 def test_a_parameter_that_has_no_effect_is_named(saved):
     found = audit(saved(SWITCHES), parameters={"squared": True, "mode": "plain", "cap": None, "unused": 3})
-    assert found.is_proper and "The value given to unused has no effect." in str(found)
+    assert found.is_proper and "The value given to unused has no effect on the formula." in str(found)
 
 
 def test_a_static_method_needs_no_object(saved):
