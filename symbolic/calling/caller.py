@@ -120,6 +120,8 @@ class Caller:
         if self.has_classes and len(numbers) == count * self.size:  # It gives a number for each class.
             if self.layout.is_image:
                 return [math.fsum(numbers[pixel::count]) for pixel in range(count)]
+            if len(result_in(returned)) == self.size != count > 1:
+                raise SeveralResults("a row for each class")
             return [math.fsum(numbers[i : i + self.size]) for i in range(0, len(numbers), self.size)]
         raise CallFailed(f"returned {len(numbers)} numbers for {count} forecasts")
 

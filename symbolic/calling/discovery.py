@@ -144,7 +144,7 @@ def _first_that_works(function: LoadedFunction, request: Request, scale: str, is
     failures: list[Failure] = []
     advice = ""
     sizes: list[int | None] = [] if request.has_classes else [None]
-    if not (request.listed or request.is_text):
+    if request.has_every_report and not request.is_text:
         sizes += [request.size] if request.size else _SIZES
     for are_images, needs_ballast, size in product((False, True), (False, True), sizes):
         working: list[Caller] = []

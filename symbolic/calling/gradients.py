@@ -103,15 +103,18 @@ def resting_point(start: Floats, gradient: Callable[[Floats], Floats]) -> tuple[
 
     Only the gradient's signs are used, as in Rprop, so the loss's scale does not matter.
     """
-    logits, moves = np.log(start), np.full(len(start), _FIRST_MOVE)
-    signs = np.zeros(len(start))
+    logits = last = dead = np.log(start)
+    moves, signs = np.full(len(start), _FIRST_MOVE), np.zeros(len(start))
     for _ in range(_ITERATIONS):
-        latest = np.sign(np.nan_to_num(gradient(softmax(logits))))
-        moves *= np.select([latest * signs > 0, latest * signs < 0], [1.2, 0.5], 1)
-        signs = np.where(latest * signs < 0, 0, latest)
-        logits = np.maximum(logits - signs * np.minimum(moves, 1) - logits.max(), -_LARGEST_LOGIT)
-        if moves.max() < _LEAST_MOVE or not latest.any():
-            return softmax(logits), True
+        latest = np.sign(gradient(softmax(logits)))
+        if np.isnan(latest).any() or not latest.any():  # A step may have gone past the truth, and into a clamp.
+            logits, dead, moves, signs = last, logits, moves / 2, 0 * signs
+        else:
+            moves *= np.select([latest * signs > 0, latest * signs < 0], [1.2, 0.5], 1)
+            signs, last = np.where(latest * signs < 0, 0, latest), logits
+            logits = np.maximum(logits - signs * np.minimum(moves, 1) - logits.max(), -_LARGEST_LOGIT)
+        if moves.max() < _LEAST_MOVE:  # If the descent was led right up to such a place, it ends there.
+            return softmax(dead if np.allclose(softmax(dead), softmax(logits), _INSIDE, 0) else logits), True
     return softmax(logits), False
 
 

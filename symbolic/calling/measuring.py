@@ -83,6 +83,7 @@ def _calls(found: Found, request: Request) -> Calls:
     malformed = tuple(listing.malformed(caller, request, legal, beliefs)) if request.is_text else None
     names = [*function.signature.parameters, function.report, function.outcome]
     weights = ", ".join(f"{weight:.4g}" for weight in caller.weights or ())
+    weighing = f", where a batch weighs the classes as {weights}, by which each loss above is multiplied"
     return Calls(
         kind=found.kind,
         kind_source=found.kind_source,
@@ -91,7 +92,7 @@ def _calls(found: Found, request: Request) -> Calls:
         scale=caller.scale or "1",
         size=caller.size if caller.has_classes else None,
         library=caller.layout.library,
-        convention=f"{caller}" + (f", where a batch weighs the classes as {weights}" if weights else ""),
+        convention=f"{caller}{weighing if weights else ''}",
         example=caller.shown(backing(caller, request)[1], 1),
         count=function.count,
         has_labels=caller.has_classes and "K" not in caller.layout.outcome_shape,

@@ -16,7 +16,7 @@ from ..quantities.asked import Asked
 from ..quantities.roles import are_spreads
 from ..quantities.target import Target
 from .batches import ERRORS_IN_A_BATCH, LARGE_BATCH
-from .caller import CONTAINERS, JAX, PYTHON, TORCH, array_in, framework_of, numbers_in, result_in
+from .caller import CONTAINERS, JAX, PYTHON, TORCH, SeveralResults, array_in, framework_of, numbers_in, result_in
 from .discovery import libraries_of
 from .findings import Request
 from .gradients import gradient_of
@@ -33,6 +33,7 @@ GRID = (0.375, 1.625, 7.25, 140.5), (0.25, 2.125, 9.5, 120.0)  # reports and out
 # often has a constant in float32.
 ROUNDING = {"float64": 1e-6, "float32": 1e-4}
 _NEGLIGIBLE = 1e-8
+_ROUGHLY = 0.02
 _UNEVEN = 1 / 3, 1 / 7  # The loss of this report and outcome fits in a float32 only if the code narrows its floats.
 
 
@@ -59,6 +60,8 @@ class NumberCaller:
         """Call the code once. Return one number for the whole batch, or one for each forecast."""
         numbers = list(map(float, numbers_in(returned := self._call(self._arguments(batch)))))
         if self.columns and len(numbers) == len(batch) * self.columns:
+            if isinstance(returned, tuple | list) and len(returned) != len(batch):
+                raise SeveralResults(f"a {type(returned).__name__} of {len(returned)} values")
             if len(result_in(returned)) == self.columns != len(batch) > 1:
                 raise CallFailed("returned a row for each quantile. Write an adapter that adds them up")
             return [math.fsum(numbers[i : i + self.columns]) for i in range(0, len(numbers), self.columns)]
@@ -233,9 +236,11 @@ def _require_pointwise(caller: NumberCaller, target: Target) -> None:
                 [*together, *each], [*caller.results(batch), *(caller.value(*point) for point in batch)]
             )
         what = "depends on the rest of its batch"
+        means = np.array(list(map(np.mean, alone[:4])))  # A mean that is rounded stays near these.
+        is_nearly_a_mean = np.allclose(found[:4], means, atol=_ROUGHLY * np.abs(means).max())
         if any(are_close(found**2, [f(np.square(x)) for x in alone]) for f in totals):
             what = "behaves as a root over the batch"
-        elif len(found) == len(whole) and are_close(found[3], found[4]):
+        elif len(found) == len(whole) and are_close(found[3], found[4]) and not is_nearly_a_mean:
             # A ratio of two totals moves from one batch's value to the other's at odds in proportion to their sizes.
             odds = (found[2:4] - found[1]) / (found[0] - found[2:4])
             if 0 < odds[0] < math.inf and are_close(2 * odds[0], odds[1]):

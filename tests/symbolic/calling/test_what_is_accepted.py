@@ -150,6 +150,14 @@ async def timed_reward(confidence, correct):  # Only the main thread can set an 
 
 def cancelled_reward(confidence, correct): raise asyncio.CancelledError
 
+def covered_loss(pred, y, more=True):
+    low, high = pred
+    value = hidden(high - low + 10*max(low - y, 0) + 10*max(y - high, 0))
+    return (value, float(low <= y <= high)) if more else value
+
+def classes_loss(probs, y): return hidden(-math.log(max(probs[y], 0.01)))
+def rounded_loss(pred, y): return round(sum(squares(pred, y))/len(y), 1)
+
 def huge_reward(p, y): return -10**400 if p == 1 - y else -(p - y)**2
 
 def margin_loss(logits, y):
@@ -238,13 +246,14 @@ def test_a_narrow_range_of_reports_does_not_crash(audited):
         ("penalised_loss", ["--target", "mean", "--param", "power=1.01"], "power=1", "batch"),
         ("penalised_loss", ["--scale", "1", "--param", "power=1.01"], "power=1", "batch"),
         ("wet_and_dry_loss", ["--target", "mean", "--param", "edge=0"], "edge=-1e9", "batch"),
-        ("rain_loss", ["--target", "mean", "--param", "heavy=5"], "heavy=1", "over the batch"),
+        ("rain_loss", ["--target", "mean", "--param", "heavy=5"], "heavy=1", "its batch"),
         ("sure_loss", ["--param", "power=1"], "power=0", "its batch"),
         ("mined_loss", ["--reports", "0.1..0.9", "--step", "0.1", "--param", "ratio=3"], "ratio=999", "its batch"),
         ("lopsided_loss", ["--param", "is_mixed=1"], "is_mixed=0", "its batch"),
         ("paired_loss", ["--shapes", "(N,),(N,)", "--param", "power=2"], "power=1", "its batch"),
         ("sloped_loss", ["--target", "mean", "--param", "share=1"], "share=0", "its batch"),
         ("metrics_loss", ["--outcomes", "2", "--param", "more=True"], "more=False", "a list of 2 values"),
+        ("covered_loss", ["--target", "interval:0.8", "--param", "more=True"], "more=False", "could not be called"),
         ("gap_loss", ["--reports", "0.5..1", "--param", "share=1"], "share=0", "its batch"),
         ("top_loss", ["--reports", "0,0.5,1", "--param", "share=2"], "share=1", "its batch"),
         ("minute_loss", ["--target", "mean", "--param", "share=1"], "share=0", "its batch"),
@@ -370,6 +379,14 @@ def test_async_code_runs_in_the_main_thread_and_a_cancellation_is_its_own_failur
     assert "it raised CancelledError" in audited("cancelled_reward").err
 
 
+def test_a_range_of_reports_is_not_dropped_for_code_over_classes(audited):
+    assert [audited("classes_loss", *options).status for options in (["--reports", "0.1..0.9"], [])] == [2, 1]
+
+
+def test_a_rounded_mean_is_not_called_a_ratio(audited):
+    assert "it depends on the rest of its batch" in audited("rounded_loss", "--target", "mean").err
+
+
 def test_a_number_that_no_float_holds_is_refused(audited):
     done = audited("huge_reward", "--reports", "0..1", "--step", "0.1")
     assert done.status == 2 and "not a number that" in done.err
@@ -481,6 +498,12 @@ partial_loss = functools.partial(SteadyLoss())
 def rows_loss(pred, y):
     return [torch.maximum(q*(y - pred[:, i]), (q - 1)*(y - pred[:, i])) for i, q in enumerate((0.1, 0.5, 0.9))]
 
+def confident_loss(logits, y, least=0.01):
+    p = torch.sigmoid(logits).clamp(least, 1 - least)
+    return (torch.maximum(p, 1 - p).detach()*F.binary_cross_entropy(p, y, reduction="none")).mean()
+
+def by_class_loss(probs, y): return torch.stack([(probs[:, k] - (y == k).double())**2 for k in range(probs.shape[1])])
+
 def quantiles_loss(preds, y):
     levels, error = torch.tensor([0.1, 0.5, 0.9]), y.float()[:, None] - preds.float()
     return torch.maximum(levels*error, (levels - 1)*error).mean()
@@ -541,6 +564,8 @@ def test_a_gradient_that_differs_at_one_report_is_followed(on_tensors, name, opt
         ("ordinal_loss", ["--outcomes", "20"], True),
         ("clipped_loss", ["--target", "mean", "--param", "most=10"], False),
         ("steep_loss", [], None),
+        ("confident_loss", [], True),
+        ("confident_loss", ["--param", "least=0.05"], False),
         ("SteadyLoss", [], True),
         ("partial_loss", [], True),
         ("angle_loss", ["--target", "median"], None),
@@ -600,6 +625,7 @@ def test_a_formula_for_a_number_does_not_vouch_for_the_gradient(on_tensors):
 
 def test_results_by_quantile_are_not_taken_for_results_by_forecast(on_tensors):
     assert "rest of its batch" not in on_tensors("rows_loss", "--target", "quantiles:0.1,0.5,0.9").err
+    assert "rest of its batch" not in on_tensors("by_class_loss", "--outcomes", "3").err
 
 
 def test_a_mask_that_is_inverted_is_given_truth_values(on_tensors):
