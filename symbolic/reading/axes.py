@@ -77,7 +77,7 @@ def reduced(is_sum: bool, input: object, axis: object = None, keepdim: object = 
 
 
 def dot(a: object, b: object) -> object:
-    if len(array(a).shape) != 1 or array(a).shape != array(b).shape or all(map(values.is_condition, (a, b))):
+    if len(array(a).shape) != 1 or array(a).shape != array(b).shape or all(map(values.may_be_bool, (a, b))):
         raise Unreadable("a dot product is known only of two flat arrays of numbers")
     return reduced(True, values.multiply(a, b))
 

@@ -33,7 +33,7 @@ def only_looks(call: ast.Call, own: Container[str] = ()) -> bool:
     is_of_arrays = name in _LOOKING_AT_ONE and (isinstance(call.func, ast.Attribute) or name not in _LOOKING_AT_ALL)
     is_known = len(call.args) < 2 if is_of_arrays else name in _LOOKING_AT_ALL
     is_known &= not any(each in own for each in (name, *_root(call.func)))
-    is_in_place = any(each.arg in ("out", "inplace", None) for each in call.keywords)
+    is_in_place = any(each.arg in ("out", "inplace", "key", None) for each in call.keywords)
     return (is_known and not is_in_place) or ast.unparse(call.func) in _STARTING
 
 
@@ -57,6 +57,7 @@ def bound_names(statements: list[ast.stmt]) -> Iterator[str]:
         match each := pending.pop():
             case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
                 yield name
+                pending += [x for x in ast.iter_child_nodes(each) if x not in each.body]  # A default may hold a :=.
                 continue
             case ast.Name(name, ast.Store() | ast.Del()) | ast.ExceptHandler(_, str(name)) | ast.MatchAs(_, str(name)):
                 yield name
@@ -83,7 +84,11 @@ def patched(tree: ast.AST) -> Iterator[str]:
     """Yield each name that is given a new attribute, as in `np.log = ...`. Renaming a function changes nothing."""
     for part in ast.walk(tree):
         match part:
-            case ast.Attribute(ast.Name(name), own, ast.Store()) if own not in ("__name__", "__qualname__", "__doc__"):
+            case ast.Attribute(ast.Name(name), own, ast.Store() | ast.Del()) if own not in (
+                "__name__",
+                "__qualname__",
+                "__doc__",
+            ):
                 yield name
             case ast.Call(ast.Name("setattr"), [ast.Name(name), *_]):
                 yield name
@@ -93,12 +98,14 @@ def patched(tree: ast.AST) -> Iterator[str]:
 
 def set_attributes(tree: ast.AST) -> frozenset[str]:
     """Return the attributes that are set on anything but a method's `self`. With `setattr`, that is `ANY_NAME`."""
-    found, in_classes = set(), {x for each in ast.walk(tree) if isinstance(each, ast.ClassDef) for x in ast.walk(each)}
+    found, inside = set(), {x for each in ast.walk(tree) if isinstance(each, ast.ClassDef) for x in ast.walk(each)}
     for part in ast.walk(tree):
         match part:
-            case ast.Attribute(base, name, ast.Store()) if ast.unparse(base) != "self" or part not in in_classes:
+            case ast.Attribute(base, name, ast.Store() | ast.Del()) if (
+                ast.unparse(base) != "self" or part not in inside
+            ):
                 found.add(name)
-            case ast.Name("setattr"):
+            case ast.Name("setattr" | "delattr"):
                 found.add(ANY_NAME)
     return frozenset(found)
 

@@ -10,7 +10,7 @@ from functools import partial
 from ...common.errors import InputError
 from ..categories import K, folded
 from ..functions import FALSE, TRUE
-from ..terms import INFINITY, ONE, Term, subterms
+from ..terms import INFINITY, ONE, ZERO, Term, subterms
 from . import axes, library, loops, objects, scopes, statements, values
 from .effects import bound_names
 from .operators import attribute, look_up, operate, relate
@@ -236,7 +236,9 @@ class Reader:
             case ast.UnaryOp(operator, operand):
                 if is_condition(found := value(operand)) and values.array(found).shape:
                     raise Unreadable("an array of truth values takes no sign: convert it to floats first")
-                return values.opposite(found) if isinstance(operator, ast.USub) else found
+                if isinstance(operator, ast.USub):
+                    return values.opposite(found)
+                return values.add(found, Array(ZERO, memory=values.NO_MEMORY))  # It makes a truth value a number.
             case ast.BinOp(left, operator, right):
                 return operate(operator, value(left), value(right))
             case ast.BoolOp(operator, [first, *rest]):

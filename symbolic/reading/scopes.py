@@ -138,6 +138,8 @@ class File:
             case ast.Assign([ast.Name(found)], value) | ast.AnnAssign(ast.Name(found), _, ast.expr() as value):
                 return self._evaluate(value, self) if found == name else NotImplemented
             case ast.Assign([ast.Tuple(targets)], ast.Tuple(parts)) if len(targets) == len(parts):
+                if any(isinstance(each, ast.Starred) for each in (*targets, *parts)):
+                    return NotImplemented
                 for target, part in zip(targets, parts, strict=True):
                     if isinstance(target, ast.Name) and target.id == name:
                         return self._evaluate(part, self)

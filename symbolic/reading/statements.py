@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     from .python import Reader
 
 _LOGS, _MESSAGES = ("logging", "logger", "log", "warnings"), ("debug", "info", "warn", "warning")
-_INTEGERS = re.compile(r"(?i)\(?((\w+\.)*(u?int|long|short|bool)\w*[,| ]*)+\)?")  # as in isinstance(p, np.integer)
+_INTEGERS = re.compile(
+    r"(?i)[(\[{]?('?(\w+\.)*(\w*int|long|short|bool)\w*'?[,| ]*)+[)\]}]?"
+)  # as in isinstance(p, np.integer)
 _WITH_VARIABLES = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.Lambda
 _TESTS_OF_TYPES = "isinstance", "hasattr", "is_tensor", "isscalar", "is_floating_point"
 
@@ -118,7 +120,8 @@ def _for_some_example(reader: "Reader", test: ast.expr, holds: bool, scope: Loca
             each = values.unlisted(read(arguments[0], scope))
             tests = map(values.array, each if isinstance(each, tuple) else [each])
             return folded("or", [(values.truth(x) if holds else logical("not", x)).term for x in tests])
-    if all(map(_is_about_types, parts := getattr(test, "values", [test]))):
+    is_own = any(isinstance(part, ast.Call) and _is_own(reader, part, scope) for part in ast.walk(test))
+    if all(map(_is_about_types, parts := getattr(test, "values", [test]))) and not is_own:
         _read_calls_in(reader, test, scope)
         reader.wants_whole |= all(_stops_floats(reader, part, holds, scope) for part in parts)
         return FALSE  # A check of types says nothing else of which reports are legal.
@@ -184,6 +187,7 @@ def _perform(reader: "Reader", statement: ast.stmt, scope: Local) -> None:
 
 def _call_for_effect(reader: "Reader", call: ast.Call, scope: Local) -> None:
     """Read a call whose result is unused. Most such calls change something in place, and are refused."""
+    is_own = _is_own(reader, call, scope)
     match call.func, call.args:
         case ast.Attribute(ast.Name(name), method), _ if name in _LOGS and method in _MESSAGES:
             _read_calls_in(reader, call, scope)
@@ -193,7 +197,7 @@ def _call_for_effect(reader: "Reader", call: ast.Call, scope: Local) -> None:
             if scope.find(name) != loops.EmptyList(len(reader.loops) - 1):
                 raise Unreadable("a list must start empty, and gain one number for each example")
             scope.variables[name] = Growing(values.array(reader.value(item, scope)), reader.loops[-1])
-        case ast.Attribute(owner, "register_buffer"), [ast.Constant(str(name)), source]:
+        case ast.Attribute(owner, "register_buffer"), [ast.Constant(str(name)), source] if not is_own:
             assign(reader, ast.Attribute(owner, name), reader.value(source, scope), scope)
         case function, _ if isinstance(reader.callee(function, scope), Function):
             reader.value(call, scope)  # Its result is unused, but its guards count.
@@ -208,12 +212,15 @@ def _read_calls_in(reader: "Reader", message: ast.AST, scope: Local) -> None:
     if isinstance(message, _WITH_VARIABLES):  # Its own variable may be a view of one of the function's.
         names = [x.arg if isinstance(x, ast.arg) else x.id for x in ast.walk(message) if _is_bound(x)]
         scope = Local(scope.variables | {x: Unreadable(f"this could change {x}") for x in names}, scope.outer)
+    guards = len(reader.guards)
     for part in ast.iter_child_nodes(message):
         has_variable = any(isinstance(x, ast.Name) and _is_the_users(x.id, scope) for x in ast.walk(part))
         if isinstance(part, ast.Call) and has_variable and (not only_looks(part) or _is_own(reader, part, scope)):
             reader.value(part, scope)
         else:
             _read_calls_in(reader, part, scope)
+    if isinstance(message, ast.IfExp | ast.BoolOp) and any(guard is not FALSE for guard in reader.guards[guards:]):
+        raise Unreadable("a guard in this message may not be reached")
 
 
 def _is_the_users(name: str, scope: Local) -> bool:

@@ -304,7 +304,7 @@ def choose(test: Array, this: object, that: object) -> object:
             return this if test.term is TRUE else that
         if isinstance(this, tuple) and isinstance(that, tuple) and (type(this), len(this)) == (type(that), len(that)):
             return type(this)(choose(test, *pair) for pair in zip(this, that, strict=True))
-        if this == that:
+        if this == that and type(this) is type(that):
             this = replace(this, may_be_bool=True) if isinstance(this, Array) and may_be_bool(that) else this
             return replace(this, memory=memory) if isinstance(this, Array | Total) else this
         if isinstance(this, Listed) and isinstance(that, Listed) and this.axis is that.axis:

@@ -409,6 +409,39 @@ TWINS = {
         "True",
         "2",
     ),
+    "a key that changes a table": (
+        "W = [2, 1, 1]\ndef drop(t): return t.pop(0)\nmax([W]{})\n" + WEIGHTED.format("W"),
+        ", key=drop",
+        "",
+    ),
+    "a member that is deleted": (
+        "class A:\n k = 1\nclass f(A):\n k = 2\n def __call__(self, p, y): return abs(p - y)**self.k\n{}",
+        "del f.k",
+        "",
+    ),
+    "a name that a default binds": ("E = 2\ndef g(x=({}1)): pass\ndef f(p, y): return abs(p - y)**E", "E := ", ""),
+    "a starred tuple": ("X, Y, Z = {}\ndef f(p, y): return abs(p - y)**Y", "*(), 2, *(1, 3)", "2, 1, 3"),
+    "a tuple or a list": (
+        "def f(p, y): return (p - y)**2 * (((1, 2) if p > 0.5 else {}) == (1, 2))",
+        "[1, 2]",
+        "(1, 2)",
+    ),
+    "a dot product of truth values": (
+        "def f(p, y):\n a = np.array([(q > 0.5) * {} for q in p])\n"
+        " return (np.dot(a, a) + np.sum(np.array(y))) / len(p)",
+        "(q > 0.2)",
+        "1.0",
+    ),
+    "a plus on a truth value": (
+        "def f(p, y): return np.mean(~np.array([{}(q > 0.5) for q in p]) + np.array(y))",
+        "+",
+        "",
+    ),
+    "a guard on one side of a message": (
+        "def g(p):\n {}\ndef f(p, y):\n print(g(p) if p > 0.9 else '')\n return (p - y)**2",
+        "assert p > 0.5",
+        "return p",
+    ),
     "a floor on a logarithm that raises": (
         "def f(p: float, y): return min(5.0, -y * {0}.log(p) - (1 - y) * {0}.log(1 - p))",
         "np",
@@ -566,6 +599,7 @@ def test_only_the_harmless_twin_is_read(saved, source, unsafe, safe):
         ),
         ("def f(logits, y): return torch.nn.functional.cross_entropy(logits, y, label_smoothing=-0.2)", {}, "negative"),
         ("def f(p, y):\n n = False\n for q in p: n += q >= 0\n return n * p[y]", {}, "a total must start"),
+        ("def f(p, y):\n assert p.dtype in [np.int32, 'uint8']\n return np.mean(p - y)", {}, "whole numbers"),
         ("def f(p, y): return y * np.log(y) - np.log(p[y])", {}, "can give NaN"),
         ("def f(probs, onehot): return np.sum(onehot * (onehot - probs)**1.5, axis=1)", {}, "can give NaN"),
         ("def f(probs, onehot): return max(-5, np.sum(onehot * np.log(probs)))", {"shapes": "(K,),(K,)"}, "a NaN"),
@@ -780,4 +814,12 @@ def test_the_first_part_of_an_or_is_worked_out_once(saved):
     source = "class f:\n def __init__(self):\n  self.k = 0\n  self.n = self.more() or 1\n"
     source += " def more(self):\n  self.k = self.k + 1\n  return self.k\n"
     source += " def __call__(self, p, y): return abs(p - y)**self.k"
+    assert_read_rightly(saved(source), source)
+
+
+def test_the_users_own_function_is_read_whatever_its_name(saved):
+    source = "def is_tensor(p): return p >= 0.2\ndef f(p, y):\n assert is_tensor(p)\n return (p - y)**2"
+    assert Rule.of(saved(source)).reports.names == ("0.2", "1")
+    source = "class f:\n k = 1\n def __init__(self): self.register_buffer('k', 2)\n"
+    source += " def register_buffer(self, a, b): pass\n def __call__(self, p, y): return abs(p - y)**self.k"
     assert_read_rightly(saved(source), source)
