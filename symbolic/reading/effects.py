@@ -130,7 +130,8 @@ class Importing:
         changing = [each for each in self._run if self._may_change(each)]
         calling = [each for each in self._run if any(map(self._is_own_call, ast.walk(each)))]
         reached = self._reached([*changing, *calling], _whole)
-        if any(self._may_change(each) for each in reached if each not in changing):
+        called = self._reached(calling, _whole)
+        if any(self._may_change(each, is_plain=each not in called) for each in reached if each not in changing):
             return _names(reached)
         return _names(self._reached(changing, _used))
 
@@ -154,9 +155,14 @@ class Importing:
         name = getattr(getattr(part, "func", None), "id", "")
         return any(map(_is_code, self._definitions.get(name, ())))
 
-    def _may_change(self, tree: ast.AST) -> bool:
+    def _may_change(self, tree: ast.AST, is_plain: bool = False) -> bool:
+        """If only a change that `is_plain` counts, a local total and a library's function with any arguments do not."""
         for part in ast.walk(tree):
             match part:
+                case ast.AugAssign(ast.Name()) if is_plain:
+                    pass
+                case ast.Call(ast.Attribute(_, name) | ast.Name(name)) if is_plain and name in _LOOKING_AT_ONE:
+                    pass
                 case ast.Attribute(ast.Name("self")) if isinstance(tree, ast.ClassDef):
                     pass
                 case ast.AugAssign() | ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Attribute(ctx=ast.Store()):

@@ -76,12 +76,13 @@ class Trial:
                 "number there. Clip the report first, or use `xlogy`"
             )
         read = np.array([float(arb(Evaluator("K" in x)(self._formula, {**self._exactly, **x}))) for x in exactly])
-        # The evaluator gives NaN for a limit that is infinite or slow. A nearby value then stands in for it.
-        is_limit = np.where(np.isinf(real), np.sign(real) == np.sign(beside), _are_close(real, beside))
+        # The evaluator gives NaN for a limit that is infinite or slow. A nearby value still shows a sign or a jump.
+        can_jump = any(part.op in _JUMPS and part.symbols & OF_REPORT for part in subterms(self._formula))
+        is_continuous = not can_jump and ~np.isnan(self._value(names, _POLES_HAVE_NO_VALUE))
+        is_limit = np.where(np.isinf(real), np.sign(real) == np.sign(beside), is_continuous | _are_close(real, beside))
         if (~np.isnan(real) & ~np.where(np.isnan(read), is_limit, _are_close(real, read))).any():
             raise Unreadable(f"{where}, its floats give a number that is not its limit, as a division by 0 can")
         # In log(p)·(p > 0) the formula is 0 at the end, which is neither the code's value nor its limit.
-        can_jump = any(part.op in _JUMPS and part.symbols & OF_REPORT for part in subterms(self._formula))
         if can_jump and (np.isnan(real) & np.isfinite(read) & ~_are_close(read, beside)).any():
             raise Unreadable(f"{where}, it multiplies an infinity by a condition, which can give NaN. Use `where`")
 
@@ -111,6 +112,8 @@ def _cases(*values_and_tests: Floats) -> Floats:
 
 
 _ZERO_REMOVES: Operations = {"mul": _product}
+# A float's zero may have the other sign than the numbers that tend to it, and then so has its reciprocal.
+_POLES_HAVE_NO_VALUE: Operations = {"pow": lambda x, k: np.where((x == 0) & (k < 0), np.nan, np.power(x, k))}
 _MAX_DROPS_NAN = {"Max": lambda *xs: reduce(np.fmax, xs)}
 _AS_CODE = {"trunc": lambda x: np.trunc(np.nan_to_num(x))}  # A conversion to integers makes some number of a NaN.
 # Here only a branch that is not taken drops a NaN. A test is 1, 0 or NaN, which spoils the value that it chooses.

@@ -108,6 +108,8 @@ def _by_case(entries: list[object], tests: list[Array]) -> object:
 def _get(table: dict[object, object], key: object, default: object = None) -> object:
     """A dictionary's method `get`."""
     if not (isinstance(key, Array) and key.term.symbols):
+        for each in table:
+            compare("==", key, each)  # This refuses 1 against "1", where either may have been meant.
         return table.get(table_key(key), default)
     for each in table:
         default = values.choose(compare("==", key, each), table[each], default)

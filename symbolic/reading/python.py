@@ -10,7 +10,7 @@ from functools import partial
 from ...common.errors import InputError
 from ..categories import K, folded
 from ..functions import FALSE, TRUE
-from ..terms import INFINITY, ONE, ZERO, Term, subterms
+from ..terms import INFINITY, ONE, Term, subterms
 from . import axes, library, loops, objects, scopes, statements, values
 from .effects import bound_names
 from .operators import attribute, look_up, operate, relate
@@ -45,7 +45,7 @@ class Reader:
     tests_passed: list[Term] = field(default_factory=list)  # the conditions that lead to the statement being read
     arguments: list[object] = field(default_factory=list)  # the arguments of each call in progress
     loops: list[Term] = field(default_factory=list)  # the axes of the loops in progress
-    compiled: list[bool] = field(default_factory=list)  # whether JAX or numba compiles each call in progress
+    compiled: list[bool] = field(default_factory=lambda: [False])  # whether JAX or numba compiles each call
     masks: list[object] = field(default_factory=list)  # the masks of the assignments in progress
     constants: list[object] = field(default_factory=list)  # the values that outlast a call
     steps: int = 0
@@ -56,13 +56,15 @@ class Reader:
             if not isinstance(found := self._value(tree, scope), Array):
                 return found
             if not found.shape:  # In compiled code every integer is the library's own, and no longer Python's.
-                return replace(found, memory=values.new_memory()) if any(self.compiled) and not found.memory else found
+                is_boxed = self.compiled[-1] and not (found.memory or found.is_float)
+                return replace(found, memory=values.new_memory()) if is_boxed else found
             found = replace(found, shape=tuple(map(self._axis, found.shape)))
             return replace(found, shape=values.broadcast(found))
 
     def constant(self, tree: ast.expr, scope: Scope) -> object:
         """Like `value`, for a default or a constant of a file or a class, which may not be changed in place."""
-        self.constants.append(self.value(tree, scope))
+        with in_progress(self.compiled, False):
+            self.constants.append(self.value(tree, scope))
         return self.constants[-1]
 
     def _axis(self, length: Term) -> Term:
@@ -171,7 +173,7 @@ class Reader:
     def _call(self, function: Function, arguments: list[object], keywords: Mapping[str, object]) -> object:
         """Read the body of a function in the user's source, with its arguments bound."""
         body, spec = function.definition.body, function.definition.args
-        is_compiled = False
+        is_compiled = self.compiled[-1]
         for decorator in function.definition.decorator_list:
             named = decorator.func if isinstance(decorator, ast.Call) and not decorator.args else decorator
             is_compiled |= (path := self.library_path(named, function.scope)) in ("jax.jit", "numba.njit")
@@ -238,7 +240,9 @@ class Reader:
                     raise Unreadable("an array of truth values takes no sign: convert it to floats first")
                 if isinstance(operator, ast.USub):
                     return values.opposite(found)
-                return values.add(found, Array(ZERO, memory=values.NO_MEMORY))  # It makes a truth value a number.
+                if values.may_be_bool(found):
+                    raise Unreadable("a sign makes Python's truth value a number, and not NumPy's. Use int()")
+                return found
             case ast.BinOp(left, operator, right):
                 return operate(operator, value(left), value(right))
             case ast.BoolOp(operator, [first, *rest]):
@@ -301,7 +305,8 @@ class Reader:
         return look_up(table, keys)
 
     def _require_key(self, table: object = None, key: object = None, *_: object) -> None:
-        if self.has_tensors and isinstance(table, dict | KeysView | values.Keys) and values.memory_of(key):
+        is_tensor = self.has_tensors and any(x.memory and x.term.symbols for x in values.parts_of(key))
+        if is_tensor and isinstance(table, dict | KeysView | values.Keys):
             raise Unreadable("a dictionary or a set never finds a tensor by its value. Use int() or .item()")
 
     def callee(self, tree: ast.expr, scope: Scope) -> object:

@@ -21,7 +21,7 @@ from .units import in_probabilities
 from .values import Unreadable, may_lack_a_value
 
 _USUAL_SIZE = 3  # Code for any number of outcomes is tried with this many.
-_FAR = fmpq(20)  # The code is not tried beyond this logit or logarithm, since floats soon round it to certainty.
+_NEAR = fmpq(1, 4)  # At a low temperature, floats round any larger logit to certainty.
 _NO_VALUE = node("no value")
 _POLES = {"log": ZERO, "log2": ZERO, "log10": ZERO, "log1p": MINUS_ONE}
 
@@ -43,22 +43,25 @@ def refuse_hidden_nan(
         if has_infinities and scale not in (LOG, LOGIT):
             trial.at_vertices(size or _USUAL_SIZE)
         return
-    low, high = _ends(reports, scale)
+    low, high = _range_to_try(reports, scale)
     trial.between(low, high)
     guards = Guards(list(map(attached, reader.guards)))
     for end, inward in (low, 1), (high, -1):
-        if abs(end) != _FAR and not guards.refuses(end):
+        is_an_end = not isinstance(scale, str) or (scale == LOG and end == 0)
+        if is_an_end and not guards.refuses(end):
             trial.at_the_end(end, inward)
 
 
-def _ends(reports: Reports | None, scale: Scale) -> tuple[fmpq, fmpq]:
-    """Return the least and the most legal report in the author's units. `_FAR` stands for no limit."""
+def _range_to_try(reports: Reports | None, scale: Scale) -> tuple[fmpq, fmpq]:
+    """Return the least and the most legal report in the author's units. Logits and logarithms are kept near 0."""
     if not isinstance(scale, str):
         unit = 1 if reports and reports.form == DECISIONS else scale
         numbers = [parse(each).value * unit for each in (reports.values if reports else ("0", "1"))]
         return min(numbers), max(numbers)
-    low, high = reports.names if reports else ("−∞", "∞" if scale == LOGIT else "0")
-    return -_FAR if "∞" in low else parse(low).value, _FAR if "∞" in high else parse(high).value
+    names = reports.names if reports else ("−∞", "∞" if scale == LOGIT else "0")
+    lows, highs = ([] if "∞" in name else [parse(name).value] for name in names)
+    nearest = min([max([fmpq(0), *lows]), *highs])
+    return max([nearest - _NEAR, *lows]), min([nearest + _NEAR, *highs])
 
 
 def require_values(formula: Term) -> None:

@@ -600,6 +600,13 @@ def test_only_the_harmless_twin_is_read(saved, source, unsafe, safe):
         ("def f(logits, y): return torch.nn.functional.cross_entropy(logits, y, label_smoothing=-0.2)", {}, "negative"),
         ("def f(p, y):\n n = False\n for q in p: n += q >= 0\n return n * p[y]", {}, "a total must start"),
         ("def f(p, y):\n assert p.dtype in [np.int32, 'uint8']\n return np.mean(p - y)", {}, "whole numbers"),
+        (
+            "def f(p, y): return max(-5, y * np.log(p / 20) + (1 - y) * np.log(1 - p / 20))",
+            {"scale": 20, "reports": "1..20"},
+            "at the report 20",
+        ),
+        ("def f(p, y):\n a = p * 1\n q = +a\n q -= y\n return torch.mean(a * q)", {}, "another name"),
+        ("G = '1'\ndef f(p, y): return {1: 2}.get(p, 0) * y", {"decisions": "0,1,pass"}, "text that spells one"),
         ("def f(p, y): return y * np.log(y) - np.log(p[y])", {}, "can give NaN"),
         ("def f(probs, onehot): return np.sum(onehot * (onehot - probs)**1.5, axis=1)", {}, "can give NaN"),
         ("def f(probs, onehot): return max(-5, np.sum(onehot * np.log(probs)))", {"shapes": "(K,),(K,)"}, "a NaN"),
@@ -823,3 +830,17 @@ def test_the_users_own_function_is_read_whatever_its_name(saved):
     source = "class f:\n k = 1\n def __init__(self): self.register_buffer('k', 2)\n"
     source += " def register_buffer(self, a, b): pass\n def __call__(self, p, y): return abs(p - y)**self.k"
     assert_read_rightly(saved(source), source)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def f(logits, y):\n p = 1 / (1 + np.exp(-logits / 0.05))\n return -y * np.log(p) - (1 - y) * np.log(1 - p)",
+        "import jax\nE, F = 1e-7, 10**-7\n@jax.jit\ndef f(p: float, y): return (p - y)**2 + E + F\njax.grad(f)",
+        "W = [1, 2]\ndef f(p, y):\n t = 0\n t += W[y] * np.clip(p, 0, 1)\n return t\nlogging.Handler(f)",
+        "def f(p, y): return (1 - np.exp(0.1 * np.log(p if y else 1 - p))) / 0.1",
+        "def f(p, y):\n assert p.dim() in {1, 2}\n return torch.square(p - y).mean()",
+    ],
+)
+def test_everyday_code_near_a_refusal_is_read(saved, source):
+    assert {"p", "r"} <= parse(Rule.of(saved(source)).formula).symbols
