@@ -48,6 +48,12 @@ def listed_value(name: str) -> Fraction | bool | str | None:
     return Fraction(name) if _NUMBER.fullmatch(name) else PYTHON_VALUES.get(name, name)
 
 
+def quoted_in(source: str, decisions: Sequence[str]) -> tuple[str, ...]:
+    """Return the decisions such as 1 or True, if the source quotes any of them. They are then meant as text."""
+    values = tuple(name for name in decisions if listed_value(name) != name)
+    return values if any(re.search(rf"['\"]{re.escape(name)}['\"]", source) for name in values) else ()
+
+
 def scale_in_name(report: str) -> str | None:
     """The units that a report's name gives, if they are not those of a probability."""
     return next((scale for pattern, scale in _SCALES.items() if re.search(pattern, report.lower())), None)

@@ -34,7 +34,8 @@ def ballast_for(caller: Caller, reports: Sequence[Report]) -> Ballast:
     # Doubling a sum moves it by at least half the gap between right and wrong forecasts, for one of the two.
     right, missed = alone[0], caller.results(wrong)[0]
     moves = caller.results(examples * 2)[0] - right, caller.results(wrong * 2)[0] - missed
-    if all(abs(move) < abs(missed - right) / 4 for move in moves if not math.isnan(move)):
+    gap = abs(missed - right) if math.isfinite(missed) else abs(right)
+    if all(abs(move) <= gap / 4 for move in moves if not math.isnan(move)):
         return Ballast(examples, len(examples) + 1, Fraction(alone[0]) * len(examples))
     return Ballast(examples, 1, Fraction(alone[0]))
 
@@ -90,7 +91,8 @@ def _weights_in(
         if _is_reduction(alone, together, repeated, times, error):
             return None
     if len(together) == 1:  # A sum may have a constant beside it, such as a penalty on a model's weights.
-        constant = 2 * caller.results(batch[:1] * 2)[0] - caller.results(batch[:1] * 4)[0]
+        first = caller.with_ballast(*batch[0])
+        constant = 2 * caller.results(first * 2)[0] - caller.results(first * 4)[0]
         own = alone if caller.ballast else [value - constant for value in alone]
         if _is_reduction(own, [together[0] - constant], [repeated[0] - constant], times, error):
             return None

@@ -17,7 +17,7 @@ from ..parameters import Parameter, Table
 from ..rule import Rule
 from ..source import Source
 from .caller import Caller, Report
-from .discovery import as_report, layouts_of, libraries_of
+from .discovery import as_report, layouts_of, libraries_of, with_quoted_decisions
 from .findings import Chances, Request
 from .formulas import legal_range, loss_at
 from .loading import CallFailed, load
@@ -40,6 +40,7 @@ def require_agreement(
     left = {each.name for each in rule.parameters}
     rule = replace(rule, kind="loss", parameters=tuple(each for each in member if each.name in left))
     function, failures = load(request), []
+    request = with_quoted_decisions(function, replace(request, listed=rule.reports.names if rule.reports else ()))
     legal = legal_range(rule.reports if rule.reports and rule.reports.form == RANGE else None)
     for library in libraries_of(function, request):
         for layouts in layouts_of(function, request, library, rule.is_categorical):

@@ -10,15 +10,16 @@ import math
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from itertools import cycle, islice, pairwise, product
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from ...common.errors import InputError
 from ..categories import leaning
-from ..names import LOG, LOGIT, kind_in_name, listed_value, names_a_probability, scale_in_name, words_in
+from ..names import LOG, LOGIT, kind_in_name, listed_value, names_a_probability, quoted_in, scale_in_name, words_in
 from .batches import ERRORS_IN_A_BATCH, DependsOnBatch, ballast_for, require_independence
 from .caller import JAX, NUMPY, PYTHON, TORCH, Caller, Layout, Report, SeveralResults, require_same, written
 from .findings import Request
@@ -224,6 +225,8 @@ def _with_truth_values(caller: Caller, request: Request) -> Caller:
         direction_of(caller, request, is_kind_known=False)
     except Unusable:
         return other
+    if not _YES_OR_NO.search(caller.function.outcome.lower()):
+        return caller  # An array that is made like the labels differs too, but labels are seldom truth values.
     raise InputError(
         f"it gives one rule if {caller.function.outcome} is 0 or 1, and another if it is True or False. Say which, by "
         "annotating it as int or bool"
@@ -387,9 +390,20 @@ def _milder(caller: Caller, request: Request) -> list[Report]:
     return [caller.in_units(leaning(lead, caller.size)) for lead in leads]
 
 
+def with_quoted_decisions(function: LoadedFunction, request: Request) -> Request:
+    """Among words, a decision such as 1 or True is text if the code's file quotes one, as it is for the reader."""
+    if request.are_decisions and not all(isinstance(listed_value(name), Fraction) for name in request.listed):
+        with suppress(OSError, TypeError):
+            source = "".join(inspect.findsource(cast(Any, _function_behind(function.code)))[0])
+            return replace(request, texts=quoted_in(source, request.listed))
+    return request
+
+
 def as_report(name: str, request: Request) -> Report:
     """Write a listed report as the code takes it. A whole number becomes an int, unless it is a probability."""
-    if not isinstance(number := name if request.is_text else listed_value(name), Fraction):
+    if request.is_text or name in request.texts:
+        return name
+    if not isinstance(number := listed_value(name), Fraction):
         return number
     is_whole = number.denominator == 1 and (request.are_decisions or request.scale not in (None, "1"))
     return int(number) if is_whole else float(number)

@@ -32,6 +32,7 @@ class Request:
     is_text: bool = False
     listed: tuple[str, ...] = ()  # the legal reports or decisions, as their author writes them, if they are a list
     are_decisions: bool = False
+    texts: tuple[str, ...] = ()  # decisions such as 1 or True that are passed as text
     legal: tuple[Fraction, Fraction] = (Fraction(0), Fraction(1))  # otherwise, the least and the most probability
     beliefs: tuple[Chances, ...] | None = None  # on which to measure what is learned. None is a few, if it is improper.
 

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from ...common.errors import InputError
 from ..categories import TYPICAL_CHANCES, leaning
-from ..names import LOG, LOGIT
+from ..names import LOG, LOGIT, listed_value
 from . import listing
 from .caller import JAX, TORCH, Caller
 from .discovery import (
@@ -19,6 +19,7 @@ from .discovery import (
     hides_its_gradient,
     ignores_a_shift,
     uses_a_framework,
+    with_quoted_decisions,
 )
 from .findings import NOT_ON_TENSORS, Calls, Chances, Request, Rest, SearchResult
 from .isolation import isolated, silence
@@ -41,7 +42,7 @@ def trained_on(calls: Calls, beliefs: Sequence[Chances]) -> tuple[Rest, ...]:
 
 
 def _measured(request: Request) -> Calls:
-    function = load(request)
+    request = with_quoted_decisions(function := load(request), request)
     with silence():
         return _calls(discover(function, request), request)
 
@@ -92,7 +93,7 @@ def _calls(found: Found, request: Request) -> Calls:
         scale=caller.scale or "1",
         size=caller.size if caller.has_classes else None,
         library=caller.layout.library,
-        convention=f"{caller}{weighing if weights else ''}",
+        convention=f"{caller}{weighing if weights else ''}{_about_decisions(request)}",
         example=caller.shown(backing(caller, request)[1], 1),
         count=function.count,
         has_labels=caller.has_classes and "K" not in caller.layout.outcome_shape,
@@ -104,6 +105,14 @@ def _calls(found: Found, request: Request) -> Calls:
         training=training,
         learned=learned,
     )
+
+
+def _about_decisions(request: Request) -> str:
+    """Say how a decision such as 1 or True was passed, if it is among words."""
+    values = [name for name in request.listed if listed_value(name) != name]
+    if request.is_text or not values or all(isinstance(listed_value(name), Fraction) for name in request.listed):
+        return ""
+    return f" (with {', '.join(values)} {'as' if request.texts else 'not as'} text)"
 
 
 def _listed_beliefs(request: Request, caller: Caller) -> list[Fraction]:

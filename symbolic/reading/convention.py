@@ -11,7 +11,7 @@ from flint import fmpq
 from ...common.errors import InputError
 from ..categories import K
 from ..legal import LOG, LOGIT, Scale, read_reports
-from ..names import kind_in_name, listed_value, names_a_probability, scale_in_name, words_in
+from ..names import kind_in_name, names_a_probability, quoted_in, scale_in_name, words_in
 from ..parser import parse
 from ..terms import ONE, P, R, node, number
 from . import objects
@@ -138,8 +138,7 @@ def settle(reader: Reader, function: Function, title: str, report: str, outcome:
 def quoted_decisions(source: str, options: Options) -> tuple[str, ...]:
     """Return the decisions such as 1 or True, in a list that also has words, if the source quotes any of them."""
     decisions = read_reports(None, None, options.decisions, ONE.value)
-    values = [x for x in decisions.names if listed_value(x) != x] if decisions and decisions.are_named else []
-    return tuple(values) if any(re.search(rf"['\"]{re.escape(x)}['\"]", source) for x in values) else ()
+    return quoted_in(source, decisions.names) if decisions and decisions.are_named else ()
 
 
 def _has_classes(options: Options, words: list[str], report_hint: str, found: set[Sign]) -> bool:

@@ -29,11 +29,13 @@ def only_looks(call: ast.Call, own: Container[str] = ()) -> bool:
     `own` has the file's own functions, methods and unknown imports, which may be named like harmless ones.
     """
     name = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
-    # A second argument may be NumPy's `out`, even for `sum` and `max`.
+    # A second argument may be NumPy's `out`, even for `sum` and `max`, or PyTorch's `inplace`.
     is_of_arrays = name in _LOOKING_AT_ONE and (isinstance(call.func, ast.Attribute) or name not in _LOOKING_AT_ALL)
-    is_known = len(call.args) < 2 if is_of_arrays else name in _LOOKING_AT_ALL
+    are_numbers = all(isinstance(each, ast.Constant) and each.value is not True for each in call.args[1:])
+    is_known = are_numbers if is_of_arrays else name in _LOOKING_AT_ALL
     is_known &= not any(each in own for each in (name, *_root(call.func)))
-    is_in_place = any(each.arg in ("out", "inplace", "key", None) for each in call.keywords)
+    keywords = [each.arg for each in call.keywords if getattr(each.value, "attr", "") != "get"]
+    is_in_place = any(keyword in ("out", "inplace", "key", None) for keyword in keywords)
     return (is_known and not is_in_place) or ast.unparse(call.func) in _STARTING
 
 
@@ -116,7 +118,7 @@ class Importing:
     def __init__(self, body: list[ast.stmt]) -> None:
         self._definitions: dict[str, list[ast.stmt]] = defaultdict(list)
         self._own = defined_names(body)
-        self._run = list(_run_at_once(body, self._own))
+        self._run = list(_run_at_once(body, set(bound_names(list(filter(_is_code, body))))))
         for statement in dict.fromkeys([*body, *(each for each in self._run if isinstance(each, ast.stmt))]):
             for name in dict.fromkeys(bound_names([statement])):
                 self._definitions[name].append(statement)

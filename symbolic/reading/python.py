@@ -244,7 +244,9 @@ class Reader:
                     raise Unreadable("a sign makes Python's truth value a number, and not NumPy's. Use int()")
                 return found
             case ast.BinOp(left, operator, right):
-                return operate(operator, value(left), value(right))
+                is_compiled = self.compiled[-1] and any(isinstance(part, ast.Name) for part in ast.walk(tree))
+                with in_progress(self.compiled, is_compiled):  # Python itself works out 10**-7.
+                    return operate(operator, value(left), value(right))
             case ast.BoolOp(operator, [first, *rest]):
                 more = partial(value, ast.copy_location(ast.BoolOp(operator, rest), tree) if rest[1:] else rest[0])
                 test = _condition(known := value(first))

@@ -158,6 +158,9 @@ def covered_loss(pred, y, more=True):
 def classes_loss(probs, y): return hidden(-math.log(max(probs[y], 0.01)))
 def rounded_loss(pred, y): return round(sum(squares(pred, y))/len(y), 1)
 
+def quiz_reward(answer, outcome): return 0 if answer == "skip" else 1 if (answer == "True") == outcome else -2
+def stake_reward(stake, outcome): return 0 if stake == "skip" else stake*(3*outcome - 2)
+
 def huge_reward(p, y): return -10**400 if p == 1 - y else -(p - y)**2
 
 def margin_loss(logits, y):
@@ -385,6 +388,15 @@ def test_a_range_of_reports_is_not_dropped_for_code_over_classes(audited):
 
 def test_a_rounded_mean_is_not_called_a_ratio(audited):
     assert "it depends on the rest of its batch" in audited("rounded_loss", "--target", "mean").err
+
+
+@pytest.mark.parametrize(
+    ("name", "report", "decisions", "how"),
+    [("quiz_reward", "answer", "True,False,skip", "False as text"), ("stake_reward", "stake", "7,skip", "7 not as")],
+)
+def test_a_decision_among_words_is_passed_as_the_source_has_it(audited, name, report, decisions, how):
+    found = audited(name, "--report", report, "--decisions", decisions, "--score", "--json").json
+    assert how in found["convention"] and found["best_reports"][-1]["report"] == decisions.partition(",")[0]
 
 
 def test_a_number_that_no_float_holds_is_refused(audited):
