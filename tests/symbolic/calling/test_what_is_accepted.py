@@ -1,8 +1,10 @@
 """Code that is run passes only if all that was seen of it agrees with what the report says."""
 
+import sys
 from pathlib import Path
 
 import pytest
+from propriety.symbolic.calling import isolation
 from reading_reference import framework
 
 CODE = """
@@ -532,8 +534,11 @@ def one_against_all_loss(logits, labels):
 
 
 @pytest.fixture
-def on_tensors(audited):
+def on_tensors(audited, monkeypatch):
+    """These run in this process, since each child would import PyTorch again."""
     framework("torch")
+    monkeypatch.setattr(isolation, "_in_a_child", isolation._guarded)
+    monkeypatch.setattr(sys, "path", list(sys.path))
     Path("code.py").write_text(TENSORS, "utf-8")
     return lambda name, *options: audited(name, "--tolerance", "1e-6", *options)
 
@@ -620,10 +625,11 @@ def test_a_report_says_if_rounding_hides_the_slope(on_tensors):
     assert "too coarsely rounded" in on_tensors("coarse_loss", "--scale", "1").out
 
 
-def test_code_that_imports_pytorch_only_when_it_is_called_is_given_tensors(on_tensors):
+def test_code_that_imports_pytorch_only_when_it_is_called_is_given_tensors(audited):
+    framework("torch")
     body = "import torch\n p, y = torch.as_tensor(p), torch.as_tensor(y)\n return ((1 + p.detach())*(p - y)**2).mean()"
     Path("code.py").write_text(f"def late_loss(p, y):\n {body}", "utf-8")
-    assert on_tensors("late_loss", "--json").json["trains_to_truth"] is True
+    assert audited("late_loss", "--json").json["trains_to_truth"] is True
 
 
 @pytest.mark.parametrize(("is_squeezed", "status"), [(1, 2), (0, 0)])
