@@ -147,6 +147,8 @@ def _place_in(op: str, a: object, x: object) -> object:
 
 
 def _is_close(a: object, b: object, rtol: object = Array(ONE / 10**5), atol: object = Array(ONE / 10**8)) -> Array:
+    if may_lack_a_value(numeric(a)) or may_lack_a_value(numeric(b)):
+        raise Unreadable("one of these could be infinite, and then it is close only to itself")
     room = values.add(atol, values.multiply(rtol, _unary("Abs")(b)))
     return values.compare("<=", _unary("Abs")(values.subtract(a, b)), room)
 
