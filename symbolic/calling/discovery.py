@@ -343,7 +343,8 @@ def _require_a_softmax(caller: Caller, reports: Sequence[Report], milder: Report
         return float(caller.value([z + shift for z in logits], 0))
 
     right, wrong = shifted(reports[0], 0), shifted(reports[1], 0)
-    gain = max((shifted(milder, 0) - shifted(milder, x)) * math.copysign(1, wrong - right) for x in _SMALL_SHIFTS)
+    unshifted = shifted(milder, 0)
+    gain = max((unshifted - shifted(milder, x)) * math.copysign(1, wrong - right) for x in _SMALL_SHIFTS)
     pays = gain > _SAME_RESULT**2 * abs(wrong - right) and gain > ERRORS_IN_A_BATCH * usual_rounding(caller)
     if pays or abs(shifted(reports[0], -_SHIFT) - right) > _SAME_RULE * abs(wrong - right):
         raise NoSoftmax("changed when one number was added to every logit, which a softmax would not notice")
@@ -392,7 +393,7 @@ def _milder(caller: Caller, request: Request) -> list[Report]:
 
 def with_quoted_decisions(function: LoadedFunction, request: Request) -> Request:
     """Among words, a decision such as 1 or True is text if the code's file quotes one, as it is for the reader."""
-    if request.are_decisions and not all(isinstance(listed_value(name), Fraction) for name in request.listed):
+    if request.are_decisions and request.has_words:
         with suppress(OSError, TypeError):
             source = "".join(inspect.findsource(cast(Any, _function_behind(function.code)))[0])
             return replace(request, texts=quoted_in(source, request.listed))

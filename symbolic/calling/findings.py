@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
+from ..names import listed_value
+
 Chances: TypeAlias = tuple[Fraction, ...]  # a probability for each outcome. With two outcomes it is (1 − p, p).
 NOT_ON_TENSORS = "To test it, audit the function that takes the tensors, on a whole range of reports."
 _ORDINARY = Fraction(1, 80)
@@ -35,6 +37,11 @@ class Request:
     texts: tuple[str, ...] = ()  # decisions such as 1 or True that are passed as text
     legal: tuple[Fraction, Fraction] = (Fraction(0), Fraction(1))  # otherwise, the least and the most probability
     beliefs: tuple[Chances, ...] | None = None  # on which to measure what is learned. None is a few, if it is improper.
+
+    @property
+    def has_words(self) -> bool:
+        """Whether the reports are a list with something other than numbers in it."""
+        return not all(isinstance(listed_value(name), Fraction) for name in self.listed)
 
     @property
     def has_every_report(self) -> bool:

@@ -15,7 +15,7 @@ from ...common.arrays import Floats
 from ..names import LOG, LOGIT
 from ..optimum import best_reports, softmax
 from .caller import JAX, TORCH, Caller, result_in
-from .findings import Chances, Request, Rest, SearchResult, Training
+from .findings import Chances, Request, Rest, Training
 from .loading import CALL_SECONDS, CallFailed, guarded
 
 # A finite difference steps by the least of these shares, of the way to the nearer end, that rounding does not hide.
@@ -28,13 +28,13 @@ _AT_THE_TRUTH = 1e-3  # Training is at the truth if it is within this share of t
 _TYPICAL, _EXTREME = (0.1, 0.6, 0.9), (0.01, 0.99)  # the true chances that are tried
 
 
-def training_of(caller: Caller, request: Request, search: SearchResult) -> Training | None:
+def training_of(caller: Caller, request: Request, rounding: float) -> Training | None:
     """Return where training rests, or None if the gradient is the value's slope at every belief tried.
 
     Raises `CallFailed` if the framework gives no gradient, or there is no slope to compare it with.
     """
     beliefs = _beliefs(caller, _TYPICAL)
-    if not any(differences := [_differs(caller, belief, search.rounding) for belief in beliefs]):
+    if not any(differences := [_differs(caller, belief, rounding) for belief in beliefs]):
         if None in differences:
             raise CallFailed("showed nothing, since the values are too coarsely rounded to have a slope")
         return None

@@ -72,7 +72,7 @@ def _calls(found: Found, request: Request) -> Calls:
             _refuse_if_proper_otherwise(found, request)
         if has_tensors:
             try:
-                training, untested_gradient = training_of(caller, request, search), ""
+                training, untested_gradient = training_of(caller, request, search.rounding), ""
             except CallFailed as failure:
                 untested_gradient = no_gradient(failure)
         typical = (
@@ -110,7 +110,7 @@ def _calls(found: Found, request: Request) -> Calls:
 def _about_decisions(request: Request) -> str:
     """Say how a decision such as 1 or True was passed, if it is among words."""
     values = [name for name in request.listed if listed_value(name) != name]
-    if request.is_text or not values or all(isinstance(listed_value(name), Fraction) for name in request.listed):
+    if request.is_text or not (values and request.has_words):
         return ""
     return f" (with {', '.join(values)} {'as' if request.texts else 'not as'} text)"
 

@@ -158,7 +158,7 @@ class Importing:
         return any(map(_is_code, self._definitions.get(name, ())))
 
     def _may_change(self, tree: ast.AST, is_plain: bool = False) -> bool:
-        """If only a change that `is_plain` counts, a local total and a library's function with any arguments do not."""
+        """Tell whether code could change a table. With `is_plain`, `x += ...` and a library's call do not count."""
         for part in ast.walk(tree):
             match part:
                 case ast.AugAssign(ast.Name()) if is_plain:
