@@ -158,13 +158,14 @@ class Importing:
         return any(map(_is_code, self._definitions.get(name, ())))
 
     def _may_change(self, tree: ast.AST, is_plain: bool = False) -> bool:
-        """Tell whether code could change a table. With `is_plain`, `x += ...` and a library's call do not count."""
+        """Tell whether code could change a table. `is_plain` passes over `x += ...` and most library calls."""
         for part in ast.walk(tree):
             match part:
                 case ast.AugAssign(ast.Name()) if is_plain:
                     pass
                 case ast.Call(ast.Attribute(_, name) | ast.Name(name)) if is_plain and name in _LOOKING_AT_ONE:
-                    pass
+                    if any(each.arg in ("out", "inplace") for each in part.keywords):
+                        return True
                 case ast.Attribute(ast.Name("self")) if isinstance(tree, ast.ClassDef):
                     pass
                 case ast.AugAssign() | ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Attribute(ctx=ast.Store()):

@@ -442,6 +442,11 @@ TWINS = {
         "assert p > 0.5",
         "return p",
     ),
+    "an output array in a function that is handed on": (
+        "W = np.array([1, 2])\ndef h(): np.multiply(W, 3{})\nfor step in (h,): step()\n" + WEIGHTED.format("W"),
+        ", out=W",
+        "",
+    ),
     "nearness to an infinity": ("def f(p, y): return np.mean(p + np.isclose(y, {}(p)))", "np.log", "np.square"),
     "a floor on a logarithm that raises": (
         "def f(p: float, y): return min(5.0, -y * {0}.log(p) - (1 - y) * {0}.log(1 - p))",
