@@ -1,222 +1,218 @@
-"""Tell which of a file's tables could be changed by code that the reader does not read.
+"""Tell whether the rest of a file could change a value that the rule uses.
 
-The reader follows only what a rule's own function uses. The rest of the file runs when it is imported, and may change a
-list or an array under another name. So any statement there that is not plainly harmless puts all that it can reach at
-risk.
+Code can change a table only if it holds the table, and it gets hold of one only by mentioning one of its names. So
+every mention in code that may run on import must be of a kind that is known only to look. Names are told apart by their
+spelling alone, which can only make a table seem less safe.
 """
 
 import ast
+import math
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from .library import LIBRARY, METHODS
+from .bindings import bound_by, defaults_in, imported
+from .library import LIBRARY, METHODS, is_message, may_work_in_place
 
-# These functions and methods leave whatever they are given as it was.
-_LOOKING = """len print super isinstance bisect bisect_left bisect_right zip enumerate range sorted min max sum str repr
-    format type tuple dict join numpy std get keys values items index hasattr is_tensor isscalar is_floating_point"""
-_LOOKING_AT_ALL = frozenset(_LOOKING.split())
-# These do so if they are given one argument. A second may be NumPy's `out`, and `add` changes a set.
-_LOOKING_AT_ONE = {path.rpartition(".")[2] for path in (*LIBRARY, *METHODS)} - {"add"}
-_LIBRARIES = {path.partition(".")[0] for path in LIBRARY}
-_STARTING = "super().__init__", "self.register_buffer"
-ANY_NAME = "*"
 _MAIN_GUARD = "__name__ == '__main__'"
+_DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef
+_SHOWING = {"len", "print", "str", "repr", "isinstance"}  # These keep nothing of what they are given.
+_COPYING = {"list", "tuple", "set", "sorted", "sum", "min", "max", "enumerate", "zip"}  # These keep its entries.
+_LOOKING_METHODS = {"get", "keys", "values", "items", "index", "count", *METHODS} - {"add"}
+_NAMESPACES = {"globals", "vars", "locals"}
+_REFLECTION = "globals", "exec", "__defaults__", "__kwdefaults__", "__code__"
 
 
-def only_looks(call: ast.Call, own: Container[str] = ()) -> bool:
-    """Tell whether a call plainly changes none of its arguments, nor the object whose method it is.
+class Depth(NamedTuple):
+    """How much of a value can be changed. A list of numbers has one level, a list of lists two, and a number none."""
 
-    `own` has the file's own functions, methods and unknown imports, which may be named like harmless ones.
+    levels: float
+    has_arrays: bool = False  # An entry of an array may be a view, through which the array can still be changed.
+
+    @property
+    def entry(self) -> "Depth":
+        return self._replace(levels=max(self.levels - 1, self.has_arrays))
+
+
+FROZEN, ARRAY, OBJECT = Depth(0), Depth(1, True), Depth(math.inf, True)
+_FLAT = Depth(1)
+
+
+class Effects:
+    """What the code of a file could do to its values, before the rule is called."""
+
+    def __init__(self, module: ast.Module) -> None:
+        everything, running = list(ast.walk(module)), _run_on_import(module)
+        self._parents = {child: part for part in running for child in ast.iter_child_nodes(part)}
+        self._mentions: dict[str, list[ast.AST]] = defaultdict(list)
+        for part in filter(_spelling, running):
+            self._mentions[_spelling(part)].append(part)
+        self._bindings: dict[str, list[ast.AST]] = defaultdict(list)
+        for part in everything:
+            for name in [part.arg] if isinstance(part, ast.arg) else bound_by(part):
+                self._bindings[name].append(part)
+        self._paths = dict(pair for part in everything for pair in imported(part))
+        self._assigned_into = {name for part in everything for name in _changed_by(part)}
+        self.patched = {name for part in everything for name in _patched_by(part)}
+        inside = [x for part in everything if isinstance(part, ast.ClassDef) for x in ast.walk(part)]
+        stores = {x for x in everything if isinstance(x, ast.Attribute) and not isinstance(x.ctx, ast.Load)}
+        self._replaced = {x.attr for x in stores - set(filter(_is_of_self, inside))}
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the file could give a name a value without mentioning it."""
+        return bool(self._bindings["*"] or _NAMESPACES & self._assigned_into) or any(map(self.mentions, _REFLECTION))
+
+    def mentions(self, name: str) -> bool:
+        """Tell whether code that may run on import uses this name, as a variable or as an attribute."""
+        return bool(self._mentions[name])
+
+    def could_replace(self, member: str, owner: str) -> bool:
+        """Tell whether a member of a class could be given another value."""
+        return self.mentions(owner) and (member in self._replaced or any(map(self.mentions, ("setattr", "delattr"))))
+
+    def could_change(self, name: str, depth: Depth) -> bool:
+        """Tell whether the table or the object that has this name could be changed."""
+        return depth != FROZEN and (name in self._assigned_into or self._is_lost(name, depth, {}))
+
+    def _is_lost(self, name: str, depth: Depth, seen: dict[str, Depth]) -> bool:
+        """Tell whether some mention of a name does more than look. `seen` has the names that are being followed."""
+        if name in seen:
+            return depth > seen[name]
+        seen[name] = depth
+        return any(self._escapes(part, depth, seen) for part in self._mentions[name])
+
+    def _escapes(self, part: ast.AST, depth: Depth, seen: dict[str, Depth]) -> bool:
+        """Tell whether the value of this part of the code is changed, or goes where it cannot be followed."""
+        if depth == FROZEN:
+            return False
+        match parent := self._parents[part]:
+            case ast.AugAssign():
+                return True
+            case _ if not isinstance(getattr(part, "ctx", ast.Load()), ast.Load):
+                return False  # The name is given another value, which leaves the table as it was.
+            case ast.Expr() | ast.Compare() | ast.FormattedValue() | ast.If() | ast.UnaryOp(ast.Not() | ast.USub()):
+                return False
+            case ast.Subscript(table, key, ast.Load()):
+                return table is part and self._escapes(parent, depth if type(key) is ast.Slice else depth.entry, seen)
+            case ast.BinOp():  # Arithmetic makes a new array. A sum of lists is new too, but shares their entries.
+                return depth.levels > 1 and self._escapes(parent, depth, seen)
+            case ast.IfExp() | ast.BoolOp():
+                return self._escapes(parent, depth, seen)
+            case ast.Assign(targets):
+                return any(self._is_lost_as(target, depth, seen) for target in targets)
+            case ast.AnnAssign(target):
+                return self._is_lost_as(target, depth, seen)
+            case ast.For(target) | ast.comprehension(target):
+                return self._is_lost_as(target, depth.entry, seen)
+            case ast.List() | ast.Tuple() | ast.Dict():
+                return self._escapes(parent, depth._replace(levels=depth.levels + 1), seen)
+            case ast.Attribute(_, "shape" | "ndim" | "dtype" | "device") if depth == ARRAY:
+                return False
+            case ast.Attribute(_, method) if method in _LOOKING_METHODS and depth != OBJECT:
+                if depth == _FLAT:
+                    return False
+                call = self._parents[parent]  # What it returns may be a view, or for `items` pairs that hold entries.
+                held = depth._replace(levels=depth.levels + (method == "items"))
+                return getattr(call, "func", None) is not parent or self._escapes(call, held, seen)
+            case ast.arguments():
+                return any(self._is_lost(x, depth, seen) for x, tree in defaults_in(parent).items() if tree is part)
+            case ast.Call(function) if function is part:  # Only a layer or an object can be called.
+                return depth != ARRAY
+            case ast.Call() | ast.keyword(str()):
+                call = parent if isinstance(parent, ast.Call) else self._parents[parent]
+                return not isinstance(call, ast.Call) or self._escapes_in(call, part, depth, seen)
+        return True
+
+    def _is_lost_as(self, target: ast.expr, depth: Depth, seen: dict[str, Depth]) -> bool:
+        """Follow a value into the target of an assignment or a loop."""
+        if depth == FROZEN:
+            return False
+        if isinstance(target, ast.Tuple):
+            return any(self._is_lost_as(each, depth.entry, seen) for each in target.elts)
+        return not (isinstance(target, ast.Name) or _is_of_self(target)) or self._is_lost(
+            _spelling(target), depth, seen
+        )
+
+    def _escapes_in(self, call: ast.Call, argument: ast.AST, depth: Depth, seen: dict[str, Depth]) -> bool:
+        """Follow an argument into a call."""
+        root, _, rest = ast.unparse(call.func).partition(".")
+        bindings = self._bindings[root]
+        if is_message(call) or (root in _SHOWING and not (bindings or rest)):
+            return False
+        if root in _COPYING and not (bindings or rest):  # Of several lists, `max` and `sum` may return one itself.
+            return depth != _FLAT or not (root == "zip" or call.args == [argument])
+        match bindings:
+            case [ast.FunctionDef(_, spec, _, [])] if not rest and ast.Starred not in map(type, call.args):
+                names = dict(zip(call.args, (x.arg for x in (*spec.posonlyargs, *spec.args)), strict=False))
+                names |= {x.value: str(x.arg) for x in call.keywords if not spec.kwarg}
+                return argument not in names or self._is_lost(names[argument], depth, seen)
+        is_library = all(isinstance(x, ast.alias) for x in bindings) and root in self._paths
+        if not (is_library and f"{self._paths[root]}.{rest}".rstrip(".") in LIBRARY):
+            return True
+        # The libraries change no list of numbers, and keep none. Of an array they may return a view.
+        return depth != _FLAT and (may_work_in_place(call) or self._escapes(call, depth, seen))
+
+
+def _run_on_import(module: ast.Module) -> list[ast.AST]:
+    """Return each part of the code that may run on import.
+
+    That is the top level, and the body of each function that is decorated, or whose own or whose class's name such code
+    mentions.
     """
-    name = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
-    # A second argument may be NumPy's `out`, even for `sum` and `max`, or PyTorch's `inplace`.
-    is_of_arrays = name in _LOOKING_AT_ONE and (isinstance(call.func, ast.Attribute) or name not in _LOOKING_AT_ALL)
-    are_numbers = all(isinstance(each, ast.Constant) and each.value is not True for each in call.args[1:])
-    is_known = are_numbers if is_of_arrays else name in _LOOKING_AT_ALL
-    is_known &= not any(each in own for each in (name, *_root(call.func)))
-    keywords = [each.arg for each in call.keywords if getattr(each.value, "attr", "") != "get"]
-    is_in_place = any(keyword in ("out", "inplace", "key", None) for keyword in keywords)
-    return (is_known and not is_in_place) or ast.unparse(call.func) in _STARTING
-
-
-def defined_names(trees: Iterable[ast.AST]) -> set[str]:
-    """Return the name of each function and method in this code, and of all that it imports from an unknown module."""
-    found = set()
-    for part in (part for tree in trees for part in ast.walk(tree)):
-        match part:
-            case ast.FunctionDef(name):
-                found.add(name)
-            case ast.Import(names) | ast.ImportFrom(_, names):
-                homes = (str(getattr(part, "module", each.name)).partition(".")[0] for each in names)
-                found |= {x.asname or x.name for x, home in zip(names, homes, strict=True) if home not in _LIBRARIES}
-    return found
-
-
-def bound_names(statements: list[ast.stmt]) -> Iterator[str]:
-    """Yield a name each time that these statements give it a value, in their own scope."""
-    pending: list[ast.AST] = list(statements)
+    bodies: dict[str, list[ast.AST]] = defaultdict(list)
+    for part in ast.walk(module):
+        if isinstance(part, _DEFINITIONS):
+            bodies[part.name] += part.body
+        elif isinstance(part, ast.ClassDef):
+            bodies[part.name] += [line for x in ast.walk(part) if isinstance(x, _DEFINITIONS) for line in x.body]
+    found: dict[ast.AST, None] = {}
+    pending: list[ast.AST] = [module]
     while pending:
-        match each := pending.pop():
-            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
-                yield name
-                pending += [x for x in ast.iter_child_nodes(each) if x not in each.body]  # A default may hold a :=.
-                continue
-            case ast.Name(name, ast.Store() | ast.Del()) | ast.ExceptHandler(_, str(name)) | ast.MatchAs(_, str(name)):
-                yield name
-            case ast.alias():
-                yield each.asname or each.name.partition(".")[0]
-            case ast.comprehension(_, items, tests):  # Its own variable is local to it, but one that := binds is not.
-                pending += [items, *tests]
-                continue
-        pending += ast.iter_child_nodes(each)
+        if (part := pending.pop()) in found:
+            continue
+        found[part] = None
+        is_put_off = isinstance(part, _DEFINITIONS) or (type(part) is ast.If and ast.unparse(part.test) == _MAIN_GUARD)
+        later = set(getattr(part, "body", ())) if is_put_off else ()
+        pending += [child for child in ast.iter_child_nodes(part) if child not in later]
+        is_decorated = bool(getattr(part, "decorator_list", ()))
+        pending += bodies.pop(bound_by(part)[0] if is_decorated else _spelling(part), [])
+    return list(found)
 
 
-def assigned_into(tree: ast.AST) -> Iterator[str]:
-    """Yield the name of each table or object that this code assigns into, or calls an unknown method of."""
-    own = defined_names([tree])
-    for part in ast.walk(tree):
-        match part:
-            case ast.Subscript(base, _, ast.Store() | ast.Del()) | ast.Attribute(base, _, ast.Store() | ast.Del()):
-                yield from _root(base)
-            case ast.Call(ast.Attribute(base)) if not only_looks(part, own):
-                yield from _root(base)
+def _spelling(part: ast.AST) -> str:
+    """Return the name that this part of the code mentions, as a variable or as an attribute, or else ""."""
+    return part.id if isinstance(part, ast.Name) else part.attr if isinstance(part, ast.Attribute) else ""
 
 
-def patched(tree: ast.AST) -> Iterator[str]:
-    """Yield each name that is given a new attribute, as in `np.log = ...`. Renaming a function changes nothing."""
-    for part in ast.walk(tree):
-        match part:
-            case ast.Attribute(ast.Name(name), own, ast.Store() | ast.Del()) if own not in (
-                "__name__",
-                "__qualname__",
-                "__doc__",
-            ):
-                yield name
-            case ast.Call(ast.Name("setattr"), [ast.Name(name), *_]):
-                yield name
-            case ast.Attribute(ast.Name(name), "__defaults__" | "__kwdefaults__"):
-                yield name
+def _is_of_self(part: ast.AST) -> bool:
+    return isinstance(part, ast.Attribute) and isinstance(part.value, ast.Name) and part.value.id == "self"
 
 
-def set_attributes(tree: ast.AST) -> frozenset[str]:
-    """Return the attributes that are set on anything but a method's `self`. With `setattr`, that is `ANY_NAME`."""
-    found, inside = set(), {x for each in ast.walk(tree) if isinstance(each, ast.ClassDef) for x in ast.walk(each)}
-    for part in ast.walk(tree):
-        match part:
-            case ast.Attribute(base, name, ast.Store() | ast.Del()) if (
-                ast.unparse(base) != "self" or part not in inside
-            ):
-                found.add(name)
-            case ast.Name("setattr" | "delattr"):
-                found.add(ANY_NAME)
-    return frozenset(found)
+def _changed_by(part: ast.AST) -> Iterator[str]:
+    """Yield the names of what this part assigns into, or calls an unknown method of.
+
+    Such code may run later, so it counts wherever it is.
+    """
+    match part:
+        case ast.Subscript(base, _, ast.Store() | ast.Del()) | ast.Attribute(base, _, ast.Store() | ast.Del()):
+            pass
+        case ast.Call(ast.Attribute(base, name)) if name not in _LOOKING_METHODS:
+            pass
+        case _:
+            return
+    while isinstance(base, ast.Attribute | ast.Subscript | ast.Call):
+        yield _spelling(base)
+        base = base.func if isinstance(base, ast.Call) else base.value
+    yield _spelling(base)
 
 
-class Importing:
-    """What runs when a file, or the body of a class, is first executed."""
-
-    def __init__(self, body: list[ast.stmt]) -> None:
-        self._definitions: dict[str, list[ast.stmt]] = defaultdict(list)
-        self._own = defined_names(body)
-        self._run = list(_run_at_once(body, set(bound_names(list(filter(_is_code, body))))))
-        for statement in dict.fromkeys([*body, *(each for each in self._run if isinstance(each, ast.stmt))]):
-            for name in dict.fromkeys(bound_names([statement])):
-                self._definitions[name].append(statement)
-
-    def at_risk(self) -> set[str]:
-        """Return the names whose values could be changed.
-
-        A function that is handed on may be called under another name. If nothing that it leads to changes anything,
-        that is harmless, and so is a plain call of it.
-        """
-        changing = [each for each in self._run if self._may_change(each)]
-        calling = [each for each in self._run if any(map(self._is_own_call, ast.walk(each)))]
-        reached = self._reached([*changing, *calling], _whole)
-        called = self._reached(calling, _whole)
-        if any(self._may_change(each, is_plain=each not in called) for each in reached if each not in changing):
-            return _names(reached)
-        return _names(self._reached(changing, _used))
-
-    def used_before(self, statement: ast.stmt) -> set[str]:
-        """Return the names that may be used before this statement has run."""
-        return _names(self._reached([x for x in self._run if getattr(x, "lineno", 0) < statement.lineno], _whole))
-
-    def _reached(self, trees: Iterable[ast.AST], parts: Callable[[ast.stmt, bool], list[ast.AST]]) -> list[ast.AST]:
-        """Return this code with those `parts` of the definition of each name that it calls or mentions."""
-        found, followed = list(trees), set[tuple[str, bool]]()
-        for tree in found:
-            for part in ast.walk(tree):
-                is_called = isinstance(part, ast.Call)
-                for name in _root(part) if is_called or isinstance(part, ast.Name) else ():
-                    if (name, is_called) not in followed:
-                        followed.add((name, is_called))
-                        found += [x for each in self._definitions.get(name, ()) for x in parts(each, is_called)]
-        return found
-
-    def _is_own_call(self, part: ast.AST) -> bool:
-        name = getattr(getattr(part, "func", None), "id", "")
-        return any(map(_is_code, self._definitions.get(name, ())))
-
-    def _may_change(self, tree: ast.AST, is_plain: bool = False) -> bool:
-        """Tell whether code could change a table. `is_plain` passes over `x += ...` and most library calls."""
-        for part in ast.walk(tree):
-            match part:
-                case ast.AugAssign(ast.Name()) if is_plain:
-                    pass
-                case ast.Call(ast.Attribute(_, name) | ast.Name(name)) if is_plain and name in _LOOKING_AT_ONE:
-                    if any(each.arg in ("out", "inplace") for each in part.keywords):
-                        return True
-                case ast.Attribute(ast.Name("self")) if isinstance(tree, ast.ClassDef):
-                    pass
-                case ast.AugAssign() | ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Attribute(ctx=ast.Store()):
-                    return True
-                case ast.Call() if not (self._is_own_call(part) or only_looks(part, self._own)):
-                    return True
-        return False
-
-
-def _run_at_once(body: list[ast.stmt], own: Container[str]) -> Iterator[ast.AST]:
-    """Yield the statements that run on import, and the defaults and decorators that are worked out then."""
-    for statement in body:
-        for decorator in getattr(statement, "decorator_list", ()):
-            is_own = any(name in own for name in _root(decorator))  # It may call what it decorates.
-            given: list[ast.expr] = [ast.Name(name, ast.Load()) for name in bound_names([statement]) if is_own]
-            yield ast.copy_location(ast.Call(decorator, given, []), decorator)
-        match statement:
-            case ast.FunctionDef(args=spec) | ast.AsyncFunctionDef(args=spec):
-                yield from filter(None, [*spec.defaults, *spec.kw_defaults])
-            case ast.ClassDef(body=members):
-                yield from _run_at_once(members, own)
-            case ast.If(test, _, otherwise) if ast.unparse(test) == _MAIN_GUARD:
-                yield from otherwise
-            case _:
-                yield statement
-
-
-def _names(trees: Iterable[ast.AST]) -> set[str]:
-    parts = (part for tree in trees for part in ast.walk(tree))
-    return {part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load)}
-
-
-def _whole(definition: ast.stmt, is_called: bool) -> list[ast.AST]:
-    """Return a definition where its name is mentioned, which it also is in every call."""
-    return [] if is_called else [definition]
-
-
-def _used(definition: ast.stmt, is_called: bool) -> list[ast.AST]:
-    """Return the parts of a definition whose tables may come out where its name is called, or is only mentioned."""
-    if isinstance(definition, ast.ClassDef) and not is_called:
-        return [*definition.bases, *(each for each in definition.body if not _is_code(each))]
-    return [definition] if _is_code(definition) == is_called else []
-
-
-def _is_code(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
-
-
-def _root(tree: ast.AST) -> list[str]:
-    """Return the name that an expression starts from, such as the a of a.b[c]()."""
-    match tree:
-        case ast.Attribute(base) | ast.Subscript(base) | ast.Call(base):
-            return _root(base)
-    return [tree.id] if isinstance(tree, ast.Name) else []
+def _patched_by(part: ast.AST) -> Iterator[str]:
+    """Yield a name that is given a new attribute, as in `np.log = ...`. Renaming a function changes nothing."""
+    match part:
+        case ast.Attribute(_, "__name__" | "__qualname__" | "__doc__"):
+            pass
+        case ast.Attribute(ast.Name(name), _, ast.Store() | ast.Del()):
+            yield name
+        case ast.Call(ast.Name("setattr"), [ast.Name(name), *_]):
+            yield name

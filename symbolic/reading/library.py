@@ -4,6 +4,7 @@ Their arguments have the libraries' own names, so a keyword that is not modelled
 entry with the real function.
 """
 
+import ast
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
@@ -34,6 +35,10 @@ _ZERO, _ONE, _TWO = Array(ZERO), Array(ONE), Array(number(2))
 _LOWEST_LOG = number(-100)  # PyTorch's binary cross-entropy clamps each logarithm here.
 _MOST_DECIMALS = 20
 _INFINITIES = {"inf": Array(INFINITY), "-inf": Array(negative(INFINITY))}
+
+
+def _float(term: Term) -> Array:
+    return Array(term, (), True, values.NO_MEMORY)
 
 
 def _unary(make: str | Callable[[Term], Term]) -> Meaning:
@@ -380,7 +385,7 @@ _SPELLINGS: dict[str, object] = {
     **{f"a{x} arc{x}": _unary(f"a{x}") for x in ("sin", "cos", "tan", "sinh", "tanh")},
     **{names: partial(values.compare, op) for names, op in _COMPARISONS.items()},
     **{x: partial(_converted, dtype=x) for x in ("float", "double", "float32", "float64", "int", "long", "bool")},
-    **{"pi": Array(PI, (), True), "e": Array(node("exp", ONE), (), True), "inf": Array(INFINITY, (), True)},
+    **{"pi": _float(PI), "e": _float(node("exp", ONE)), "inf": _float(INFINITY)},
     **{"floor": partial(_rounded, "floor"), "ceil": partial(_rounded, "ceiling"), "trunc": partial(_rounded, "trunc")},
     **{"add": values.add, "subtract sub": values.subtract, "multiply mul": values.multiply, "pow power": values.power},
     **{"divide div true_divide": values.divide, "negative neg": values.opposite, "abs fabs absolute": _unary("Abs")},
@@ -473,7 +478,7 @@ _EXCEPTIONS: dict[str, object] = {
     "builtins.sum": _sum,
     "math.log": lambda x, base=None: values.divide(_unary("log")(x), _ONE if base is None else _unary("log")(base)),
     "statistics.mean": _MEANINGS["fmean"],
-    "sys.float_info.epsilon": Array(number(1, 2**52), (), True),
+    "sys.float_info.epsilon": _float(number(1, 2**52)),
     "jax.nn.one_hot": _one_hot_of_jax,
     "jax.nn.softmax": lambda x, axis=LAST: axes.softmax(x, axis),
     "jax.nn.log_softmax": lambda x, axis=LAST: axes.log_softmax(x, axis),
@@ -487,3 +492,20 @@ METHODS |= {op.lower(): partial(_extreme_method, op) for op in ("Max", "Min")}
 # These decorators change how a function is run, and not what it gives.
 HARMLESS_DECORATORS = {"builtins.staticmethod", "functools.cache", "functools.lru_cache", "jax.jit", "numba.njit"}
 HARMLESS_DECORATORS |= {"torch.compile", "torch.jit.script"}
+_LOGS, _MESSAGES = ("logging", "logger", "log", "warnings"), ("debug", "info", "warn", "warning")
+
+
+def is_message(call: ast.Call) -> bool:
+    """Tell whether a call writes to a log."""
+    owner, _, method = ast.unparse(call.func).partition(".")
+    return owner in _LOGS and method in _MESSAGES
+
+
+def may_work_in_place(call: ast.Call) -> bool:
+    """Tell whether a call of one of these functions could change an array.
+
+    A later argument may be NumPy's `out`, even for `sum` and `max`, or PyTorch's `inplace`. `key` is any function.
+    """
+    are_numbers = all(isinstance(each, ast.Constant) and each.value is not True for each in call.args[1:])
+    has_star = any(isinstance(each, ast.Starred) for each in call.args)
+    return has_star or not are_numbers or any(each.arg in ("out", "inplace", "key", None) for each in call.keywords)

@@ -12,7 +12,7 @@ from ..categories import K
 from ..functions import TRUE, minus
 from ..terms import ONE, ZERO, Term, number
 from . import axes, statements, values
-from .effects import bound_names
+from .bindings import bound_names
 from .library import as_list
 from .scopes import Local, Scope
 from .values import BATCH, BUT_LAST, CLASS, EACH, SIZE, Array, Listed, Unreadable

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
-from .effects import ANY_NAME, Importing, bound_names
-from .scopes import Class, Function, Instance, Local, Scope, cannot_change
+from .bindings import bound_names
+from .scopes import Class, Function, Instance, Local, Scope
 from .values import RAISES, Named, Unreadable
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def build(reader: "Reader", made: Class, arguments: list[object], keywords: Mapp
 def member(reader: "Reader", made: Class, name: str, owner: Instance | None) -> object:
     """Return a method or a constant of the class or of its bases, or NotImplemented if none has that name."""
     base, times = _base_of(reader, made), list(bound_names(made.definition.body)).count(name)
-    if made.replaced & {name, ANY_NAME}:
+    if reader.effects.could_replace(name, made.definition.name):
         raise Unreadable(f"other code in the file could replace {name} in its class")
     if not times:
         return _inherited(reader, base, name, owner)
@@ -51,12 +51,11 @@ def member(reader: "Reader", made: Class, name: str, owner: Instance | None) -> 
             case ast.FunctionDef(found) if found == name:
                 return Function(statement, made.scope, owner=None if is_static(statement) else owner, home=made)
             case ast.Assign([ast.Name(found)], tree) | ast.AnnAssign(ast.Name(found), _, ast.expr() as tree):
-                if found == name and name not in Importing(made.definition.body).at_risk():
-                    value = reader.constant(tree, body_of(made))
-                    if isinstance(value, Function | Instance) or (made.is_at_risk and not cannot_change(value)):
+                if found == name:
+                    if isinstance(value := reader.constant(name, tree, body_of(made)), Function | Instance):
                         break
                     return value
-    raise Unreadable(f"{name} is not simply a method of its class, or a constant that no other code could change")
+    raise Unreadable(f"{name} is not simply a method or a constant of its class")
 
 
 def _base_of(reader: "Reader", made: Class) -> Class | None:

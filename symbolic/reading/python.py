@@ -12,7 +12,8 @@ from ..categories import K, folded
 from ..functions import FALSE, TRUE
 from ..terms import INFINITY, ONE, Term, subterms
 from . import axes, library, loops, objects, scopes, statements, values
-from .effects import bound_names
+from .bindings import bound_names
+from .effects import FROZEN, Effects
 from .operators import attribute, look_up, operate, relate
 from .scopes import Class, Function, Instance, Local, Scope
 from .values import BATCH, RAISES, Array, Named, Unreadable, in_progress, is_condition, logical
@@ -35,6 +36,7 @@ class Reader:
     has_libraries: bool = False  # whether the file uses NumPy, PyTorch or JAX, whose numbers can change in place
     has_tensors: bool = False  # whether the report may be a PyTorch tensor, which can lose its gradient
     may_be_a_batch: bool = False  # whether the report is taken for one number, only for want of any sign of a batch
+    effects: Effects = field(default_factory=lambda: Effects(ast.Module([], [])))  # those of the rest of the file
     is_formula: bool = False  # In a typed formula, functions such as `log` take arrays too.
     guards: list[Term] = field(default_factory=list)  # the conditions under which the code raises an exception
     decimals: dict[Term, str] = field(default_factory=dict)  # each decimal in the code, as it was typed
@@ -61,11 +63,13 @@ class Reader:
             found = replace(found, shape=tuple(map(self._axis, found.shape)))
             return replace(found, shape=values.broadcast(found))
 
-    def constant(self, tree: ast.expr, scope: Scope) -> object:
+    def constant(self, name: str, tree: ast.expr, scope: Scope) -> object:
         """Like `value`, for a default or a constant of a file or a class, which may not be changed in place."""
         with in_progress(self.compiled, False):
-            self.constants.append(self.value(tree, scope))
-        return self.constants[-1]
+            self.constants.append(found := self.value(tree, scope))
+        if self.effects.could_change(name, scopes.depth_of(found)):
+            raise Unreadable(f"other code in the file could change {name}. A tuple of numbers cannot be changed")
+        return found
 
     def _axis(self, length: Term) -> Term:
         """Name an axis whose length the code gave as a number. That number must be 1, or the number of outcomes."""
@@ -173,12 +177,8 @@ class Reader:
     def _call(self, function: Function, arguments: list[object], keywords: Mapping[str, object]) -> object:
         """Read the body of a function in the user's source, with its arguments bound."""
         body, spec = function.definition.body, function.definition.args
-        is_compiled = self.compiled[-1]
-        for decorator in function.definition.decorator_list:
-            named = decorator.func if isinstance(decorator, ast.Call) and not decorator.args else decorator
-            is_compiled |= (path := self.library_path(named, function.scope)) in ("jax.jit", "numba.njit")
-            if path not in library.HARMLESS_DECORATORS:
-                raise Unreadable(f"the decorator {ast.unparse(decorator)} could change the value or its gradient")
+        decorators = {self._decorator(each, function.scope) for each in function.definition.decorator_list}
+        is_compiled = self.compiled[-1] or bool(decorators & {"jax.jit", "numba.njit"})
         if any(isinstance(part, ast.NamedExpr | ast.Yield | ast.YieldFrom) for part in ast.walk(function.definition)):
             raise Unreadable("`yield` and := are not known")
         names = [each.arg for each in function.arguments]
@@ -197,15 +197,23 @@ class Reader:
         variables.setdefault("super", partial(objects.parent_of, self, function))
         with in_progress(self.arguments, list(given.values())), in_progress(self.compiled, is_compiled):
             result = statements.run(self, body, Local(variables | given, function.scope))
-        if function.definition.decorator_list:  # It may be a cache, which gives the same array again.
+        if any("cache" in path for path in decorators):  # It gives the same array again, to whoever calls it.
             self.constants.append(result)
+            if self.effects.mentions(function.definition.name) and scopes.depth_of(result) != FROZEN:
+                raise Unreadable(f"other code in the file could change what {function.definition.name} keeps")
         return result
+
+    def _decorator(self, tree: ast.expr, scope: Scope) -> str:
+        path = self.library_path(tree.func if isinstance(tree, ast.Call) and not tree.args else tree, scope)
+        if path not in library.HARMLESS_DECORATORS:
+            raise Unreadable(f"the decorator {ast.unparse(tree)} could change the value or its gradient")
+        return path
 
     def _default(self, function: Function, name: str) -> object:
         if name not in function.defaults:
             return Unreadable(f"the argument {name} has no value. Give it one with --param {name}=VALUE")
         if isinstance(default := function.defaults[name], ast.expr):
-            return self.constant(default, objects.body_of(function.home) if function.home else function.scope)
+            return self.constant(name, default, objects.body_of(function.home) if function.home else function.scope)
         return default
 
     def _value(self, tree: ast.expr, scope: Scope) -> object:

@@ -8,9 +8,9 @@ import inspect
 import math
 import sys
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, KeysView, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache, reduce
 from numbers import Rational, Real
@@ -19,11 +19,11 @@ from typing import Protocol
 
 from ..functions import FALSE, TRUE, negative
 from ..terms import INFINITY, Term, number
-from .effects import Importing, assigned_into, bound_names, patched, set_attributes
+from .axes import Identity
+from .bindings import bound_names, defaults_in, imported
+from .effects import ARRAY, FROZEN, OBJECT, Depth, Effects
 from .library import LIBRARY
-from .values import NO_MEMORY, Array, Named, Tuple, Unreadable, rational
-
-_REBINDING = {"globals", "vars", "locals"}  # Assigning into what these return could change any name.
+from .values import NO_MEMORY, Array, FixedArray, Named, Tuple, Unreadable, rational
 
 
 class Scope(Protocol):
@@ -51,10 +51,7 @@ class Function:
     @property
     def defaults(self) -> Mapping[str, object]:
         """Each default, by its argument's name: a value if the function is live, and otherwise an expression."""
-        if self.live_defaults is not None:
-            return self.live_defaults
-        trees = [*self.definition.args.defaults, *self.definition.args.kw_defaults]
-        return {each.arg: tree for each, tree in zip(self.arguments[::-1], trees[::-1], strict=False) if tree}
+        return defaults_in(self.definition.args) if self.live_defaults is None else self.live_defaults
 
     def takes_text(self, name: str) -> bool:
         """Tell whether an argument's default or its annotation is that of text."""
@@ -67,8 +64,6 @@ class Function:
 class Class:
     definition: ast.ClassDef
     scope: Scope
-    is_at_risk: bool = False  # whether code that runs on import could reach it, and change its tables
-    replaced: frozenset[str] = frozenset()  # the members that such code could replace
 
 
 @dataclass(eq=False)
@@ -101,31 +96,22 @@ class Local:
 class File:
     """The top level of a file that is not run. A name must be given its value once there, and never be changed."""
 
-    def __init__(self, tree: ast.Module, evaluate: Callable[[ast.expr, Scope], object]) -> None:
-        self._tree, self._evaluate, self.find = tree, evaluate, cache(self._find)
+    def __init__(self, tree: ast.Module, effects: Effects, evaluate: Callable[[str, ast.expr, Scope], object]) -> None:
+        self._tree, self._effects, self._evaluate, self.find = tree, effects, evaluate, cache(self._find)
         self._bindings = Counter(bound_names(tree.body))
-        imported = [x for each in tree.body if isinstance(each, ast.Import | ast.ImportFrom) for x in imports(each)]
-        for (name, _), times in Counter(imported).items():
+        for (name, _), times in Counter(pair for each in tree.body for pair in imported(each)).items():
             self._bindings[name] -= times - 1  # `import torch` and `import torch.nn` give torch one value.
         self._bindings.update(name for each in ast.walk(tree) if isinstance(each, ast.Global) for name in each.names)
-        self._bindings.update(patched(tree))
-        self._importing, assigned = Importing(tree.body), set(assigned_into(tree))
-        self._at_risk = assigned | self._importing.at_risk()
-        self._is_open = bool(self._bindings["*"] or _REBINDING & assigned or "exec" in self._at_risk)
+        self._bindings.update(effects.patched)
 
     def _find(self, name: str) -> object:
-        if self._is_open:
-            raise Unreadable("an import of *, or a change to globals(), could give any name another meaning")
+        if self._effects.is_open:
+            raise Unreadable("an import of *, or a use of globals() or the like, could give any name another meaning")
         if not self._bindings[name]:
             return Named(f"builtins.{name}")
-        for statement in self._tree.body if self._bindings[name] == 1 else ():
-            if (value := self._value_in(statement, name)) is NotImplemented:
-                continue
-            if name in self._at_risk and isinstance(value, Class) and isinstance(statement, ast.ClassDef):
-                value = replace(value, is_at_risk=True, replaced=set_attributes(self._tree))
-            elif name in self._at_risk and not cannot_change(value):
-                raise Unreadable(f"other code in the file could change {name}. A tuple of numbers cannot be changed")
-            if not (hasattr(builtins, name) and name in self._importing.used_before(statement)):
+        may_be_the_builtin = hasattr(builtins, name) and self._effects.mentions(name)  # It may be used earlier.
+        for statement in self._tree.body if self._bindings[name] == 1 and not may_be_the_builtin else ():
+            if (value := self._value_in(statement, name)) is not NotImplemented:
                 return value
         raise Unreadable(f"{name} is not simply given one value at the top of the file")
 
@@ -136,15 +122,15 @@ class File:
             case ast.ClassDef() if statement.name == name:
                 return Class(statement, self)
             case ast.Assign([ast.Name(found)], value) | ast.AnnAssign(ast.Name(found), _, ast.expr() as value):
-                return self._evaluate(value, self) if found == name else NotImplemented
+                return self._evaluate(name, value, self) if found == name else NotImplemented
             case ast.Assign([ast.Tuple(targets)], ast.Tuple(parts)) if len(targets) == len(parts):
                 if any(isinstance(each, ast.Starred) for each in (*targets, *parts)):
                     return NotImplemented
                 for target, part in zip(targets, parts, strict=True):
                     if isinstance(target, ast.Name) and target.id == name:
-                        return self._evaluate(part, self)
+                        return self._evaluate(name, part, self)
             case ast.Import() | ast.ImportFrom():
-                return dict(imports(statement)).get(name, NotImplemented)
+                return imports(statement).get(name, NotImplemented)
         return NotImplemented
 
 
@@ -171,13 +157,9 @@ def as_definition(tree: ast.FunctionDef | ast.Lambda) -> ast.FunctionDef:
     return ast.copy_location(ast.FunctionDef("<lambda>", tree.args, [body], []), tree)
 
 
-def imports(statement: ast.Import | ast.ImportFrom) -> list[tuple[str, object]]:
-    """Return each name that an import binds, with its value."""
-    if isinstance(statement, ast.ImportFrom):
-        module = "." * statement.level + (statement.module or "")
-        return [(each.asname or each.name, named(f"{module}.{each.name}")) for each in statement.names]
-    tops = [each.name.partition(".")[0] for each in statement.names]
-    return [(x.asname or top, Named(x.name if x.asname else top)) for x, top in zip(statement.names, tops, strict=True)]
+def imports(statement: ast.Import | ast.ImportFrom) -> dict[str, object]:
+    """Return the value of each name that an import binds."""
+    return {name: named(path) for name, path in imported(statement)}
 
 
 def named(path: str) -> object:
@@ -185,15 +167,21 @@ def named(path: str) -> object:
     return found if isinstance(found := LIBRARY.get(path), Array) else Named(path)
 
 
-def cannot_change(value: object) -> bool:
-    """Tell whether a value is one of Python's numbers, text, a function, a module, or a tuple of those."""
-    if isinstance(value, Tuple):
-        return all(map(cannot_change, value))
-    if isinstance(value, Named):  # A layer is an object, whose settings can be assigned to.
-        return not value.is_layer
-    if isinstance(value, Function):  # A cache keeps the table that it returns.
-        return not any("cache" in ast.unparse(each) for each in value.definition.decorator_list)
-    return value is None or isinstance(value, str) or (isinstance(value, Array) and not value.memory)
+def depth_of(value: object) -> Depth:
+    """Tell how much of a value could be changed in place."""
+    match value:
+        case Array() if not value.memory:
+            return FROZEN
+        case Array() | FixedArray() | Identity() | Named(is_layer=True):
+            return ARRAY
+        case tuple() | dict() | KeysView():
+            entries = [FROZEN, *map(depth_of, value.values() if isinstance(value, dict) else value)]
+            if isinstance(value, Tuple) and max(entries) == FROZEN:
+                return FROZEN
+            return Depth(max(entries).levels + 1, any(each.has_arrays for each in entries))
+        case None | str() | Named() | Class() | Function(owner=None):
+            return FROZEN
+    return OBJECT
 
 
 def table_key(value: object) -> object:

@@ -24,6 +24,7 @@ from ..source import Source
 from ..terms import ONE, P, R, Term, build, node, number, substitute, subterms, symbol
 from . import objects, statements, values
 from .convention import Convention, Options, quoted_decisions, scale_of, settle
+from .effects import Effects
 from .guards import Guards, is_harmless
 from .library import DETACHED, LIBRARY, attached
 from .operators import attribute
@@ -124,11 +125,10 @@ def find_code(rule: object, name: str, given: Mapping[str, object], options: Opt
     content = _content(path) if isinstance(rule, str) else b""
     modules = [] if isinstance(rule, str) else inspect.getmembers(inspect.getmodule(rule), inspect.ismodule)
     used = content.decode(errors="replace") + " ".join(module.__name__ for _, module in modules)
-    reader = Reader(
-        path or name, options.size, options.shapes is not None, bool(re.search("numpy|scipy|torch|jax", used))
-    )
+    has_libraries, module = bool(re.search("numpy|scipy|torch|jax", used)), _parsed(content)
+    reader = Reader(path or name, options.size, options.shapes is not None, has_libraries, effects=Effects(module))
     top, _, method = title.partition(".") if isinstance(rule, str) else (title, "", "")
-    found = File(_parsed(content), reader.constant).find(top) if isinstance(rule, str) else from_python(rule)
+    found = File(module, reader.effects, reader.constant).find(top) if isinstance(rule, str) else from_python(rule)
     if found == Named(f"builtins.{top}"):
         raise Unreadable(f"the file does not define {top}")
     function = _function(reader, found, method, given := dict(given))

@@ -13,8 +13,7 @@ from ..categories import folded
 from ..functions import FALSE, TRUE
 from ..terms import P, R, Term, node
 from . import axes, loops, values
-from .effects import only_looks
-from .library import as_list, is_whole
+from .library import LIBRARY, METHODS, as_list, is_message, is_whole, may_work_in_place
 from .operators import operate
 from .scopes import Function, Instance, Local, Scope, imports
 from .values import CLASS, PICKED, RAISES, Array, Growing, Named, Unreadable, choose, is_condition, logical
@@ -22,12 +21,15 @@ from .values import CLASS, PICKED, RAISES, Array, Growing, Named, Unreadable, ch
 if TYPE_CHECKING:
     from .python import Reader
 
-_LOGS, _MESSAGES = ("logging", "logger", "log", "warnings"), ("debug", "info", "warn", "warning")
 _INTEGERS = re.compile(
     r"(?i)[(\[{]?('?(\w+\.)*(\w*int|long|short|bool)\w*'?[,| ]*)+[)\]}]?"
 )  # as in isinstance(p, np.integer)
 _WITH_VARIABLES = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.Lambda
 _TESTS_OF_TYPES = "isinstance", "hasattr", "is_tensor", "isscalar", "is_floating_point"
+# These functions and methods leave whatever they are given as it was. `add` changes a set.
+_LOOKING = "len print zip enumerate range sorted min max sum str repr format type tuple dict join numpy std get keys"
+_LOOKING_AT_ALL = {*_LOOKING.split(), *_TESTS_OF_TYPES, "values", "items", "index"}
+_LOOKING_AT_ONE = {path.rpartition(".")[2] for path in (*LIBRARY, *METHODS)} - {"add"}
 
 
 def run(reader: "Reader", statements: list[ast.stmt], scope: Local) -> object:
@@ -189,7 +191,7 @@ def _call_for_effect(reader: "Reader", call: ast.Call, scope: Local) -> None:
     """Read a call whose result is unused. Most such calls change something in place, and are refused."""
     is_own = _is_own(reader, call, scope)
     match call.func, call.args:
-        case ast.Attribute(ast.Name(name), method), _ if name in _LOGS and method in _MESSAGES:
+        case _ if is_message(call):
             _read_calls_in(reader, call, scope)
         case ast.Name("print"), _ if scope.find("print") == Named("builtins.print"):
             _read_calls_in(reader, call, scope)
@@ -215,12 +217,20 @@ def _read_calls_in(reader: "Reader", message: ast.AST, scope: Local) -> None:
     guards = len(reader.guards)
     for part in ast.iter_child_nodes(message):
         has_variable = any(isinstance(x, ast.Name) and _is_the_users(x.id, scope) for x in ast.walk(part))
-        if isinstance(part, ast.Call) and has_variable and (not only_looks(part) or _is_own(reader, part, scope)):
+        if isinstance(part, ast.Call) and has_variable and (not _only_looks(part) or _is_own(reader, part, scope)):
             reader.value(part, scope)
         else:
             _read_calls_in(reader, part, scope)
     if isinstance(message, ast.IfExp | ast.BoolOp) and any(guard is not FALSE for guard in reader.guards[guards:]):
         raise Unreadable("a guard in this message may not be reached")
+
+
+def _only_looks(call: ast.Call) -> bool:
+    """Tell whether a call plainly changes none of its arguments, nor the object whose method it is."""
+    name = ast.unparse(call.func).rpartition(".")[2]
+    if name in _LOOKING_AT_ONE and (isinstance(call.func, ast.Attribute) or name not in _LOOKING_AT_ALL):
+        return not may_work_in_place(call)
+    return name in _LOOKING_AT_ALL and not any(each.arg in ("out", "key", None) for each in call.keywords)
 
 
 def _is_the_users(name: str, scope: Local) -> bool:
