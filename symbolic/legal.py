@@ -82,7 +82,8 @@ def read_reports(reports: object, step: object, decisions: object, scale: Scale)
         return _decisions(_items(decisions))
     if reports is None and step is None:
         return None
-    low, dots, high = ("0", "..", str(scale)) if reports is None else split_range(str(reports))
+    typed = f"0..{scale}" if reports is None else reports if isinstance(reports, str) else ""
+    low, dots, high = split_range(typed)
     if not dots:
         if step is not None:
             raise InputError("--step goes with a range, such as --reports 0..100")

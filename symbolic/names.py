@@ -8,18 +8,20 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 LOGIT, LOG = "logit", "log"  # the two scales that are not a multiple of the probability
-PYTHON_VALUES = {"True": True, "False": False, "None": None}
-PARAMETER_VALUES = PYTHON_VALUES | {"true": True, "false": False, "TRUE": True, "FALSE": False}
+PYTHON_VALUES = {"True": True, "true": True, "TRUE": True, "False": False, "false": False, "FALSE": False, "None": None}
 _NUMBER = re.compile(r"[-+]?([0-9]+/[1-9][0-9]*|([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?)")
 _REPORT = re.compile(
     r"[pq]|(y_?)?(p|hat|(pred|prob|conf|logit|log_?p|forecast|report)[a-z]*)(_(p|y|(prob|conf|logit)[a-z]*))?"
-    r"|inputs?|outputs?|percent"
+    r"|inputs?|outputs?|percent|x_?hat|(x_)?recon[a-z]*"
 )
 _OUTCOME = re.compile(
     r"[ry]|y_?true|(is_)?correct(ness)?|(label|target|outcome)s?|(ground_)?truth|actual|observed|obs|won|happened"
 )
 _SCALES = {r"logit": LOGIT, r"log_?(ps?$|prob)|^lprob": LOG, r"percent|pct": "100"}
 _DIRECTIONS = {"reward": "score", "rewards": "score", "loss": "loss", "cost": "loss", "penalty": "loss"}
+# In reward_mse and loss_reduction, the first word is only what the second is about.
+_OTHER_NOUNS = {"criterion", "objective", "error", "entropy", "bce", "ce", "nll", "mse", "mae", "l1", "l2", "model"}
+_OTHER_NOUNS |= {"improvement", "reduction", "gain", "drop", "decrease", "saved"}
 _FILLERS = r"get|calc|calculate|compute|fn|func|function|forward|call|v?[0-9]+"
 _PREPOSITIONS = r"_(with|without|from|for|of|by|on|plus|minus|and)_.*"
 
@@ -63,6 +65,11 @@ def names_a_probability(report: str) -> bool:
     return re.search(r"^[pq]s?$|prob|conf", report.lower()) is not None
 
 
+def names_a_failure(outcome: str) -> bool:
+    """Tell whether an outcome's name says that 1 is a wrong answer."""
+    return any(re.fullmatch(r"incorrect|wrong|err(or)?s?|fail(ed|ure)?|miss(ed)?|not", x) for x in words_in(outcome))
+
+
 def words_in(title: str) -> list[str]:
     """The words of a name such as BCEWithLogitsLoss or focal_loss, in lower case."""
     return re.findall(r"[a-z0-9]+", re.sub(r"([a-z0-9](?=[A-Z])|[A-Z](?=[A-Z][a-z]))", r"\1_", title).lower())
@@ -76,9 +83,10 @@ def kind_in_name(title: str) -> str | None:
     kept = [word for word in words_in(title) if not re.fullmatch(_FILLERS, word)]
     head = re.sub(_PREPOSITIONS, "", "_".join(kept)).split("_")
     nouns = [word for word in head if word in _DIRECTIONS or word == "score"]
-    is_main = head[-1] in nouns or (nouns == head[:1] and head[0] in ("reward", "loss"))
+    is_leading = nouns == head[:1] and head[0] in ("reward", "loss") and not _OTHER_NOUNS & set(head)
+    is_main = head[-1] in nouns or is_leading
     if not (is_main and (kind := _DIRECTIONS.get(nouns[-1]))):
         return None
-    if head in (["neg", "log", "loss"], ["neg", nouns[-1]], ["negative", nouns[-1]]):
-        return "score" if kind == "loss" else "loss"
+    if head == ["neg", "log", "loss"]:  # This is scikit-learn's score. Another neg_loss may be the loss on negatives.
+        return "score"
     return None if re.match(r"neg|minus", head[0]) and "likelihood" not in head else kind

@@ -15,7 +15,7 @@ from .catalogue import ALIASES, FOR_NUMBERS, NAMES, entry_for
 from .categories import MOST_OUTCOMES, RESERVED, free_names, is_categorical
 from .functions import HOLDS
 from .legal import RANGE, Reports, read_reports, stored_reports
-from .names import PARAMETER_VALUES
+from .names import PYTHON_VALUES
 from .parameters import Parameter, ParameterSpec, parameter_texts, read_parameters, values_of
 from .parser import RELATIONS, has_decimal, parse
 from .printer import brief, text
@@ -401,7 +401,7 @@ def apart_from_literals(spec: ParameterSpec) -> tuple[list[str | Parameter], dic
         elif found["name"] in literals:
             raise InputError(f"the parameter {found['name']} is given twice")
         else:
-            literals[found["name"]] = PARAMETER_VALUES.get(found["value"], found["value"].strip("'\""))
+            literals[found["name"]] = PYTHON_VALUES.get(found["value"], found["value"].strip("'\""))
     return numbers, literals
 
 

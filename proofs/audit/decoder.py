@@ -190,8 +190,8 @@ def require_undoing(
                 f"{b.belief[-1]:g} {'can ' if a.may_tie or b.may_tie else ''}both train to {a.report[-1]:.3f}."
             )
     raise NoDecoder(
-        "No decoder was derived. That takes one smooth formula. With K outcomes it must be a sum over them, "
-        "and class weights need --outcomes."
+        "No decoder was derived. That takes one smooth formula over most of the reports. With K outcomes it must be a "
+        "sum over them, and class weights need --outcomes."
     )
 
 

@@ -40,7 +40,7 @@ def propose_gain(scan: Scan, legal: Span) -> Iterator[Any]:
         yield found | drift[1]
         yield {"by": "response"}
     ceiling, failures = gain * (1 + _ROOM), 0
-    while 0 < ceiling < (float(drift[0]) if drift and drift[0] else math.inf):
+    while 0 < ceiling < (float(arb(drift[0])) if drift and drift[0] else math.inf):
         if chords := sampled.chords(ceiling):
             yield found | chords
             ceiling *= _LOOSER**4  # The core asked again, so that ceiling was too close to prove.

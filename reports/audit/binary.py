@@ -16,6 +16,7 @@ from ...proofs.audit.constant import Constant, to_digits
 from ...proofs.audit.gaming import Gaming
 from ...proofs.audit.weights import exceptions_of, on_pieces, piece_count
 from ...proofs.core.shape import NOT_APPLICABLE, PROPER
+from ...symbolic.names import names_a_failure
 from ...symbolic.printer import in_decimals, with_decimals
 from ..blocks import Block, Charts, Paragraph, Section, Table, TableCell
 from ..words import exactly, in_words
@@ -74,7 +75,8 @@ class BinaryReport(Report):
             yield from self._fix()
         if audit.own_outcome:
             yield from map(Paragraph, _sandbagging(audit))
-        elif wants_advice and source and "correct" in source.outcome.lower():
+            yield Paragraph(f"That takes {source.outcome if source else 'r'} = 1 to be a right answer.")
+        elif wants_advice and source and "correct" in source.outcome.lower() and not names_a_failure(source.outcome):
             could_fail = "If the forecaster could fail on purpose, as a model that rates its own answer can"
             yield Paragraph(f"{could_fail}, add `--own-outcome`.")
 
@@ -324,6 +326,7 @@ def _stakes_json(audit: BinaryAudit) -> dict[str, Any]:
 def _gaming_json(gaming: Gaming) -> dict[str, Any]:
     return {
         "style": gaming.style,
+        "may_tie": gaming.may_tie,
         "best_response": gaming.best_response,
         "revealed_belief": gaming.revealed_belief,
         "responses": constants_json({str(belief): report for belief, report in gaming.responses.items()}),

@@ -84,9 +84,8 @@ def fixes(audit: Audit) -> Iterator[Block]:
         )
         if not audit.rule.formula:
             yield Paragraph(FITTED)
-        if decoder.highest - decoder.lowest < 1 or decoder.may_stall:
-            every = ", if every class has one" if decoder.has_classes else ""
-            yield Paragraph(f"It holds for outputs {decoder.scope}{every}.")
+        every = ", if every class has one" if decoder.has_classes else ""
+        yield Paragraph(f"It holds for outputs {decoder.scope}{every}.")
         if not all(undone(decoder, row) for row in audit.learning):
             yield Paragraph("An output at an end of its range cannot be decoded, and one very near it only roughly.")
     except NoDecoder as reason:

@@ -31,7 +31,7 @@ _FIXES = {MEAN: "squared-error", QUANTILE: "pinball", EXPECTILE: "asymmetric-squ
 _FIXES |= {SD: "gaussian", VARIANCE: "dawid-sebastiani", DEVIATION: "laplace", SHORTFALL: "fz0"}
 _TONES: dict[bool | None, Tone] = {True: "good", False: "bad", None: "neutral"}
 _LONGEST_FIX = 200  # A suggested loss is written out only if it has at most this many characters.
-_IS_STRICT = "whatever a forecaster believes, no other report does as well."
+_IS_STRICT = "whatever a forecaster believes, any report that is not honest does worse."
 
 
 class QuantityReport(AnyReport):

@@ -11,7 +11,7 @@ from ...symbolic.parser import parse
 from ...symbolic.printer import text
 from ...symbolic.rule import Original, Rule
 from ...symbolic.terms import P, substitute, symbol
-from ..words import in_words, printable
+from ..words import printable
 
 if TYPE_CHECKING:
     from ...symbolic.source import Source
@@ -94,8 +94,7 @@ def translation(rule: Rule) -> str:
         has_decisions = rule.reports and rule.reports.form == DECISIONS
         if source.scale == "1" and not (rule.is_categorical or has_decisions or names_a_probability(source.report)):
             words += " If it forecasts a number, add `--target`."
-    if source.idle:
-        words += f" The value given to {in_words(list(source.idle))} has no effect on the formula."
+    words += "".join(f" Giving {name} had no effect: the formula is the same without it." for name in source.idle)
     if rule.reports and rule.reports.are_named:
         words += " The decisions are numbered from 1, in the order given."
     if source.refuses_an_end:

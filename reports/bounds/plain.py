@@ -59,6 +59,8 @@ def remarks(table: BoundsTable) -> Iterator[str]:
     """Say what a reader could not tell from the rows."""
     if any(row.undecided for row in table.rows):
         yield "A ? marks a constant that may apply, but is not certified."
+    if any(row.properness == "improper" for row in table.rows):
+        yield "An improper rule's figures are for selfish experts and, where best reports tie, for one choice of them."
     if any(row.rule.source and row.rule.source.scale != "1" for row in table.rows):
         yield "Constants are for the report as a probability, whatever its own units."
     if len({row.rule.kind for row in table.rows if not row.rule.name}) > 1:

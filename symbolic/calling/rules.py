@@ -15,7 +15,7 @@ from flint import fmpq
 
 from ...common.errors import InputError
 from ..legal import DECISIONS, LOG, LOGIT, RANGE, Reports, read_reports
-from ..names import PARAMETER_VALUES
+from ..names import PYTHON_VALUES
 from ..parameters import ParameterSpec
 from ..parser import parse
 from ..rule import NO_FORMULA, Rule
@@ -117,7 +117,7 @@ def literal_parameters(parameters: ParameterSpec) -> dict[str, object]:
         name, _, written = (part.strip() for part in each.partition("="))
         if not name.isidentifier() or ".." in written or name in found:
             raise InputError(f"code that is run takes one value for each parameter, as NAME=VALUE, and not {each}")
-        found[name] = PARAMETER_VALUES.get(written, written)
+        found[name] = PYTHON_VALUES.get(written, written)
         with suppress(ValueError, ZeroDivisionError, OverflowError):
             found[name] = float(Fraction(written)) if "/" in written else found[name]
         with suppress(ValueError, SyntaxError, MemoryError, RecursionError):

@@ -64,6 +64,8 @@ def _read(code: object, asked: Asked, parameters: ParameterSpec) -> QuantityRule
     settings = [each.as_typed for each in given if each.name not in used] + [f"{x}={y!r}" for x, y in literals.items()]
     notes = [f"The formula read is {found.shown}, and the verdict is about that, over the reals."]
     notes.append("The code is taken to get floats.")
+    if found.kind and not asked.kind:
+        notes.append(f"Its name makes it a {found.kind}.")
     if len(made.reports) > 1:
         notes.append(f"The reports are taken in the order {', '.join(made.reports)}.")
     return replace(made, kind=asked.kind or found.kind, title=_title(code, settings), notes=(*notes, *made.notes))

@@ -56,7 +56,7 @@ def quantity_rule(
     if is_python(formula):
         from ..reading.quantities import read_line
 
-        found = read_line(formula, (tuple(map(renamed, roles[0])), renamed(roles[1])))
+        found = read_line(formula, (tuple(map(renamed, roles[0])), renamed(roles[1])), constants)
         formula, notes = found.formula, [f"The formula read is {found.shown}.", *notes]
     made = asked.rule(formula, roles, given)
     return replace(made, title=title, notes=(*notes, *made.notes))

@@ -182,7 +182,7 @@ def _place_of(index: object) -> Term:
     fixed = rational(index)
     place = folded("add", [numeric(index), ONE, K if fixed is not None and fixed < 0 else ZERO])
     is_class = fixed is not None or place in (OUTCOME, CLASS) or place.op in ("argmax", "argmin")
-    if not is_class or array(index).is_float or values.is_condition(index):
+    if not is_class or array(index).is_float or values.may_be_bool(index):
         raise Unreadable("the index must be one class. One beside the outcome may not exist, or may wrap round")
     return place
 
@@ -199,10 +199,10 @@ def indexed(table: Array, keys: list[object]) -> Array:
     """Index an array, as in `table[:, None]`, `table[..., :-1]`, `table[y]` and `table[arange(N), y]`."""
     if keys[:1] == [...]:
         keys = [WHOLE] * (len(table.shape) - sum(key is not None for key in keys[1:])) + keys[1:]
-    term, axes, shape = table.term, list(table.shape), []
+    term, axes, shape = table.term, list(table.shape), list[Term]()
     for key in keys:
         axis = ONE if key is None else axes.pop(0) if axes else None
-        if axis and (key is None or key == WHOLE or (key == ROWS and axis is BATCH)):
+        if axis and (key is None or key == WHOLE or (key == ROWS and axis is BATCH and not shape)):
             shape.append(axis)
         elif key == CUT and axis is K:
             shape.append(BUT_LAST)

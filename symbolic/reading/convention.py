@@ -42,6 +42,10 @@ class Options(NamedTuple):
     size: int | None = None  # K, if it was given
     is_number: bool = False  # whether the forecast is of a number, and so has no classes
 
+    @property
+    def limits_reports(self) -> bool:
+        return any(each is not None for each in (self.reports, self.step, self.decisions))
+
 
 @dataclass(frozen=True)
 class Convention:
@@ -115,8 +119,7 @@ def settle(reader: Reader, function: Function, title: str, report: str, outcome:
     """Return a function's calling convention. `title` is the name that it was given by, such as FocalLoss.forward."""
     words = words_in(title)
     signs, body = Signs(report, outcome), function.definition.body
-    hints = {x.arg: ast.unparse(x.annotation) if x.annotation else "" for x in function.arguments}
-    report_hint, outcome_hint = hints.get(report, ""), hints.get(outcome, "")
+    report_hint, outcome_hint = function.annotation(report), function.annotation(outcome)
     found = _signs_in(reader, function, signs, [])
     if options.shapes is not None:
         shapes = _read_shapes(str(options.shapes), options.has_classes)
@@ -143,8 +146,7 @@ def quoted_decisions(source: str, options: Options) -> tuple[str, ...]:
 
 def _has_classes(options: Options, words: list[str], report_hint: str, found: set[Sign]) -> bool:
     """Decide between K outcomes and two."""
-    is_listed = (options.reports, options.step, options.decisions) != (None, None, None)
-    if options.has_classes or options.is_number or is_listed:
+    if options.has_classes or options.is_number or options.limits_reports:
         return options.has_classes
     if {"binary", "bce", "sigmoid"} & set(words) or report_hint in ("float", "int"):
         return False

@@ -55,7 +55,7 @@ class Effects:
         self._assigned_into = {name for part in everything for name in _changed_by(part)}
         self.patched = {name for part in everything for name in _patched_by(part)}
         inside = [x for part in everything if isinstance(part, ast.ClassDef) for x in ast.walk(part)]
-        stores = {x for x in everything if isinstance(x, ast.Attribute) and not isinstance(x.ctx, ast.Load)}
+        stores = {x for x in running if isinstance(x, ast.Attribute) and not isinstance(x.ctx, ast.Load)}
         self._replaced = {x.attr for x in stores - set(filter(_is_of_self, inside))}
 
     @property
@@ -130,9 +130,8 @@ class Effects:
             return False
         if isinstance(target, ast.Tuple):
             return any(self._is_lost_as(each, depth.entry, seen) for each in target.elts)
-        return not (isinstance(target, ast.Name) or _is_of_self(target)) or self._is_lost(
-            _spelling(target), depth, seen
-        )
+        is_named = isinstance(target, ast.Name) or _is_of_self(target)
+        return not is_named or self._is_lost(_spelling(target), depth, seen)
 
     def _escapes_in(self, call: ast.Call, argument: ast.AST, depth: Depth, seen: dict[str, Depth]) -> bool:
         """Follow an argument into a call."""

@@ -34,6 +34,12 @@ class Guards:
         """Tell whether the code raises on this report, for either outcome."""
         return any(substitute(test, {P: number(report)}, _folded) is not FALSE for test in self._tests)
 
+    def _is_apart(self, report: fmpq, low: fmpq, high: fmpq) -> bool:
+        """Tell whether a report lies beyond this range, with some that are refused on the way to it."""
+        first, last = sorted([report, min(max(report, low), high)])
+        cuts = sorted({first, last, *(x for x in self._turns if first < x < last)})
+        return any(self.refuses((a + b) / 2) for a, b in pairwise(cuts))
+
     def likely_scale(self) -> str | None:
         """Return the highest report that is allowed, if that is too high to be a probability."""
         top = max(self._turns, default=fmpq(0))
@@ -53,6 +59,8 @@ class Guards:
         ends: list[fmpq] = [-_FAR, _FAR] if scale == LOGIT else [-_FAR, fmpq(0)] if scale == LOG else [fmpq(0), scale]
         if given:
             ends = [end if "∞" in name else parse(name).value for end, name in zip(ends, given.names, strict=True)]
+        elif apart := [x for x in self._turns if not self.refuses(x) and self._is_apart(x, *ends)]:
+            raise Unreadable(f"it also allows the report {min(apart)}, which is no probability on its scale")
         cuts = [ends[0], *sorted(x for x in self._turns if ends[0] < x < ends[1]), ends[1]]
         spans = [(a, b) for a, b in pairwise(cuts) if not self.refuses((a + b) / 2)]
         points = [x for x in cuts if not self.refuses(x)]

@@ -87,6 +87,10 @@ def _extreme_method(op: str, input: object, **named: object) -> object:
     return _torch_extreme(op, input, **named) if "dim" in named else axes.extreme(op, input, **named)
 
 
+def is_extreme_method(meaning: Meaning) -> bool:
+    return getattr(meaning, "func", None) is _extreme_method
+
+
 def is_whole(term: Term) -> bool:
     """Tell whether a term is plainly an integer, whatever the report and the outcome are."""
     parts = term.args[::2] if term.op == "Piecewise" else term.args if term.op in ("add", "mul") else ()
@@ -109,8 +113,10 @@ def _round(input: object, ndigits: object = _ZERO, *, decimals: object = None) -
 
 def _clip(input: object, min: object = None, max: object = None, **named: object) -> object:
     ends = ("Max", named.pop("a_min", min)), ("Min", named.pop("a_max", max))
+    if named or all(end is None for _, end in ends):
+        raise Unreadable("a clip is known with an end or two, and no other argument")
     for op, end in ends:
-        input = input if end is None else _binary(op)(input, end, **named)
+        input = input if end is None else pointwise(op, input, end)
     return input
 
 
@@ -145,7 +151,7 @@ def _select(condlist: object, choicelist: object, default: object = _ZERO) -> ob
 def _place_in(op: str, a: object, x: object) -> object:
     """Return the place at which x would be inserted in the rising list `a`, as `bisect` does."""
     cuts = [cut for each in a if (cut := rational(each)) is not None] if isinstance(a, tuple) else []
-    if not isinstance(a, tuple) or len(cuts) < len(a) or cuts != sorted(cuts):
+    if not (isinstance(a, tuple) and a) or len(cuts) < len(a) or cuts != sorted(cuts):
         raise Unreadable("the list must hold fixed numbers that rise")
     *places, last = (Array(number(place)) for place in range(len(a) + 1))
     return _select(tuple(values.compare(op, x, cut) for cut in a), tuple(places), last)
@@ -200,6 +206,8 @@ def dtype_of(input: object) -> Named:
     """Return an array's type, as far as the source fixes it."""
     if values.is_condition(input):
         return Named("builtins.bool")
+    if values.may_be_bool(input):
+        raise Unreadable("this may hold truth values or numbers: convert it to floats first")
     return FLOAT if isinstance(input, Array) and input.is_float else Named("a type that may be an integer")
 
 
@@ -224,7 +232,7 @@ def _converted(input: object, dtype: object = None, *, device: object = None) ->
 
 
 def _converted_row(entry: object) -> object:
-    return _converted(entry) if isinstance(entry, tuple) else entry
+    return _converted(entry) if isinstance(entry, tuple | str | None) else entry
 
 
 def _to(input: object, *targets: object, dtype: object = None, device: object = None) -> object:
@@ -266,6 +274,12 @@ def detached(input: object) -> object:
 
 def _item(input: object) -> object:
     return detached(replace(input, memory=values.NO_MEMORY) if isinstance(input, Array | Total) else input)
+
+
+def _to_list(input: object) -> Listed:
+    if len(array(input).shape) > 1:
+        raise Unreadable("only a flat array can be made a list")
+    return as_list(_item(input))
 
 
 def gives_plain_number(path: str) -> bool:
@@ -429,7 +443,7 @@ _SPELLINGS: dict[str, object] = {
     "contiguous cpu": lambda input: input,
     "clone copy": lambda input: _copied(input),
     "tensor": lambda data, dtype=None, device=None: detached(_copied(data, dtype)),
-    "tolist": lambda input: as_list(_item(input)),
+    "tolist": _to_list,
     "list": lambda items: tuple(items) if isinstance(items, tuple) else as_list(items),
     "dim": lambda input: Array(number(len(array(input).shape))),
     "fmean": lambda data: values.divide(_sum(data), _length(data)),

@@ -69,6 +69,7 @@ def along_axis(reader: "Reader", loop: ast.For, items: Listed, scope: Local) -> 
     for name in (x for x, old in scope.variables.items() if isinstance(old, EmptyList)):
         inner.variables[name] = Unreadable(f"{name} is used inside the loop that fills it")
     inner.variables.update({x: old if isinstance(old, EmptyList) else Array(ZERO) for x, old in before.items()})
+    inner.variables[f"the items in line {loop.lineno}"] = items  # `is_shared` sees these.
     statements.assign(reader, loop.target, items.item, inner)
     result = ast.copy_location(ast.Return(ast.Tuple([ast.Name(name, ast.Load()) for name in names], ast.Load())), loop)
     body = [*loop.body, Turn(loop, ()), ast.fix_missing_locations(result)]

@@ -70,7 +70,7 @@ def look_up(table: object, keys: list[object]) -> object:
     if isinstance(table, axes.Identity) and not others:
         memory = values.new_memory() if values.array(key).shape else values.OF_A_TABLE  # One row is a view.
         return replace(axes.one_hot(key, table.size), is_float=True, memory=memory)
-    is_mask = is_condition(key) and (values.array(key).shape or isinstance(table, values.FixedArray))
+    is_mask = values.may_be_bool(key) and (values.array(key).shape or isinstance(table, values.FixedArray))
     if isinstance(table, tuple):
         table = {Array(number(place)): table[place] for place in range(-len(table), len(table))}
     if others or not isinstance(table, dict):
@@ -94,7 +94,9 @@ def _by_case(entries: list[object], tests: list[Array]) -> object:
     """Return the entry whose test holds. The formula has no value where none does, since Python would raise there."""
     first, shape = entries[0], tests[0].shape
     if not shape and isinstance(first, tuple) and all(isinstance(x, tuple) and len(x) == len(first) for x in entries):
-        return tuple(_by_case([look_up(x, [Array(number(i))]) for x in entries], tests) for i in range(len(first)))
+        columns = ([look_up(x, [Array(number(i))]) for x in entries] for i in range(len(first)))
+        kind = values.FixedArray if values.FixedArray in map(type, entries) else tuple
+        return kind(_by_case(column, tests) for column in columns)
     if any(values.array(entry).shape for entry in entries):
         raise Unreadable("a table's entries must be single numbers")
     values.broadcast(tests[0], *map(values.array, entries))
@@ -144,7 +146,8 @@ def relate(relation: ast.cmpop, left: object, right: object) -> Array:
     if isinstance(relation, ast.In | ast.NotIn) and isinstance(right, tuple | dict | KeysView):
         test = logical("or", *[compare("==", left, each) for each in right])
     elif isinstance(relation, ast.Is | ast.IsNot) and right is None:
-        test = Array(FALSE) if isinstance(left, Named) and left.is_layer else compare("==", left, None)
+        is_something = isinstance(left, Array) or (isinstance(left, Named) and left.is_layer)
+        test = Array(FALSE) if is_something else compare("==", left, None)
     elif isinstance(relation, ast.Is | ast.IsNot) and all(map(_is_pythons_bool, (left, right))):
         test = compare("==", left, right)
     elif type(relation) in PYTHON_RELATIONS:

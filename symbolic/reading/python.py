@@ -137,15 +137,17 @@ class Reader:
         if path == "torch.as_tensor" and arguments and isinstance(arguments[0], tuple | values.Listed):
             path = "torch.tensor"  # A list is copied, and its tensors lose their gradients.
         self.asks_if_finite |= library.asks_if_finite(meaning := self._meaning(function, path))
-        operands = [*getattr(meaning, "args", ()), *arguments]  # A method holds its own array or table.
+        operands = [*getattr(meaning, "args", ()), *arguments, *keywords.values()]  # A method holds its own array.
         self._require_key(*operands)
         parts = list(values.parts_of(operands))
         if path == "statistics.mean" and self.has_libraries and not all(x.is_float for x in parts if type(x) is Array):
             raise Unreadable("this rounds a mean of NumPy's integers down. Use `fmean`")
         self.drops_nan |= library.drops_nan(meaning) and any(x.term.symbols & values.OF_REPORT for x in parts)
         self.calls_a_library |= path.startswith(("numpy.", "scipy.", "torch.", "jax."))
+        if self.has_tensors and "axis" in keywords and library.is_extreme_method(meaning):
+            raise Unreadable("on a tensor this also returns the places. Write dim=, or use `amax`")
         if self.may_be_a_batch and library.reduces(meaning):
-            raise Unreadable("this may run over a batch, of which there is no other sign. Annotate the report's type")
+            raise Unreadable("this may run over a batch, of which there is no other sign. Annotate both arguments")
         try:
             keeps_lists = path == "builtins.list" or meaning in loops.ITERATORS.values()
             result = meaning(*(arguments if keeps_lists else map(values.unlisted, arguments)), **settings, **keywords)
@@ -190,7 +192,7 @@ class Reader:
             raise Unreadable(f"{texts[0]} takes text, so put its value in quotes, as in {texts[0]}='2'")
         given |= keywords
         given |= {name: self._default(function, name) for name in names if name not in given}
-        if function.owner and spec.args:
+        if function.owner and (spec.posonlyargs or spec.args):
             given[(*spec.posonlyargs, *spec.args)[0].arg] = function.owner
         local_names = [*bound_names(body), *(each.arg for each in (spec.vararg, spec.kwarg) if each)]
         variables: dict[str, object] = {name: Unreadable(f"{name} has no value here") for name in local_names}

@@ -4,7 +4,7 @@ The reader takes the symbol r to be 0 or 1. So here the outcome and the reports 
 it knows only that they vary from one example to the next.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple
 
 from ..categories import at, folded
@@ -46,11 +46,11 @@ def read_function(
         return _reading(code.reader, result, roles, convention.kind)
 
 
-def read_line(typed: str, roles: Roles) -> Reading:
+def read_line(typed: str, roles: Roles, parameters: Set[str]) -> Reading:
     """Read a typed line that uses definitions or Python's functions. Any name without a role is a parameter."""
     reader, shape = typed_reader(typed)
     with explained("the formula"):
-        scope = TypedScope(_arguments(roles, shape))
+        scope = TypedScope(_arguments(roles, shape), parameters)
         return _reading(reader, typed_value(reader, typed, scope), roles, None)
 
 

@@ -23,7 +23,7 @@ from .axes import Identity
 from .bindings import bound_names, defaults_in, imported
 from .effects import ARRAY, FROZEN, OBJECT, Depth, Effects
 from .library import LIBRARY
-from .values import NO_MEMORY, Array, FixedArray, Named, Tuple, Unreadable, rational
+from .values import NO_MEMORY, Array, FixedArray, Named, Tuple, Unreadable, may_be_bool, rational
 
 
 class Scope(Protocol):
@@ -53,11 +53,13 @@ class Function:
         """Each default, by its argument's name: a value if the function is live, and otherwise an expression."""
         return defaults_in(self.definition.args) if self.live_defaults is None else self.live_defaults
 
+    def annotation(self, name: str) -> str:
+        return next((ast.unparse(x.annotation) for x in self.arguments if x.arg == name and x.annotation), "")
+
     def takes_text(self, name: str) -> bool:
         """Tell whether an argument's default or its annotation is that of text."""
-        hints = [ast.unparse(each.annotation) for each in self.arguments if each.arg == name and each.annotation]
         default = self.defaults.get(name)
-        return hints == ["str"] or isinstance(default.value if isinstance(default, ast.Constant) else default, str)
+        return self.annotation(name) == "str" or isinstance(getattr(default, "value", default), str)
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,7 +192,7 @@ def table_key(value: object) -> object:
         return value
     if (key := rational(value)) is None:
         raise Unreadable("a table's keys must be fixed numbers or text")
-    return Array(number(key))
+    return Array(number(key), may_be_bool=may_be_bool(value))
 
 
 def from_python(value: object) -> object:

@@ -4,7 +4,7 @@ import ast
 import inspect
 import re
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +23,7 @@ from ..printer import as_code, text
 from ..source import Source
 from ..terms import ONE, P, R, Term, build, node, number, substitute, subterms, symbol
 from . import objects, statements, values
+from .bindings import bound_names
 from .convention import Convention, Options, quoted_decisions, scale_of, settle
 from .effects import Effects
 from .guards import Guards, is_harmless
@@ -102,8 +103,8 @@ class Code(NamedTuple):
         may_take_tensors = "torch" in self.used and _may_take_tensors(self.function, convention)
         self.reader.has_tensors = convention.library == "torch" or may_take_tensors
         self.reader.has_libraries |= bool(convention.report_shape) and not convention.has_lists
-        hint = next(x.annotation and ast.unparse(x.annotation) for x in self.function.arguments if x.arg == report)
-        self.reader.may_be_a_batch = not (convention.report_shape or options.shapes or hint in ("float", "int"))
+        are_numbers = {self.function.annotation(each) for each in (report, outcome)} <= {"float", "int", "bool"}
+        self.reader.may_be_a_batch = not (convention.report_shape or options.shapes or are_numbers)
         library = convention.library or ("torch" if may_take_tensors else "")
         has_outcome_first = self.arguments.index(outcome) < self.arguments.index(report)
         texts = quoted_decisions(self.used + ast.unparse(self.function.definition), options)
@@ -179,9 +180,9 @@ def term_of(result: object) -> Term:
     if result is values.RAISES or result is None:
         raise Unreadable("it does not return a number" if result is None else "it always raises an exception")
     term = result.term if isinstance(result, values.Total) else numeric(values.unlisted(result))
-    live = substitute(term, {part: ONE for part in subterms(term) if part.op == DETACHED})
+    live = substitute(term, {}, lambda op, *args: ONE if op == DETACHED else node(op, *args))
     if live is not term and live.symbols & values.OF_REPORT:
-        raise Unreadable("part of its result is made a plain number, which stops that part's gradient")
+        raise Unreadable("part of its result is made a plain number, which in PyTorch stops that part's gradient")
     if values.CLASS.name in term.symbols:
         raise Unreadable("it gives a number for each class, and not one for the forecast")
     return attached(term)
@@ -217,13 +218,21 @@ def _translation(
         own_names = {} if is_categorical(own) else {P: symbol(names[0]), R: symbol(names[1])}
         shown = substitute(own, typed | own_names)
     if not reader.is_formula:
-        refuse_hidden_nan(reader, as_computed, convention, [x.usual for x in given], options.size, reports)
+        for member in _members(given):
+            refuse_hidden_nan(reader, as_computed, convention, member, options.size, reports)
     written = as_code(shown, None if convention.has_classes else symbol(names[1]))
     scale, words = str(convention.scale), "" if reader.is_formula else str(convention)
     source = Source(label, written, *names, scale, words, refuses_an_end, convention.has_labels, convention.shapes)
     source = replace(source, library=convention.library, has_outcome_first=convention.has_outcome_first)
     left = tuple(each for each in given if each.name in own.symbols)
     return Translation(text(formula), left, source, reports, convention.kind)
+
+
+def _members(given: Sequence[Parameter]) -> Iterator[list[Parameter]]:
+    """Yield a usual member of a family, and then those at each end of a range."""
+    yield (usual := [each.usual for each in given])
+    for end in (x for each in given if each.is_range for x in each.split(()) if not x.is_range):
+        yield [end if each.name == end.name else each for each in usual]
 
 
 def _over_classes(own: Term, guards: Sequence[Term], convention: Convention, options: Options) -> Term:
@@ -236,7 +245,7 @@ def _over_classes(own: Term, guards: Sequence[Term], convention: Convention, opt
         raise Unreadable("logits are known only through softmax, or what else cancels a shift in them all")
     if not is_categorical(own := in_probabilities(own, ONE.value)):  # That only writes out sigmoid and softplus.
         raise Unreadable("it does not depend on the probabilities of the classes")
-    if (options.reports, options.step, options.decisions) != (None, None, None):
+    if options.limits_reports:
         raise Unreadable("with K outcomes every report is legal")
     if not all(is_harmless(guard, options.size) for guard in guards):
         raise Unreadable(
@@ -253,6 +262,8 @@ def _legal_reports(own: Term, guards: Guards, convention: Convention, options: O
             raise Unreadable(f"its value does not depend on the {role}, {name}")
     if likely := likely_scale(own) or guards.likely_scale():
         _require_scale(convention, likely)
+    elif options.scale is None and convention.scale not in (1, LOG, LOGIT):
+        raise Unreadable(f"only its name makes {convention.report} a percentage. Give --scale 100, or 1 if it is not")
     given = read_reports(options.reports, options.step, options.decisions, convention.scale)
     return guards.legal(given, convention.scale)
 
@@ -282,14 +293,13 @@ def read_typed(typed: str, parameters: Sequence[Parameter], options: Options) ->
             raise Unreadable("the report, the outcome and each parameter need different names")
         if taken := {x for x in (report, outcome, *(each.name for each in parameters)) if not is_free_name(x)}:
             raise Unreadable(f"{taken.pop()} is a constant in formulas")
-        if taken := {each.name for each in parameters} & set(re.findall(r"(?:^|;)\s*(\w+)\s*=(?!=)", typed)):
-            raise Unreadable(f"it defines {taken.pop()} itself, so that is no parameter")
         if unused := [each.name for each in parameters if each.name not in re.findall(r"\w+", typed)]:
             raise Unreadable(f"it has no parameter {unused[0]}")
         scale = scale_of(options, report) or (ONE.value if report == "p" else None)
         texts = quoted_decisions(typed, options)
         convention = Convention(report, outcome, shape, shape, scale or ONE.value, bool(scale), texts=texts)
-        own = _formula(reader, lambda both: typed_value(reader, typed, TypedScope(fixed | both)), convention, options)
+        names = {each.name for each in parameters}
+        own = _formula(reader, lambda x: typed_value(reader, typed, TypedScope(fixed | x, names)), convention, options)
         if is_categorical(own):
             if convention.scale != 1:
                 raise Unreadable("with K outcomes a typed report is made of probabilities. Write 100*p[i] for percent")
@@ -314,6 +324,8 @@ def typed_value(reader: Reader, typed: str, names: "TypedScope") -> object:
     if "#" in typed:
         raise Unreadable("a formula is one line, so it cannot hold a comment")
     *definitions, last = _parsed(typed.translate(TYPOGRAPHY).replace("^", "**").strip()).body or [ast.Pass()]
+    if taken := names.parameters & set(bound_names(definitions)):
+        raise Unreadable(f"it defines {min(taken)} itself, so that is no parameter")
     if not isinstance(last, ast.Expr):
         raise Unreadable("it must end with an expression")
     return statements.run(reader, [*definitions, ast.copy_location(ast.Return(last.value), last)], Local({}, names))
@@ -322,8 +334,8 @@ def typed_value(reader: Reader, typed: str, names: "TypedScope") -> object:
 class TypedScope:
     """The scope of a typed formula, in which functions need no import, and any other name is a parameter."""
 
-    def __init__(self, parts: Mapping[str, object]) -> None:
-        self._parts = parts
+    def __init__(self, parts: Mapping[str, object], parameters: Set[str]) -> None:
+        self._parts, self.parameters = parts, parameters
 
     def find(self, name: str) -> object:
         if name in self._parts or name in CONSTANTS:
@@ -352,6 +364,8 @@ def explained(name: str) -> Iterator[None]:
         raise InputError(f"cannot read {name}: it is nested too deep, or calls itself") from None
     except Undecided:
         raise InputError(f"cannot read {name}: its formula is too long") from None
+    except ZeroDivisionError:
+        raise InputError(f"cannot read {name}: it divides by zero") from None
     except OverflowError:
         raise InputError(f"cannot read {name}: one of its numbers is too large for a float") from None
 

@@ -191,7 +191,7 @@ def _call_for_effect(reader: "Reader", call: ast.Call, scope: Local) -> None:
     """Read a call whose result is unused. Most such calls change something in place, and are refused."""
     is_own = _is_own(reader, call, scope)
     match call.func, call.args:
-        case _ if is_message(call):
+        case _ if is_message(call) and not is_own:
             _read_calls_in(reader, call, scope)
         case ast.Name("print"), _ if scope.find("print") == Named("builtins.print"):
             _read_calls_in(reader, call, scope)

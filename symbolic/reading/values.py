@@ -14,7 +14,7 @@ from flint import fmpq
 
 from ..categories import K, Y, folded
 from ..functions import FALSE, HOLDS, TRUE, minus, over
-from ..names import PARAMETER_VALUES, listed_value
+from ..names import listed_value
 from ..parser import CONDITIONS, as_number
 from ..terms import INFINITY, MINUS_ONE, ONE, ZERO, P, R, Term, build, derivative, node, substitute, subterms, symbol
 
@@ -245,8 +245,10 @@ def compare(op: str, left: object, right: object) -> Array:
             raise Unreadable("this value is not known, so neither is the answer to the test")
         if any(part.term.symbols for part in parts_of([left, right])) and None not in (left, right):
             raise Unreadable("the report and the outcome must be numbers, and here one is compared with text")
+        if any(isinstance(each, Array) and each.shape for each in (left, right)):
+            raise Unreadable("this compares each entry of an array with None. Use `is`")
         texts = [each for each in (left, right) if isinstance(each, str)]
-        if len(texts) == 1 and (texts[0] in PARAMETER_VALUES or listed_value(texts[0]) != texts[0]):
+        if len(texts) == 1 and listed_value(texts[0]) != texts[0]:
             raise Unreadable("this compares a value with text that spells one. If text is meant, give it in quotes")
         return Array(TRUE if (left == right) == (op == "==") else FALSE)
     if SIZE in (left, right):
@@ -304,7 +306,7 @@ def choose(test: Array, this: object, that: object) -> object:
             return this if test.term is TRUE else that
         if isinstance(this, tuple) and isinstance(that, tuple) and (type(this), len(this)) == (type(that), len(that)):
             return type(this)(choose(test, *pair) for pair in zip(this, that, strict=True))
-        if this == that and type(this) is type(that):
+        if this is that or (this == that and type(this) is type(that) and not isinstance(this, dict)):
             this = replace(this, may_be_bool=True) if isinstance(this, Array) and may_be_bool(that) else this
             return replace(this, memory=memory) if isinstance(this, Array | Total) else this
         if isinstance(this, Listed) and isinstance(that, Listed) and this.axis is that.axis:

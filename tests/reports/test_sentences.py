@@ -161,3 +161,7 @@ def test_a_fix_comes_after_the_members_that_need_it():
 def test_an_authors_p_is_told_apart_from_the_probability():
     words = "Elsewhere, p is the sigmoid of what that formula calls p."
     assert words in str(audit("(sigmoid(p) - r)^2", scale="logit"))
+
+
+def test_a_gain_beyond_the_floats_is_no_crash():
+    assert "How much" in str(audit("exp(1000*Abs(p - r))"))

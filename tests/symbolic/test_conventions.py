@@ -221,6 +221,10 @@ def test_an_option_wins_over_a_name(saved):
         ("cost_weighted_score", None),
         ("negative_sampling_loss", None),
         ("glossary", None),
+        ("reward_brier", "score"),
+        ("reward_mse", None),
+        ("_neg_loss", None),
+        ("loss_improvement", None),
     ],
 )
 def test_a_name_gives_the_direction(saved, name, kind):
@@ -267,7 +271,7 @@ def test_a_parameter_may_be_true_none_or_a_word(saved, propriety_command, settin
 
 def test_a_parameter_that_has_no_effect_is_named(saved):
     found = audit(saved(SWITCHES), parameters={"squared": True, "mode": "plain", "cap": None, "unused": 3})
-    assert found.is_proper and "The value given to unused has no effect on the formula." in str(found)
+    assert found.is_proper and "Giving unused had no effect" in str(found)
 
 
 def test_a_static_method_needs_no_object(saved):

@@ -148,7 +148,7 @@ TWINS = {
         ("parts = []", "pass"),
     ),
     "a list as a condition": (
-        "def f(p: float, y): return np.sum(np.where({}, (p - y)**2, abs(p - y)))",
+        "def f(p: float, y: int): return np.sum(np.where({}, (p - y)**2, abs(p - y)))",
         "[y, 1 - y]",
         "y",
     ),
@@ -213,9 +213,9 @@ TWINS = {
         "(q - b)**2",
     ),
     "a mean out of sight": (
-        "def f(p{}, y, mean=np.mean):\n g = mean\n return g((p - y)**2)**0.5",
-        "",
-        ": float",
+        "def f(p: float, y{}, mean=np.mean):\n g = mean\n return g((p - y)**2)**0.5",
+        ": np.ndarray",
+        ": int",
     ),
     "an entry of a tensor": (
         "def f(p, y):\n w = torch.tensor([1.0, 1.0])\n a = w[1]\n {}\n return torch.mean(w[1] * a * (p - y)**2)",
@@ -373,9 +373,9 @@ TWINS = {
     "a square of truth values": ("def f(p, y): return np.mean(p - np.square({}(y == 1)) * 2)", "", "1.0 * "),
     "a logit with a wide margin": ("def f(p, y): return (torch.logit(p, {}) - y).mean()", "0.6", "0.4"),
     "a table that a base changes": (
-        "W = [1, 1]\nclass A:\n def __init__(self, w): {}\nclass B(A): pass\nB(W)\n" + WEIGHTED.format("W"),
-        "w[1] = 3",
-        "self.n = len(w)",
+        "W = [1, 1]\nclass A:\n def __init__(self, w): w[1] = 3\nclass B(A): pass\nB({})\n" + WEIGHTED.format("W"),
+        "W",
+        "list(W)",
     ),
     "a function that is called by another name": (
         "W = [1, 1]\ndef g(w): w[1] = 3\ndef h(): g(W)\ndef k(): pass\nfor step in ({},): step()\n"
@@ -410,9 +410,9 @@ TWINS = {
         "2",
     ),
     "a key that changes a table": (
-        "W = [2, 1, 1]\ndef drop(t): return t.pop(0)\nmax([W]{})\n" + WEIGHTED.format("W"),
-        ", key=drop",
-        "",
+        "W = [2, 1, 1]\ndef drop(t): return t.pop(0)\nmax([{}], key=drop)\n" + WEIGHTED.format("W"),
+        "W",
+        "list(W)",
     ),
     "a member that is deleted": (
         "class A:\n k = 1\nclass f(A):\n k = 2\n def __call__(self, p, y): return abs(p - y)**self.k\n{}",
@@ -446,6 +446,64 @@ TWINS = {
         "W = np.array([1, 2])\ndef h(): np.multiply(W, 3{})\nfor step in (h,): step()\n" + WEIGHTED.format("W"),
         ", out=W",
         "",
+    ),
+    "another name in a function that is handed on": (
+        "W = np.array([1, 2])\ndef h():\n w = {}\n w += 1\nfor step in (h,): step()\n" + WEIGHTED.format("W"),
+        "W",
+        "1 * W",
+    ),
+    "an output array in second place": (
+        "W = np.array([1.0, 2.0])\ndef h(): np.exp({})\nfor step in (h,): step()\n" + WEIGHTED.format("W"),
+        "W, W",
+        "W",
+    ),
+    "a view of a slice": ("W = np.array([1, 2])\nV = W[:]{}\nV[1] = 3\n" + WEIGHTED.format("W"), "", " + 0"),
+    "a row of a sum of lists": ("T = [[1, 2]]\n({} + [])[0][1] = 3\n" + WEIGHTED.format("T[0]"), "T", "[[1, 2]]"),
+    "a table in a configuration": (
+        "W = [1, 2]\nC = {{'w': W}}\n{}\n" + WEIGHTED.format("W"),
+        "C['w'].reverse()",
+        "print(C['w'][0])",
+    ),
+    "a table that a helper is given": (
+        "W = [1, 2]\ndef g(k, w):\n {}\n return w[k]\nprint(g(1, W))\n" + WEIGHTED.format("W"),
+        "v = w; v.reverse()",
+        "pass",
+    ),
+    "a default that its function gives away": (
+        "def g(y, w=[1, 1]): return {}\ng(None)\ndef f(p: float, y): return g(y) * (p - y)**2",
+        "w if y is None else w[y]",
+        "0 if y is None else w[y]",
+    ),
+    "the larger of two lists": ("W = [1, 2]\nV = max({}, [0])\nV[0] = 3\n" + WEIGHTED.format("W"), "W", "list(W)"),
+    "a NaN in a keyword": (
+        "def f(p, y): return torch.fmin(input=-y * p{0}.log() - (1 - y) * (1 - p{0}).log(), other=5 + 0 * y).mean()",
+        "",
+        ".clamp(0.01, 0.99)",
+    ),
+    "the user's own log": (
+        "class Log:\n def info(self, x): {}\ndef f(p, y):\n log = Log()\n log.info(p)\n return np.mean((p - y)**2)",
+        "x *= x",
+        "pass",
+    ),
+    "entries that are not None": ("def f(p, y): return np.mean((p - y)**2) * np.sum(p {} None)", "!=", "is not"),
+    "a truth value from max as an index": (
+        "def f(p: float, y: int): return np.sum(np.array([1.0, 2.0])[{}(max(p > 0.5, 0))]) * (p - y)**2",
+        "",
+        "int",
+    ),
+    "a truth value as a key": ("def f(p, y):\n for k in {{{}: 1}}: return ((p > 0.5) + k) * (p - y)", "True", "1"),
+    "the order of a dictionary": (
+        "def f(p, y):\n for k in ({{1: 1, 2: 2}} if {} else {{2: 2, 1: 1}}): return k * (p - y)**2",
+        "y",
+        "True",
+    ),
+    "a clip with no ends": ("def f(p, y): return np.mean((np.clip(p, {}, None) - y)**2)", "None", "0.2"),
+    "no bins": ("def f(p, y): return np.mean(np.digitize(p, [{}]) + p - y)", "", "0.5"),
+    "text in an array": ("def f(p, y): return (p - y)**2 * (2 if np.array([{}, 0])[1] else 1)", "'a'", "1"),
+    "a module's own way of being called": (
+        "class f(torch.nn.Module):\n def {}(self, p, y): return p\n def forward(self, p, y): return (p - y).mean()",
+        "_call_impl",
+        "other",
     ),
     "nearness to an infinity": ("def f(p, y): return np.mean(p + np.isclose(y, {}(p)))", "np.log", "np.square"),
     "a floor on a logarithm that raises": (
@@ -655,6 +713,30 @@ def test_only_the_harmless_twin_is_read(saved, source, unsafe, safe):
         ),
         ("def f(probs, onehot): return np.sum(onehot * np.sqrt(onehot - probs), axis=1)", {}, "can give NaN"),
         ("def f(p, y): return np.mean((int(p > 0.5) - y)**2)", {}, "only one number"),
+        ("def f(p: torch.Tensor, y: int): return sum(x.item()**2 for x in p) - 2 * p[y]", {}, "gradient"),
+        ("def f(p: torch.Tensor, y: int): return sum(p.max(axis=0, keepdims=True)) * p[y]", {}, "the places"),
+        ("def f(p, y): return np.mean([(r + r)[k] for r, k in zip(p.tolist(), y)])", {"shapes": "(N,K),(N,)"}, "flat"),
+        ("def f(p, y): return p[None, np.arange(len(p)), None, 0].sum(0)[:, 0] - y", {"shapes": "(N,K),(N,)"}, "index"),
+        (
+            "def f(p, y):\n hit = np.take_along_axis(p > 0.5, y[:, None], 1)[:, 0]\n return np.ones_like(hit) + hit",
+            {"shapes": "(N,K),(N,)"},
+            "truth values",
+        ),
+        (
+            "def g(n, k):\n w = np.zeros(k)\n return [w for _ in range(n)]\ndef f(p, y):\n t = 0\n"
+            " for w, q, k in zip(g(len(p), p.shape[1]), p, y):\n  w -= q\n  t += w[k]\n return t",
+            {"shapes": "(N,K),(N,)"},
+            "another name",
+        ),
+        ("def f(p, y):\n assert p == -1 or 0 <= p <= 1\n return (p - y)**2 if p >= 0 else 0.1", {}, "report -1"),
+        ("def f(p, y):\n assert p in (0.5, 1, 1.5)\n return (p - y)**2", {}, "report 3/2"),
+        ("def f(win_pct, won): return (win_pct - won)**2", {}, "only its name"),
+        ("def f(p, y, T=0): return ((p - y)**2).sum(axis=1) / T", {}, "divides by zero"),
+        (
+            "def f(p, y, e=0): return max(-5, y * np.log(p + e) + (1 - y) * np.log(1 - p + e))",
+            {"parameters": "e=0..0.1"},
+            "a NaN",
+        ),
     ],
 )
 def test_what_depends_on_more_than_the_source_is_refused(saved, source, options, reason):
@@ -761,6 +843,7 @@ def test_a_typed_sum_over_classes_is_not_rewritten_as_a_binary_formula(options, 
         ("0 if d == 'pass' else y - 1 if d == 1 else 3 * y", "pass,1,2", [0, -1, 0]),
         ("0 if d == 'pass' else y - 1 if d == '1' else 3 * y", "pass,1,2", [0, -1, 0]),
         ("5 if d is None else y + 1 if d else y + 2", "True,False,None", [1, 2, 5]),
+        ("5 if d is None else y + 1 if d else y + 2", "true,false,None", [1, 2, 5]),
     ],
 )
 def test_a_decision_among_words_is_the_value_that_the_source_expects(saved, body, decisions, values):
@@ -799,6 +882,8 @@ def test_a_guard_that_rounds_is_refused_for_a_number(saved):
     [
         ("(q - r)^2/(pi*(1 - pi))", {"report": "q", "parameters": "pi=0.3"}, "a constant", {"parameters": None}),
         ("k = 2; (1 + k*r)*(p - r)^2", {"parameters": "k=0"}, "defines k itself", {"parameters": None}),
+        ("k, m = 2, 1; (1 + k*r)*(p - r)^2", {"parameters": "k=0"}, "defines k itself", {"parameters": None}),
+        ("t = 0.9; (t*(y - x))^2", {"target": "quantile:t"}, "defines t itself", {"target": "mean"}),
         ("F.l1_loss(p, r)**{}", {}, "over the batch", {}),
         ("np.mean ((x - y)**2)**{}", {"target": "mean"}, "over the batch", {}),
     ],
@@ -854,3 +939,19 @@ def test_the_users_own_function_is_read_whatever_its_name(saved):
 )
 def test_everyday_code_near_a_refusal_is_read(saved, source):
     assert {"p", "r"} <= parse(Rule.of(saved(source)).formula).symbols
+
+
+def test_the_object_of_a_method_with_only_positional_arguments_is_bound(saved):
+    source = "class B:\n k = 1\nself = B()\nclass f:\n k = 2\n def __call__(self, p, y, /): return abs(p - y)**self.k"
+    assert Rule.of(saved(source)).formula == "Abs(p - r)**2"
+
+
+def test_legal_reports_may_be_an_array(saved):
+    assert len(Rule.of(saved("def f(p, y): return (p - y)**2"), reports=np.arange(1025) / 1024).reports.values) == 1025
+
+
+def test_an_outcome_that_marks_a_wrong_answer_is_not_taken_for_a_right_one(saved):
+    source = "def f(confidence, {0}): return 2 * {0} - (confidence - {0})**2"
+    with pytest.raises(InputError, match="seems to mark a wrong one"):
+        audit(saved(source.format("is_incorrect")), "score", own_outcome=True)
+    assert "takes correct = 1 to be a right" in str(audit(saved(source.format("correct")), "score", own_outcome=True))
