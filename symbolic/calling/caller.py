@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ...common.errors import InputError
 from ..names import LOG, LOGIT
+from .findings import Request
 from .loading import CallFailed, LoadedFunction
 
 Report: TypeAlias = float | str | list[float] | None  # a report as the code takes it, in its own units
@@ -62,11 +63,10 @@ class Caller:
     """A caller is the user's function together with one convention for calling it."""
 
     function: LoadedFunction
+    request: Request
     layout: Layout
     size: int  # how many outcomes there are
     scale: str
-    is_text: bool = False
-    legal: tuple[Fraction, Fraction] = (Fraction(0), Fraction(1))  # with two outcomes, the range of legal reports
     sign: int = 1  # −1 for a score, so that `loss` is always a loss
     ballast: Ballast | None = None
     weights: Sequence[float] | None = None  # the class weights, if the code takes a weighted mean over its batch
@@ -81,7 +81,7 @@ class Caller:
             return list(map(self.one_in_units, chances))
         report = self.one_in_units(chances[1], chances[0])
         # Text has no exponent, since a parser that looks for digits would read 1e-05 as 1.
-        return f"{Decimal(repr(report)):f}" if self.is_text else report
+        return f"{Decimal(repr(report)):f}" if self.request.is_text else report
 
     def one_in_units(self, chance: Fraction | float, against: Fraction | float = 1) -> float:
         """Write one probability in the code's units. A logit is that of its odds `against` another."""
@@ -165,7 +165,7 @@ class Caller:
         """The convention in words, such as "logits of shape (N, K), and integer labels of shape (N,)"."""
         layout = self.layout
         one, many = _UNITS.get(self.scale, (f"number out of {self.scale}", f"numbers out of {self.scale}"))
-        as_text = " as text" if self.is_text else ""
+        as_text = " as text" if self.request.is_text else ""
         either = "True or False" if layout.outcome_type is bool else "0 or 1"
         if not layout.report_shape:
             return f"one {one}{as_text}, and an outcome that is {either}"

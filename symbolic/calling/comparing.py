@@ -17,10 +17,11 @@ from ..parameters import Parameter, Table
 from ..rule import Rule
 from ..source import Source
 from .caller import Caller, Report
-from .discovery import as_report, layouts_of, libraries_of, with_quoted_decisions
 from .findings import Chances, Request
 from .formulas import legal_range, loss_at
+from .layouts import layouts_of, libraries_of
 from .loading import CallFailed, load
+from .probes import as_report, with_quoted_decisions
 from .rounding import rounding_at
 
 _SHARES = [Fraction(k, 10**4) for k in (1372, 5813, 9147)]  # These shares of the legal range avoid the usual jumps.
@@ -40,15 +41,17 @@ def require_agreement(
     left = {each.name for each in rule.parameters}
     rule = replace(rule, kind="loss", parameters=tuple(each for each in member if each.name in left))
     function, failures = load(request), []
-    request = with_quoted_decisions(function, replace(request, listed=rule.reports.names if rule.reports else ()))
-    legal = legal_range(rule.reports if rule.reports and rule.reports.form == RANGE else None)
+    if rule.reports and rule.reports.form != RANGE:
+        request = with_quoted_decisions(function, replace(request, listed=rule.reports.names))
+    else:
+        request = replace(request, legal=legal_range(rule.reports))
     for library in libraries_of(function, request):
         for layouts in layouts_of(function, request, library, rule.is_categorical):
             for layout in layouts:
                 size = (rule.outcomes or _SIZE) if rule.is_categorical else 2
                 try:
                     with warnings.catch_warnings(action="ignore"):
-                        return _compare(Caller(function, layout, size, source.scale, legal=legal), rule, request)
+                        return _compare(Caller(function, request, layout, size, source.scale), rule)
                 except CallFailed as failure:
                     failures.append(failure)
     raise InputError(
@@ -57,8 +60,8 @@ def require_agreement(
     )
 
 
-def _compare(caller: Caller, rule: Rule, request: Request) -> None:
-    for chances, report in _reports(caller, rule, request):
+def _compare(caller: Caller, rule: Rule) -> None:
+    for chances, report in _reports(caller, rule):
         for outcome in sorted({0, 1, caller.size - 1}):
             real, read = float(caller.value(report, outcome)), loss_at(rule, chances, outcome)
             if math.isnan(real) and math.isfinite(read) and all(0 < chance < 1 for chance in chances):
@@ -74,14 +77,14 @@ def _compare(caller: Caller, rule: Rule, request: Request) -> None:
                 )
 
 
-def _reports(caller: Caller, rule: Rule, request: Request) -> Iterator[tuple[Chances, Report]]:
+def _reports(caller: Caller, rule: Rule) -> Iterator[tuple[Chances, Report]]:
     """Yield a few legal reports, each as the formula takes it and as the code does."""
     if (legal := rule.reports) and legal.form != RANGE:
         for place in (int(share * len(legal.values)) for share in _SHARES):
             p = Fraction(legal.values[place])
-            yield (1 - p, p), as_report(legal.names[place], request)
+            yield (1 - p, p), as_report(legal.names[place], caller.request)
         return
-    low, high = legal_range(legal)
+    low, high = caller.request.legal
     rest = range(2, caller.size + 1)
     for last in (low + (high - low) * share for share in _SHARES):
         chances = (*((1 - last) * weight / sum(rest) for weight in rest), last)

@@ -15,7 +15,7 @@ from ...common.arrays import Floats
 from ..names import LOG, LOGIT
 from ..optimum import best_reports, softmax
 from .caller import JAX, TORCH, Caller, result_in
-from .findings import Chances, Request, Rest, Training
+from .findings import Chances, Rest, Training
 from .loading import CALL_SECONDS, CallFailed, guarded
 
 # A finite difference steps by the least of these shares, of the way to the nearer end, that rounding does not hide.
@@ -28,7 +28,7 @@ _AT_THE_TRUTH = 1e-3  # Training is at the truth if it is within this share of t
 _TYPICAL, _EXTREME = (0.1, 0.6, 0.9), (0.01, 0.99)  # the true chances that are tried
 
 
-def training_of(caller: Caller, request: Request, rounding: float) -> Training | None:
+def training_of(caller: Caller, rounding: float) -> Training | None:
     """Return where training rests, or None if the gradient is the value's slope at every belief tried.
 
     Raises `CallFailed` if the framework gives no gradient, or there is no slope to compare it with.
@@ -38,18 +38,18 @@ def training_of(caller: Caller, request: Request, rounding: float) -> Training |
         if None in differences:
             raise CallFailed("showed nothing, since the values are too coarsely rounded to have a slope")
         return None
-    low, high = map(float, request.legal)
+    low, high = map(float, caller.request.legal)
     rests: list[Rest] = []
     # A loss may go wrong only near certainty, as one that drops easy examples does. That is tried if all else is well.
     for group in beliefs, _beliefs(caller, _EXTREME):
-        found = [rest for belief in group if (rest := _rest(caller, request, belief))]
+        found = [rest for belief in group if (rest := _rest(caller, belief))]
         rests, stalls = sorted([*rests, *found], key=lambda rest: rest.chances[-1]), len(found) < len(group)
         if stalls or not all(np.allclose(x.output, x.chances, 0, _AT_THE_TRUTH * (high - low)) for x in found):
             return Training(tuple(rests), False, stalls)
     return Training(tuple(rests), True, False)
 
 
-def learned_on(caller: Caller, request: Request, beliefs: Sequence[Chances], by_gradient: bool) -> tuple[Rest, ...]:
+def learned_on(caller: Caller, beliefs: Sequence[Chances], by_gradient: bool) -> tuple[Rest, ...]:
     """Return what a model learns on each belief: where the gradient comes to rest, or else the best report."""
 
     def losses(report: Floats, outcomes: Sequence[int]) -> Floats:
@@ -60,14 +60,14 @@ def learned_on(caller: Caller, request: Request, beliefs: Sequence[Chances], by_
             return np.full(len(outcomes), np.nan)
 
     if by_gradient:
-        rests = [_rest(caller, request, belief) for belief in np.array(beliefs, float)]
+        rests = [_rest(caller, belief) for belief in np.array(beliefs, float)]
         return tuple(filter(None, rests)) if all(rests) else ()
-    return best_reports(losses, beliefs, request.legal) if beliefs else ()
+    return best_reports(losses, beliefs, caller.request.legal) if beliefs else ()
 
 
-def _rest(caller: Caller, request: Request, belief: Floats) -> Rest | None:
+def _rest(caller: Caller, belief: Floats) -> Rest | None:
     """Return where training rests on this belief, or None if the gradient is 0 at the start, or becomes NaN."""
-    low, high = map(float, request.legal)
+    low, high = map(float, caller.request.legal)
 
     def legal(output: Floats) -> Floats:
         if (low, high) == (0, 1):
@@ -93,7 +93,7 @@ def _rest(caller: Caller, request: Request, belief: Floats) -> Rest | None:
 
 def _beliefs(caller: Caller, shares: Sequence[float]) -> list[Floats]:
     """Return beliefs that put the last outcome at these shares of the legal range, and spread the rest unevenly."""
-    (low, high), rest = map(float, caller.legal), np.arange(caller.size - 1, 0, -1.0) + 1
+    (low, high), rest = map(float, caller.request.legal), np.arange(caller.size - 1, 0, -1.0) + 1
     chances = [low + (high - low) * share for share in shares]
     return [np.append(rest / rest.sum() * (1 - chance), chance) for chance in chances]
 
@@ -120,7 +120,7 @@ def resting_point(start: Floats, gradient: Callable[[Floats], Floats]) -> tuple[
 
 def _differs(caller: Caller, chances: Floats, rounding: float) -> bool | None:
     """Tell whether the gradient is not the value's slope at this report. None means that rounding hides the slope."""
-    (low, high), outcomes = map(float, caller.legal), (0, caller.size - 1)
+    (low, high), outcomes = map(float, caller.request.legal), (0, caller.size - 1)
     toward_the_last = (np.eye(caller.size)[-1] - chances) / (1 - chances[-1])
     gradients = [_gradient(caller, chances, y) for y in outcomes]
     for share in _STEPS:

@@ -12,9 +12,9 @@ from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from ...common.errors import InputError
-from .discovery import Unusable
 from .findings import Request
 from .loading import CallFailed, alarm_for_hangs
+from .trials import Unusable
 
 T = TypeVar("T")
 MOST_SECONDS = 300  # The whole process gets this long, in case it hangs where no alarm reaches it.

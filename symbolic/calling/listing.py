@@ -9,9 +9,9 @@ from functools import cache
 from ...common.errors import InputError
 from ..names import LOG, LOGIT
 from .caller import Caller, Report, require_same
-from .discovery import as_report
-from .findings import Malformed, Request
+from .findings import Malformed
 from .loading import CallFailed
+from .probes import as_report
 
 _PASSES = 3  # The list is tried in this many orders, to notice code that is random or remembers its calls.
 _NOT_NUMBERS = "", " ", "high", "not sure", "None", "nan", "inf", "-inf", "50%", "100%", "1/2", "0,5"
@@ -21,16 +21,16 @@ _TIE = 1e-12  # A gain below this share of the values compared is only the round
 Losses = tuple[float, float]  # one report's losses, under the outcomes 0 and 1
 
 
-def table_of(caller: Caller, request: Request) -> list[tuple[float | Fraction, float | Fraction]]:
+def table_of(caller: Caller) -> list[tuple[float | Fraction, float | Fraction]]:
     """Return the code's exact value for each listed report, under each outcome."""
-    cells = [(name, outcome) for name in request.listed for outcome in (0, 1)]
+    cells = [(name, outcome) for name in caller.request.listed for outcome in (0, 1)]
     values: dict[tuple[str, int], float | Fraction] = {}
     for seed in range(_PASSES):
         for name, outcome in cells:
-            value = _legal_value(caller, report := as_report(name, request), outcome)
+            value = _legal_value(caller, report := as_report(name, caller.request), outcome)
             require_same(caller, report, outcome, [values.setdefault((name, outcome), value), value])
         random.Random(seed).shuffle(cells)
-    return [(values[name, 0], values[name, 1]) for name in request.listed]
+    return [(values[name, 0], values[name, 1]) for name in caller.request.listed]
 
 
 def _legal_value(caller: Caller, report: Report, outcome: int) -> float | Fraction:
@@ -55,9 +55,7 @@ def has_a_lie(legal: Sequence[Losses], beliefs: Sequence[Fraction]) -> bool:
     )
 
 
-def malformed(
-    caller: Caller, request: Request, legal: Sequence[Losses], beliefs: Sequence[Fraction]
-) -> Iterator[Malformed]:
+def malformed(caller: Caller, legal: Sequence[Losses], beliefs: Sequence[Fraction]) -> Iterator[Malformed]:
     """Yield each other text that gives NaN, raises, or beats every legal report on some legal belief.
 
     A number between two listed ones is best on the beliefs between them, but that is no exploit: it is honest.
@@ -71,7 +69,7 @@ def malformed(
         chance, own = chances[place], legal[place * len(legal) // len(chances)]
         return (risk := _expected(chance, losses)) < _expected(chance, own) and risk < best(chance)
 
-    for text in _other_texts(caller, request):
+    for text in _other_texts(caller):
         zero, one = (_value_or_failure(caller, text, outcome) for outcome in (0, 1))
         if any(isinstance(value, float) and math.isnan(value) for value in (zero, one)):
             yield Malformed(text, "NaN", (str(zero), str(one)))
@@ -102,9 +100,9 @@ def _expected(belief: float, losses: Losses) -> float:
     return losses[int(belief)] if belief in (0, 1) else (1 - belief) * losses[0] + belief * losses[1]
 
 
-def _other_texts(caller: Caller, request: Request) -> list[str]:
+def _other_texts(caller: Caller) -> list[str]:
     """List the text to try: words, numbers that are out of range or at its ends, and any between listed ones."""
-    scale, listed, (low, high) = caller.scale, request.listed, request.legal
+    scale, listed, (low, high) = caller.scale, caller.request.listed, caller.request.legal
     numbers = [caller.one_in_units(x, 1 - x) for x in (low / 2, (high + 1) / 2) if not low <= x <= high]
     if scale in ("", LOG):  # Decisions have no scale, and a logarithm is out of range if it is above 0.
         numbers += [x for x in _SHARES if x > 0 or not scale]

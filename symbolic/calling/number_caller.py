@@ -17,9 +17,9 @@ from ..quantities.roles import are_spreads
 from ..quantities.target import Target
 from .batches import ERRORS_IN_A_BATCH, LARGE_BATCH
 from .caller import CONTAINERS, JAX, PYTHON, TORCH, SeveralResults, array_in, framework_of, numbers_in, result_in
-from .discovery import libraries_of
 from .findings import Request
 from .gradients import gradient_of
+from .layouts import libraries_of
 from .loading import CallFailed, LoadedFunction, find_callable, signature_of, with_arguments
 from .rounding import precision_of
 

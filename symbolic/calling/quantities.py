@@ -20,10 +20,11 @@ from ..quantities.roles import are_spreads, kind_by_values
 from ..quantities.rule import ADD_POSITIVE
 from ..quantities.target import Target
 from .caller import JAX, TORCH
-from .discovery import named_kind, uses_a_framework
+from .discovery import named_kind
 from .findings import NOT_ON_TENSORS, Request
 from .gradients import SAME_SLOPE, is_outside, no_gradient
 from .isolation import isolated, silence
+from .layouts import uses_a_framework
 from .loading import CallFailed
 from .number_caller import (
     GRID,

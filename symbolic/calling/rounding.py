@@ -58,7 +58,7 @@ def rounding_at(caller: Caller, chances: Sequence[float], outcome: int, widest: 
 
 
 def _usual_reports(caller: Caller) -> Iterator[list[float]]:
-    low, high = map(float, caller.legal)
+    low, high = map(float, caller.request.legal)
     for place, share in enumerate(_USUAL_CHANCES):
         lead = low + (high - low) * share
         rest = [1 + (i + place) % 3 for i in range(caller.size - 1)]
@@ -77,7 +77,7 @@ def _moving_row(caller: Caller, chances: Sequence[float], outcome: int, widest: 
 
 def _along(caller: Caller, chances: Sequence[float], outcome: int, step: float) -> list[float]:
     """Return a row of losses. At each step the least likely outcome gains, and the others give way in proportion."""
-    low, high = map(float, caller.legal)  # With two outcomes, a chance is measured from its own end of this range.
+    low, high = map(float, caller.request.legal)  # With two outcomes, a chance is measured from its own end of this.
     room = [high - chances[1], chances[1] - low] if len(chances) == 2 else chances
     least, step = min(range(len(room)), key=room.__getitem__), min(step, (high - low) / (2 * _POINTS))
     moves = [((i == least) - chance) / (1 - chances[least]) for i, chance in enumerate(chances)]

@@ -15,7 +15,7 @@ import numpy as np
 from ...common.errors import InputError
 from ..names import LOG, LOGIT
 from .caller import Caller, require_same
-from .findings import Chances, Lie, Measured, Request, Rest, SearchResult, is_ordinary
+from .findings import Chances, Lie, Measured, Rest, SearchResult, is_ordinary
 from .loading import CallFailed
 from .rounding import precision_of, rounding_at, usual_rounding, usual_step
 
@@ -28,9 +28,9 @@ _MOST_CANDIDATES, _MOST_OUTCOMES_MEASURED, _MOST_ROUNDING_CALLS = 40, 10, 3_000
 _REPEATED_SHARE = 3  # Every third report is called again.
 
 
-def search(caller: Caller, request: Request, is_quick: bool = False) -> SearchResult:
+def search(caller: Caller, is_quick: bool = False) -> SearchResult:
     """Search the code for a lie. A quick search tries fewer reports, which is enough to check another convention."""
-    points = _simplex_points(caller.size) if caller.has_classes else _line_points(caller, *request.legal)
+    points = _simplex_points(caller.size) if caller.has_classes else _line_points(caller, *caller.request.legal)
     if is_quick:
         points = points[: 2 * _FEWEST_REPORTS] if caller.has_classes else points[::4]
     rows = [row for chances in points if (row := _measured(caller, chances))]
@@ -46,10 +46,10 @@ def search(caller: Caller, request: Request, is_quick: bool = False) -> SearchRe
     return SearchResult(tuple(rows), judge.usual, most_seen, left_out, *(lies or (None, None)))
 
 
-def with_learned(caller: Caller, request: Request, found: SearchResult, learned: Sequence[Rest]) -> SearchResult:
+def with_learned(caller: Caller, found: SearchResult, learned: Sequence[Rest]) -> SearchResult:
     """Return the search with the best reports that were found later, which may gain more than any that it tried."""
     points = [_rounded(chances) for each in learned for chances in (each.chances, each.output)]
-    low, high = request.legal
+    low, high = caller.request.legal
     rows = [row for x in dict.fromkeys(points) if low <= x[1] <= high and (row := _measured(caller, x, may_fail=True))]
     if not (rows and found.largest):
         return found
