@@ -105,7 +105,8 @@ def stored_reports(data: object) -> Reports:
             if all(isinstance(value, str) for value in values) and (form != RANGE or len(values) == 2):
                 _require_count(len(values))
                 rows: Any = others.get("table", ())
-                return Reports(form, tuple(values), table=tuple((str(zero), str(one)) for zero, one in rows))
+                if isinstance(rows, list | tuple) and all(isinstance(x, list) and len(x) == 2 for x in rows):
+                    return Reports(form, tuple(values), table=tuple((str(zero), str(one)) for zero, one in rows))
     raise InputError("a stored rule's reports need a form and a list of values")
 
 

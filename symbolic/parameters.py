@@ -123,10 +123,12 @@ ParameterSpec = Mapping[str, object] | Iterable[str | Parameter] | str | None
 
 def parameter_texts(spec: ParameterSpec) -> list[str]:
     """Return each parameter as a text such as "k>1". They may be given as {"k": 3, "a": ">0", "b": "1..2"}."""
+    if isinstance(spec, str) or not isinstance(spec, Iterable):
+        return [] if spec is None else [str(spec)]
     if not isinstance(spec, Mapping):
-        return [spec] if isinstance(spec, str) else list(map(str, spec or ()))
+        return list(map(str, spec))
     return [
-        _as_text(name, _table_text(value)[1:-1] if _is_list(value) else str(value).strip())
+        _as_text(str(name), _table_text(value)[1:-1] if _is_list(value) else str(value).strip())
         for name, value in spec.items()
     ]
 

@@ -160,6 +160,7 @@ class Rule:
         >>> points.formula, points.reports.values
         ('(100*p - 100*r)**2', ('1/100', '99/100'))
         """
+        report, outcome, scale = (None if x is None else str(x) for x in (report, outcome, scale))  # sympy's, say
         if run and is_code(rule):
             from .calling.rules import rule_by_running
 

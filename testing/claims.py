@@ -55,7 +55,9 @@ def assert_proper(
     if audited.obligation:
         raise AssertionError(f"{subject} could be neither proved proper nor refuted. It remains: {audited.obligation}")
     if strictly and audited.properness == PROPER:
-        raise AssertionError(f"{subject} is proper, but not strictly: on some belief, a lie does as well as honesty")
+        is_many = audited.rule.is_family or (audited.rule.is_categorical and not audited.rule.outcomes)
+        how = "always strictly" if is_many else "strictly"
+        raise AssertionError(f"{subject} is proper, but not {how}: on some belief, a lie does as well as honesty")
     try:
         found = audited.sandbagging if isinstance(audited, BinaryAudit) and audited.own_outcome else None
     except Undecided as remaining:

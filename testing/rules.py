@@ -13,6 +13,7 @@ from typing import Any
 
 from ..common.errors import InputError
 from ..numeric.arithmetic.exact import Exact
+from ..numeric.arithmetic.ties import Uncertain
 from ..proofs.audit import audit_on_every_report
 from ..symbolic.rule import Rule
 
@@ -30,7 +31,7 @@ def assert_rule_conforms(
     outcomes: int | None = None,
     tolerance: float = 1e-9,
 ) -> None:
-    """`function(p, r)` is the rule as typed: at 0 and 1, at tiny p, on and beside each cut, and on a grid.
+    """`function(p, r)` is the rule at the probability p: at 0 and 1, at tiny p, beside each cut, and on a grid.
 
     With K `outcomes` it is `function(p, y)`, for a list p and a y from 0 to K − 1, on faces and at ties too.
     `tolerance` is relative above 1, and absolute below.
@@ -38,6 +39,8 @@ def assert_rule_conforms(
     >>> assert_rule_conforms(lambda p, r: (p - r) ** 2, "brier")
     """
     __tracebackhide__ = True
+    if not tolerance >= 0:
+        raise InputError("the tolerance must be at least 0")
     audited = audit_on_every_report(
         Rule.of(rule, kind, parameters, outcomes=outcomes) if outcomes else rule, kind, parameters
     )
@@ -45,7 +48,10 @@ def assert_rule_conforms(
     faults = list((_vector_faults if audited.rule.is_categorical else _faults)(function, audited, sign, tolerance))
     if faults:
         more = [f"  and {len(faults) - MOST_SHOWN} more"] if len(faults) > MOST_SHOWN else []
-        raise AssertionError("\n".join([f"the function is not {audited.rule.label}:", *faults[:MOST_SHOWN], *more]))
+        source = audited.rule.source
+        units = ", with its report turned into the probability p" if source and source.scale != "1" else ""
+        head = f"the function is not {audited.rule.label}{units}:"
+        raise AssertionError("\n".join([head, *faults[:MOST_SHOWN], *more]))
 
 
 def _faults(function: Callable[[Any, int], Any], audited: Any, sign: int, tolerance: float) -> list[str]:
@@ -55,10 +61,11 @@ def _faults(function: Callable[[Any, int], Any], audited: Any, sign: int, tolera
         for place, x in _reports([float(cut) for cut in audited.losses[0].cuts[1:-1]]):
             for outcome, loss in enumerate(losses):
                 # A float may stand for its shortest decimal or for its binary value. They differ on a cut.
-                right = [
-                    sign * float(numbers.export(loss(numbers.number(each))))
-                    for each in (Fraction(repr(x)), Fraction(x))
-                ]
+                try:
+                    exact = [numbers.export(loss(numbers.number(each))) for each in (Fraction(repr(x)), Fraction(x))]
+                    right = [sign * float(each) for each in exact]
+                except (OverflowError, Uncertain):  # So near a pole, the rule has no value that a float could match.
+                    continue
                 if fault := difference(lambda: function(x, outcome), right, tolerance):  # noqa: B023
                     faults.append(f"  {place}, p = {x!r}, r = {outcome}: {fault}")
     return faults

@@ -73,8 +73,10 @@ def audit(
         return audit_for_target(rule, target, kind, parameters, read_tolerance(tolerance), roles | options)
     if roles.pop("positive", False):
         raise InputError("--positive is for forecasts of a number, so it needs a --target")
-    if isinstance(rule, Audit) and not (kind or parameters or roles or own_outcome or tolerance is not None):
-        return rule
+    if isinstance(rule, Audit):
+        if not (kind or parameters or roles or own_outcome or tolerance is not None):
+            return rule
+        own_outcome, tolerance = own_outcome or rule.own_outcome, rule.tolerance if tolerance is None else tolerance
     given, link = rule.rule if isinstance(rule, Audit) else rule, roles.pop("link", None)
     if ends := range_of_decisions(roles.get("decisions"), link):
         from ..response import standard_form

@@ -68,8 +68,9 @@ def units_in_words(rule: Rule) -> str:
 
 
 def least_probability(rule: Rule, floor: float) -> float:
-    """Return the floor that `with_probabilities` puts under p. Logits and logarithms need none."""
-    return floor or (0 if scale_of(rule) in (LOGIT, LOG) else LOWEST_FLOOR)
+    """Return the floor that `with_probabilities` puts under p. Logits, and K logarithms, need none."""
+    needs_none = scale_of(rule) == LOGIT or (scale_of(rule) == LOG and rule.is_categorical)
+    return floor or (0 if needs_none else LOWEST_FLOOR)
 
 
 def with_probabilities(rule: Rule, xp: Framework, name: str, floor: float, body: Sequence[str]) -> list[str]:

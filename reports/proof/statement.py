@@ -127,6 +127,7 @@ def write_theorem(document: Document, audit: Audit, claims: dict[str, Any]) -> N
 def _proper(rule: Rule, verdict: str) -> str:
     is_every_size = rule.is_categorical and not rule.outcomes
     subject = "Every member" if rule.is_family else "The standard form" if rule.original else "The rule"
+    subject += "'s standard form" if rule.is_family and rule.original else ""
     claim = f"{subject} is {verdict}"
     if rule.is_categorical:
         claim += r" for every $K \ge 2$" if is_every_size else f" with {rule.outcomes} outcomes"

@@ -35,8 +35,9 @@ def quantity_rule(
     run: bool = False,
 ) -> QuantityRule:
     """Make a rule from what `propriety.audit` is given with a `target`. Bad input raises `InputError`."""
-    reports = tuple(name.strip() for name in (report.split(",") if isinstance(report, str) else report or ()))
-    units = None if scale is None else str(scale)
+    listed = report if isinstance(report, list | tuple) else str(report).split(",") if report else ()
+    reports = tuple(str(name).strip() for name in listed)
+    outcome, units = (None if each is None else str(each) for each in (outcome, scale))
     asked = Asked(Target.read(renamed_in(str(target))), kind, reports, outcome, bool(positive), units)
     if is_code(rule):
         from .from_code import by_reading, by_running

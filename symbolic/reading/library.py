@@ -49,6 +49,10 @@ def _binary(make: str | Callable[[Term, Term], Term]) -> Meaning:
     return lambda input, other: pointwise(make, input, other)
 
 
+def _compared(op: str, input: object, other: object) -> Array:
+    return values.compare(op, array(input), array(other))
+
+
 def _builtin_extreme(op: str, first: object, *others: object) -> object:
     """Python's own `max` and `min`."""
     if op == "Max" and {first, *others} == {values.SIZE, _ONE}:
@@ -371,8 +375,8 @@ def _cross_entropy(
         loss = values.opposite(axes.reduced(True, values.multiply(target, logs), LAST))
     else:
         loss = _nll(logs, target, reduction="none", **named)
-    if (rational(label_smoothing) or 0) < 0:
-        raise Unreadable("PyTorch ignores a negative label_smoothing")
+    if (fixed := rational(label_smoothing)) is None or fixed < 0:  # PyTorch ignores a negative one.
+        label_smoothing = _clip(label_smoothing, _ZERO)
     if rational(label_smoothing) != 0:
         uniform = values.multiply(label_smoothing, axes.reduced(False, logs, LAST))
         loss = values.subtract(values.multiply(values.subtract(_ONE, label_smoothing), loss), uniform)
@@ -397,7 +401,7 @@ _SPELLINGS: dict[str, object] = {
     **{x: _unary(x) for x in ("sqrt", "exp", "expm1", "log", "log2", "log10", "log1p", "sign", "erf", "erfc")},
     **{x: _unary(x) for x in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "softplus")},
     **{f"a{x} arc{x}": _unary(f"a{x}") for x in ("sin", "cos", "tan", "sinh", "tanh")},
-    **{names: partial(values.compare, op) for names, op in _COMPARISONS.items()},
+    **{names: partial(_compared, op) for names, op in _COMPARISONS.items()},
     **{x: partial(_converted, dtype=x) for x in ("float", "double", "float32", "float64", "int", "long", "bool")},
     **{"pi": _float(PI), "e": _float(node("exp", ONE)), "inf": _float(INFINITY)},
     **{"floor": partial(_rounded, "floor"), "ceil": partial(_rounded, "ceiling"), "trunc": partial(_rounded, "trunc")},
@@ -520,6 +524,7 @@ def may_work_in_place(call: ast.Call) -> bool:
 
     A later argument may be NumPy's `out`, even for `sum` and `max`, or PyTorch's `inplace`. `key` is any function.
     """
-    are_numbers = all(isinstance(each, ast.Constant) and each.value is not True for each in call.args[1:])
+    is_relu = ast.unparse(call.func).endswith("relu")
+    are_numbers = all(isinstance(x, ast.Constant) and x.value is not True and not is_relu for x in call.args[1:])
     has_star = any(isinstance(each, ast.Starred) for each in call.args)
     return has_star or not are_numbers or any(each.arg in ("out", "inplace", "key", None) for each in call.keywords)

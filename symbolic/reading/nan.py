@@ -38,6 +38,9 @@ class Trial:
         for share in _LEADS:
             self._inside(_binary_names(float(low) + share * float(high - low)))
 
+    def on_a_list(self, reports: Sequence[fmpq]) -> None:
+        self._never_compared(_binary_names(np.array(list(map(float, reports)))[:, None]), "on one of its reports")
+
     def at_the_end(self, end: fmpq, inward: int) -> None:
         """Try code with two outcomes at an end of its legal reports. `inward` is the sign of the way to the others."""
         names, nearby = (_binary_names(float(end) + inward * step) for step in (0, _NEARBY))
@@ -65,16 +68,19 @@ class Trial:
         if (np.isnan(self._value(names, _NAN_SPREADS)) & ~np.isnan(self._value(names, _ZERO_REMOVES))).any():
             raise Unreadable("it uses a part that has no value, such as log(0), which can give NaN. Use `where`")
 
+    def _never_compared(self, names: Mapping[str, Any], where: str) -> None:
+        if (np.isnan(self._value(names, _NAN_SPREADS)) & ~np.isnan(self._value(names, self._as_code))).any():
+            raise Unreadable(
+                f"{where}, it can work out a NaN such as 0*log(0), and then compares that. It may return a wrong "
+                "number there. Clip the report first, or use `xlogy`"
+            )
+
     def _at_an_edge(
         self, names: Mapping[str, Any], nearby: Mapping[str, Any], exactly: Sequence[Names], where: str
     ) -> None:
         """The code must give the formula's value, or else NaN where that value is the limit."""
         real, beside = self._value(names, self._as_code), self._value(nearby)
-        if (np.isnan(self._value(names, _NAN_SPREADS)) & ~np.isnan(real)).any():
-            raise Unreadable(
-                f"{where}, it can work out a NaN such as 0*log(0), and then compares that. It may return a wrong "
-                "number there. Clip the report first, or use `xlogy`"
-            )
+        self._never_compared(names, where)
         read = np.array([float(arb(Evaluator("K" in x)(self._formula, {**self._exactly, **x}))) for x in exactly])
         # The evaluator gives NaN for a limit that is infinite or slow. A nearby value still shows a sign or a jump.
         can_jump = any(part.op in _JUMPS and part.symbols & OF_REPORT for part in subterms(self._formula))
@@ -87,8 +93,8 @@ class Trial:
             raise Unreadable(f"{where}, it multiplies an infinity by a condition, which can give NaN. Use `where`")
 
 
-def _binary_names(report: float) -> dict[str, Any]:
-    return {"p": np.float64(report), "r": np.array([0.0, 1.0])}
+def _binary_names(report: float | Floats) -> dict[str, Any]:
+    return {"p": np.asarray(report, float), "r": np.array([0.0, 1.0])}
 
 
 def _are_close(a: Floats, b: Floats) -> Any:

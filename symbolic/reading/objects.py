@@ -6,7 +6,8 @@ from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from .bindings import bound_names
-from .scopes import Class, Function, Instance, Local, Scope
+from .effects import FROZEN
+from .scopes import Class, Function, Instance, Local, Scope, depth_of
 from .values import RAISES, Named, Unreadable
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 _PLAIN_BASES = [Named(f"torch.nn.{name}") for name in ("Module", "modules.Module", "modules.loss._Loss")]
 _PLAIN_BASES += [Named("builtins.object"), Named("abc.ABC")]
 _SET_BY_PYTORCH = "training", "reduction"
-_HOOKS = {"__getattribute__", "__setattr__", "__new__", "__init_subclass__", "_call_impl", "_wrapped_call_impl"}
+_HOOKS = {"__getattribute__", "__setattr__", "__new__", "_call_impl", "_wrapped_call_impl"}
 
 
 def called_method(instance: Instance) -> Function:
@@ -42,20 +43,22 @@ def build(reader: "Reader", made: Class, arguments: list[object], keywords: Mapp
 def member(reader: "Reader", made: Class, name: str, owner: Instance | None) -> object:
     """Return a method or a constant of the class or of its bases, or NotImplemented if none has that name."""
     base, times = _base_of(reader, made), list(bound_names(made.definition.body)).count(name)
-    if reader.effects.could_replace(name, made.definition.name):
-        raise Unreadable(f"other code in the file could replace {name} in its class")
     if not times:
         return _inherited(reader, base, name, owner)
+    found: object = NotImplemented
     for statement in made.definition.body if times == 1 else ():
         match statement:
-            case ast.FunctionDef(found) if found == name:
-                return Function(statement, made.scope, owner=None if is_static(statement) else owner, home=made)
-            case ast.Assign([ast.Name(found)], tree) | ast.AnnAssign(ast.Name(found), _, ast.expr() as tree):
-                if found == name:
-                    if isinstance(value := reader.constant(name, tree, body_of(made)), Function | Instance):
-                        break
-                    return value
-    raise Unreadable(f"{name} is not simply a method or a constant of its class")
+            case ast.FunctionDef(own) if own == name:
+                found = Function(statement, made.scope, owner=None if is_static(statement) else owner, home=made)
+            case ast.Assign([ast.Name(own)], tree) | ast.AnnAssign(ast.Name(own), _, ast.expr() as tree) if own == name:
+                value = reader.constant(name, tree, _body_of(made))
+                found = NotImplemented if isinstance(value, Function | Instance) else value
+    if found is NotImplemented:
+        raise Unreadable(f"{name} is not simply a method or a constant of its class")
+    depth = FROZEN if isinstance(found, Function) else depth_of(found)
+    if reader.effects.could_replace(name, made.definition.name, depth):
+        raise Unreadable(f"code that uses {made.definition.name} on import could change its {name}")
+    return found
 
 
 def _base_of(reader: "Reader", made: Class) -> Class | None:
@@ -71,8 +74,13 @@ def _base_of(reader: "Reader", made: Class) -> Class | None:
     return cast(Class, bases[0]) if bases else None
 
 
-def body_of(made: Class) -> Scope:
-    """Return the scope in which a class's constants and defaults are worked out. They may not use each other."""
+def scope_of(function: Function) -> Scope:
+    """Return the scope in which a function's defaults and decorators are worked out."""
+    return _body_of(function.home) if function.home else function.scope
+
+
+def _body_of(made: Class) -> Scope:
+    """Return the scope in which a class's members are worked out. They may not use each other."""
     names = bound_names(made.definition.body)
     return Local({name: Unreadable(f"{name} is another member of the class") for name in names}, made.scope)
 

@@ -144,7 +144,8 @@ def _is_pythons_bool(value: object) -> bool:
 def relate(relation: ast.cmpop, left: object, right: object) -> Array:
     """Apply a comparison, `in` or `is`."""
     if isinstance(relation, ast.In | ast.NotIn) and isinstance(right, tuple | dict | KeysView):
-        test = logical("or", *[compare("==", left, each) for each in right])
+        if (test := logical("or", *[compare("==", left, each) for each in right])).shape:
+            raise Unreadable("`in` does not go through an array entry by entry")
     elif isinstance(relation, ast.Is | ast.IsNot) and right is None:
         is_something = isinstance(left, Array) or (isinstance(left, Named) and left.is_layer)
         test = Array(FALSE) if is_something else compare("==", left, None)

@@ -67,8 +67,8 @@ class Reader:
         """Like `value`, for a default or a constant of a file or a class, which may not be changed in place."""
         with in_progress(self.compiled, False):
             self.constants.append(found := self.value(tree, scope))
-        if self.effects.could_change(name, scopes.depth_of(found)):
-            raise Unreadable(f"other code in the file could change {name}. A tuple of numbers cannot be changed")
+        if line := self.effects.line_that_changes(name, scopes.depth_of(found)):
+            raise Unreadable(f"the code in line {line} could change {name}. A tuple of numbers cannot be changed")
         return found
 
     def _axis(self, length: Term) -> Term:
@@ -179,7 +179,7 @@ class Reader:
     def _call(self, function: Function, arguments: list[object], keywords: Mapping[str, object]) -> object:
         """Read the body of a function in the user's source, with its arguments bound."""
         body, spec = function.definition.body, function.definition.args
-        decorators = {self._decorator(each, function.scope) for each in function.definition.decorator_list}
+        decorators = {self._decorator(each, objects.scope_of(function)) for each in function.definition.decorator_list}
         is_compiled = self.compiled[-1] or bool(decorators & {"jax.jit", "numba.njit"})
         if any(isinstance(part, ast.NamedExpr | ast.Yield | ast.YieldFrom) for part in ast.walk(function.definition)):
             raise Unreadable("`yield` and := are not known")
@@ -215,7 +215,7 @@ class Reader:
         if name not in function.defaults:
             return Unreadable(f"the argument {name} has no value. Give it one with --param {name}=VALUE")
         if isinstance(default := function.defaults[name], ast.expr):
-            return self.constant(name, default, objects.body_of(function.home) if function.home else function.scope)
+            return self.constant(name, default, objects.scope_of(function))
         return default
 
     def _value(self, tree: ast.expr, scope: Scope) -> object:
@@ -224,7 +224,7 @@ class Reader:
             case ast.Constant(constant):
                 return self._literal(constant)
             case ast.Name(name):
-                if isinstance(found := scope.find(name), loops.EmptyList):
+                if isinstance(found := scope.find(_public(name)), loops.EmptyList):
                     raise Unreadable("a list may only start empty, and be filled by a loop over the batch")
                 return found
             case ast.Attribute(owner, name):
@@ -329,11 +329,9 @@ class Reader:
             return self._attribute(tree.value, tree.attr, scope, is_called=True)
 
     def _attribute(self, tree: ast.expr, name: str, scope: Scope, is_called: bool) -> object:
-        if name.startswith("__") and not name.endswith("__"):
-            raise Unreadable("Python gives a name that starts with __ another meaning in each class")
         if isinstance(owner := self.value(tree, scope), Class):
             owner = Instance(partial(objects.member, self, owner, owner=None))
-        return attribute(owner, name, is_called)
+        return attribute(owner, _public(name), is_called)
 
     def _keywords(self, call: ast.Call, scope: Scope) -> dict[str, object]:
         if not all(each.arg for each in call.keywords):
@@ -350,3 +348,9 @@ def _condition(value: object) -> Term:
     if (test := values.truth(value)).shape:
         raise Unreadable("it tests the truth of a whole batch or array. To ask if that is empty, use len")
     return test.term
+
+
+def _public(name: str) -> str:
+    if name.startswith("__") and not name.endswith("__"):
+        raise Unreadable("Python gives a name that starts with __ another meaning in each class")
+    return name

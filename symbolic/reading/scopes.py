@@ -108,7 +108,7 @@ class File:
 
     def _find(self, name: str) -> object:
         if self._effects.is_open:
-            raise Unreadable("an import of *, or a use of globals() or the like, could give any name another meaning")
+            raise Unreadable("an import of *, globals(), exec or a hook on classes could give any name another meaning")
         if not self._bindings[name]:
             return Named(f"builtins.{name}")
         may_be_the_builtin = hasattr(builtins, name) and self._effects.mentions(name)  # It may be used earlier.
@@ -180,7 +180,8 @@ def depth_of(value: object) -> Depth:
             entries = [FROZEN, *map(depth_of, value.values() if isinstance(value, dict) else value)]
             if isinstance(value, Tuple) and max(entries) == FROZEN:
                 return FROZEN
-            return Depth(max(entries).levels + 1, any(each.has_arrays for each in entries))
+            levels, has_arrays, has_dictionaries = map(max, zip(*entries, strict=True))
+            return Depth(levels + 1, has_arrays, has_dictionaries or isinstance(value, dict))
         case None | str() | Named() | Class() | Function(owner=None):
             return FROZEN
     return OBJECT

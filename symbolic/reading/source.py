@@ -21,7 +21,7 @@ from ..parameters import Parameter, Table
 from ..parser import CONSTANTS, MAX_LENGTH, TYPOGRAPHY, is_free_name, parse
 from ..printer import as_code, text
 from ..source import Source
-from ..terms import ONE, P, R, Term, build, node, number, substitute, subterms, symbol
+from ..terms import ONE, ZERO, P, R, Term, build, node, number, substitute, subterms, symbol
 from . import objects, statements, values
 from .bindings import bound_names
 from .convention import Convention, Options, quoted_decisions, scale_of, settle
@@ -38,6 +38,7 @@ from .values import Array, Named, Unreadable, numeric
 
 MOST_BYTES = 2**20
 _OVER_A_BATCH = re.compile(r"\b(sum|f?mean|average|dot|len|\w*(_loss|Loss)|binary_cross_entropy\w*)\s*\(")
+_OF_A_LIBRARY = re.compile(r"\b(np|numpy|jnp|jax|torch|F|scipy)\.")
 _MODULES = {"np": "numpy", "jnp": "jax.numpy", "F": "torch.nn.functional"}
 _MODULES |= {name: name for name in ("numpy", "torch", "jax", "scipy", "math")}
 
@@ -192,12 +193,14 @@ def _translation(
     label: str, reader: Reader, own: Term, convention: Convention, options: Options, given: Sequence[Parameter]
 ) -> Translation:
     """Turn `own`, the formula in the author's units, into one in probabilities, and find its legal reports."""
+    positive = [symbol(x.name) for x in given if x.is_range and x.lower is not None and x.lower >= 0]
+    own = substitute(own, {node("Max", each, ZERO): each for each in positive})
     # A decimal is written as a symbol that is spelled like it, so that it is printed as it was typed.
     typed = {value: symbol(digits) for value, digits in reader.decimals.items()}
     typed |= {negative(value): negative(each) for value, each in typed.items()}
     if reader.asks_if_finite and convention.scale in (LOG, LOGIT):
         raise Unreadable("its value depends on whether the report is infinite, which a logit or a logarithm can be")
-    if not reader.is_formula:
+    if can_be_nan := reader.has_libraries or not reader.is_formula:  # In a plain formula, 0·∞ is 0.
         require_values(own)
     as_computed = own
     names, guards = (convention.report, convention.outcome), list(map(attached, reader.guards))
@@ -217,11 +220,11 @@ def _translation(
         typed |= {CONSTANTS[x]: symbol(f"math.{x.lower()}") for x in ("pi", "E") if x in names}
         own_names = {} if is_categorical(own) else {P: symbol(names[0]), R: symbol(names[1])}
         shown = substitute(own, typed | own_names)
-    if not reader.is_formula:
+    if can_be_nan:
         for member in _members(given):
             refuse_hidden_nan(reader, as_computed, convention, member, options.size, reports)
     written = as_code(shown, None if convention.has_classes else symbol(names[1]))
-    scale, words = str(convention.scale), "" if reader.is_formula else str(convention)
+    scale, words = str(convention.scale), "" if reader.is_formula and not convention.report_shape else str(convention)
     source = Source(label, written, *names, scale, words, refuses_an_end, convention.has_labels, convention.shapes)
     source = replace(source, library=convention.library, has_outcome_first=convention.has_outcome_first)
     left = tuple(each for each in given if each.name in own.symbols)
@@ -239,8 +242,7 @@ def _over_classes(own: Term, guards: Sequence[Term], convention: Convention, opt
     """Return the formula in p and y, for code over K outcomes, after checking its units and its guards."""
     entrywise = substitute(own, {}, lambda op, *args: args[0] if op == "at" else node(op, *args))  # p[i] becomes p.
     takes_exp = any(x.op == "exp" and "p" in x.symbols and not has_logarithm(x) for x in subterms(own))
-    if likely := LOGIT if takes_exp else likely_scale(entrywise):
-        _require_scale(convention, likely)
+    _require_scale(convention, options, LOGIT if takes_exp else likely_scale(entrywise))
     if values.LOGITS.name in (own := substitute(tidied(own), {values.OUTCOME: Y})).symbols:
         raise Unreadable("logits are known only through softmax, or what else cancels a shift in them all")
     if not is_categorical(own := in_probabilities(own, ONE.value)):  # That only writes out sigmoid and softplus.
@@ -260,17 +262,16 @@ def _legal_reports(own: Term, guards: Guards, convention: Convention, options: O
     for part, role, name in (P, "report", convention.report), (R, "outcome", convention.outcome):
         if part.name not in own.symbols:
             raise Unreadable(f"its value does not depend on the {role}, {name}")
-    if likely := likely_scale(own) or guards.likely_scale():
-        _require_scale(convention, likely)
-    elif options.scale is None and convention.scale not in (1, LOG, LOGIT):
-        raise Unreadable(f"only its name makes {convention.report} a percentage. Give --scale 100, or 1 if it is not")
+    _require_scale(convention, options, likely_scale(own) or guards.likely_scale())
     given = read_reports(options.reports, options.step, options.decisions, convention.scale)
     return guards.legal(given, convention.scale)
 
 
-def _require_scale(convention: Convention, likely: str) -> None:
-    """Refuse code that seems to have other units, unless an option or a name has settled them."""
-    if not convention.is_scale_known:
+def _require_scale(convention: Convention, options: Options, likely: str | None) -> None:
+    """Refuse code that `likely` has other units, unless an option or a name has settled them."""
+    if options.scale is None and convention.scale not in (1, LOG, LOGIT) and not likely:
+        raise Unreadable(f"only its name makes {convention.report} a percentage. Give --scale 100, or 1 if it is not")
+    if likely and not convention.is_scale_known:
         raise Unreadable(
             f"{convention.report} may not be a probability. Audit it with --scale {likely}, or 1 if it is one, "
             "or list its values with --decisions if it claims none"
@@ -295,6 +296,10 @@ def read_typed(typed: str, parameters: Sequence[Parameter], options: Options) ->
             raise Unreadable(f"{taken.pop()} is a constant in formulas")
         if unused := [each.name for each in parameters if each.name not in re.findall(r"\w+", typed)]:
             raise Unreadable(f"it has no parameter {unused[0]}")
+        if re.search(r"\b(axis|dim)\s*=", typed):
+            raise Unreadable(
+                "an axis may hold the classes or the batch. Write a sum over classes as Sum(r[i]*log(p[i]))"
+            )
         scale = scale_of(options, report) or (ONE.value if report == "p" else None)
         texts = quoted_decisions(typed, options)
         convention = Convention(report, outcome, shape, shape, scale or ONE.value, bool(scale), texts=texts)
@@ -311,8 +316,8 @@ def read_typed(typed: str, parameters: Sequence[Parameter], options: Options) ->
 
 def typed_reader(typed: str) -> tuple[Reader, values.Shape]:
     """Return a reader for a typed line, and the shape of its report, which is a batch if the line adds one up."""
-    is_batch = bool(_OVER_A_BATCH.search(typed))
-    reader = Reader("the formula", has_shapes=True, may_be_a_batch=not is_batch, is_formula=True)
+    is_batch, has_libraries = bool(_OVER_A_BATCH.search(typed)), bool(_OF_A_LIBRARY.search(typed))
+    reader = Reader("the formula", None, True, has_libraries, may_be_a_batch=not is_batch, is_formula=True)
     return reader, (values.BATCH,) if is_batch else ()
 
 
@@ -364,6 +369,8 @@ def explained(name: str) -> Iterator[None]:
         raise InputError(f"cannot read {name}: it is nested too deep, or calls itself") from None
     except Undecided:
         raise InputError(f"cannot read {name}: its formula is too long") from None
+    except ValueError as error:  # `ast` cannot print some text and some numbers that it can parse.
+        raise error if isinstance(error, InputError) else InputError(f"cannot read {name}: {error}") from None
     except ZeroDivisionError:
         raise InputError(f"cannot read {name}: it divides by zero") from None
     except OverflowError:
@@ -431,7 +438,7 @@ def _unknown_number(name: str) -> Array:
     """Return a parameter that stays a symbol. The reader would take K for a number of classes, at least 2."""
     if name == K.name or not is_free_name(name):
         raise InputError(f"{name} has a meaning of its own in formulas, so this parameter needs another name")
-    return Array(symbol(name), (), True, values.NO_MEMORY)
+    return Array(symbol(name), memory=values.NO_MEMORY)
 
 
 def _fixed_value(value: "fmpq | Table") -> object:

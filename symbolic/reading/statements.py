@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeGuard
 from ...common.errors import InputError
 from ..categories import folded
 from ..functions import FALSE, TRUE
-from ..terms import P, R, Term, node
+from ..terms import P, Term, node
 from . import axes, loops, values
 from .library import LIBRARY, METHODS, as_list, is_message, is_whole, may_work_in_place
 from .operators import operate
@@ -27,9 +27,10 @@ _INTEGERS = re.compile(
 _WITH_VARIABLES = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.Lambda
 _TESTS_OF_TYPES = "isinstance", "hasattr", "is_tensor", "isscalar", "is_floating_point"
 # These functions and methods leave whatever they are given as it was. `add` changes a set.
-_LOOKING = "len print zip enumerate range sorted min max sum str repr format type tuple dict join numpy std get keys"
-_LOOKING_AT_ALL = {*_LOOKING.split(), *_TESTS_OF_TYPES, "values", "items", "index"}
-_LOOKING_AT_ONE = {path.rpartition(".")[2] for path in (*LIBRARY, *METHODS)} - {"add"}
+_LOOKING_BUILTINS = {"len", "print", "zip", "enumerate", "range", "sorted", "min", "max", "sum", "str", "repr", "type"}
+_LOOKING_BUILTINS |= {"isinstance", "hasattr"}
+_LOOKING = {path.rpartition(".")[2] for path in (*LIBRARY, *METHODS)} - {"add"}
+_LOOKING |= {"numpy", "std", "keys", "values", "items", "tuple", "dict", *_TESTS_OF_TYPES}
 
 
 def run(reader: "Reader", statements: list[ast.stmt], scope: Local) -> object:
@@ -228,9 +229,9 @@ def _read_calls_in(reader: "Reader", message: ast.AST, scope: Local) -> None:
 def _only_looks(call: ast.Call) -> bool:
     """Tell whether a call plainly changes none of its arguments, nor the object whose method it is."""
     name = ast.unparse(call.func).rpartition(".")[2]
-    if name in _LOOKING_AT_ONE and (isinstance(call.func, ast.Attribute) or name not in _LOOKING_AT_ALL):
-        return not may_work_in_place(call)
-    return name in _LOOKING_AT_ALL and not any(each.arg in ("out", "key", None) for each in call.keywords)
+    if name in ("format", "join", "get") or (isinstance(call.func, ast.Name) and name in _LOOKING_BUILTINS):
+        return not any(each.arg in ("key", None) for each in call.keywords)
+    return name in _LOOKING and not may_work_in_place(call)
 
 
 def _is_the_users(name: str, scope: Local) -> bool:
@@ -286,17 +287,11 @@ def _change(reader: "Reader", name: str, index: ast.expr | None, new: Callable[[
 
 
 def is_shared(reader: "Reader", name: str, scope: Local) -> bool:
-    """Tell whether changing a variable in place could change another too.
-
-    Only a library's single number can be changed in place. One that a loop takes from NumPy's array is a copy.
-    """
+    """Tell whether changing a variable in place could change another too. Python's own numbers never change."""
     if not isinstance(old := scope.find(name), Array | values.Total):
         return False
     others = [x for other, x in scope.variables.items() if other != name] + reader.arguments[1:] + reader.constants
-    is_array, is_entry = isinstance(old, Array) and old.shape, old.term in (P, R) or old.term.op == "at"
-    if reader.loops and is_entry and not (is_array or reader.has_tensors):
-        others = [x for x in others if isinstance(x, Array) and not x.shape]
-    can_change = is_array or reader.has_tensors or reader.has_libraries
+    can_change = (isinstance(old, Array) and old.shape) or reader.has_tensors or reader.has_libraries
     return bool(can_change and old.memory & (values.memory_of(others) | values.OF_A_TABLE))
 
 

@@ -8,8 +8,8 @@ from functools import partial
 from flint import fmpq
 
 from ..categories import folded
-from ..functions import FALSE, TRUE
-from ..legal import DECISIONS, LOG, LOGIT, Reports, Scale
+from ..functions import FALSE, ROUNDINGS, TRUE
+from ..legal import DECISIONS, LOG, LOGIT, RANGE, Reports, Scale
 from ..parameters import Parameter
 from ..parser import parse
 from ..terms import INFINITY, MINUS_ONE, ONE, ZERO, R, Term, node, substitute, subterms
@@ -32,7 +32,7 @@ def refuse_hidden_nan(
     """Try the formula in floats, if the code can meet an infinity. Python's own `math` raises instead."""
     own = in_probabilities(own, ONE.value)  # This only writes out sigmoid and softplus.
     has_arrays = reader.has_libraries and (convention.report_shape or reader.has_tensors)
-    has_infinities = has_arrays or reader.calls_a_library or INFINITY in subterms(own)
+    has_infinities = has_arrays or reader.calls_a_library or INFINITY in subterms(own) or _has_a_switch(own)
     if not (may_lack_a_value(own) and (has_infinities or convention.has_classes)):
         return
     from .nan import Trial  # It loads NumPy.
@@ -50,13 +50,24 @@ def refuse_hidden_nan(
         is_an_end = not isinstance(scale, str) or (scale == LOG and end == 0)
         if is_an_end and not guards.refuses(end):
             trial.at_the_end(end, inward)
+    if reports and reports.form != RANGE:
+        trial.on_a_list(_in_own_units(reports, scale))
+
+
+def _has_a_switch(term: Term) -> bool:
+    """Tell whether a product has a factor that jumps to 0, as log(p)·(p > 0) does. The formula then has no limit."""
+    factors = [x for part in subterms(term) if part.op == "mul" for x in part.args if "p" in x.symbols]
+    return any(x.op in ("sign", *ROUNDINGS) or (x.op == "Piecewise" and ZERO in x.args) for x in factors)
+
+
+def _in_own_units(reports: Reports, scale: Scale) -> list[fmpq]:
+    return [parse(each).value * (1 if reports.form == DECISIONS else scale) for each in reports.values]
 
 
 def _range_to_try(reports: Reports | None, scale: Scale) -> tuple[fmpq, fmpq]:
     """Return the least and the most legal report in the author's units. Logits and logarithms are kept near 0."""
     if not isinstance(scale, str):
-        unit = 1 if reports and reports.form == DECISIONS else scale
-        numbers = [parse(each).value * unit for each in (reports.values if reports else ("0", "1"))]
+        numbers = _in_own_units(reports, scale) if reports else [fmpq(0), scale]
         return min(numbers), max(numbers)
     names = reports.names if reports else ("−∞", "∞" if scale == LOGIT else "0")
     lows, highs = ([] if "∞" in name else [parse(name).value] for name in names)

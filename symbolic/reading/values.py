@@ -127,6 +127,8 @@ def array(value: object) -> Array:
 def unlisted(value: object) -> object:
     """Convert a list of numbers to the array that a library would make of it. Any other value is unchanged."""
     if isinstance(value, Listed) and isinstance(item := unlisted(value.item), Array):
+        if set(item.shape) == {ONE}:
+            raise Unreadable("a row with one entry may or may not become a number here. Flatten the array first")
         is_float, memory = item.is_float and item.term in (P, R), new_memory() | item.memory  # Rows may be views.
         whole = Array(item.term, (value.axis, *item.shape), is_float, memory, item.may_be_bool)
         return replace(whole, shape=broadcast(whole))

@@ -301,3 +301,9 @@ def test_a_formula_that_cannot_mean_what_was_meant_is_bad_input(formula, paramet
     with pytest.raises(InputError, match=message) as error:
         audit(formula, "loss", parameters)
     assert "--param" not in str(error.value)
+
+
+def test_roles_and_parameters_may_be_named_by_symbols():
+    q, y, k = sp.symbols("q y k")
+    assert audit(k * (q - y) ** 2, report=q, outcome=y, parameters={k: ">0"}).properness == "strictly proper"
+    assert audit((q - y) ** 2, report=q, outcome=y, target="mean").is_consistent

@@ -64,6 +64,9 @@ def test_a_table_that_changes_on_import_is_refused(saved, setup, table):
         "print(f(0.3, 1), T)",
         "if __name__ == '__main__':\n np.random.shuffle(T)",
         "trainer = functools.partial(dict, reward_funcs=[f])\ntrainer()",
+        "assert T\nprint(*T, float(np.array(T).sum()))",
+        "@functools.cache\ndef later(): np.random.shuffle(T)",
+        "class N:\n def __init__(self): np.random.shuffle(T)\nclass A:\n def __init__(self): super().__init__()\nA()",
         "logging.basicConfig()\nSIZE = len(T)\nf.__name__ = 'weighted'",
     ],
 )
@@ -505,6 +508,42 @@ TWINS = {
         "_call_impl",
         "other",
     ),
+    "a table that a base from another file holds": (
+        "import collections\nW = {{0: 1, 1: 1}}\nclass C(collections.UserDict):\n def __init__(self): self.data = {}\n"
+        "C()[1] = 3\n" + WEIGHTED.format("W"),
+        "W",
+        "dict(W)",
+    ),
+    "a class that is named self": (
+        "class f:\n k = 2\n @classmethod\n def tune(self): self.{} = 1\n"
+        " def __call__(self, p, y): return abs(p - y)**self.k\nf.tune()",
+        "k",
+        "other",
+    ),
+    "an object that a loop runs": (
+        "class C:\n def __init__(self): self.k = 2\n def __iter__(self):\n  self.k = 1\n  yield 0\nA = C()\n"
+        "for _ in {}: pass\ndef f(p, y): return abs(p - y)**A.k",
+        "A",
+        "C()",
+    ),
+    "a method with a builtin's name": (
+        "class C:\n def map(self, fn): pass\nT = [[1, 1]]\nlist(map(list.reverse, {}))\n" + WEIGHTED.format("T[0]"),
+        "T",
+        "[]",
+    ),
+    "two imports of one name": (
+        "from {} as g\nW = [3, 1]\ng(W)\ndef h(): from numpy import sum as g\n" + WEIGHTED.format("W"),
+        "heapq import heapify",
+        "numpy import sum",
+    ),
+    "a dictionary in an array": ("W = {}\nnp.array(W)[()][1] = 3\n" + WEIGHTED.format("W"), "{0: 1, 1: 1}", "[1, 1]"),
+    "a private name": ("{0} = 2\n_f__K = 1\nclass f:\n def __call__(self, p, y): return abs(p - y)**{0}", "__K", "K"),
+    "a decorator of the class's own": (
+        "from functools import cache\nclass f:\n def {}(g): return g\n @cache\n def __call__(self, p, y): return p - y",
+        "cache",
+        "other",
+    ),
+    "a patch deep in a library": ("def h(): np.linalg.{} = 0\ndef f(p, y): return np.abs(p - y)", "norm", "flag"),
     "nearness to an infinity": ("def f(p, y): return np.mean(p + np.isclose(y, {}(p)))", "np.log", "np.square"),
     "a floor on a logarithm that raises": (
         "def f(p: float, y): return min(5.0, -y * {0}.log(p) - (1 - y) * {0}.log(1 - p))",
@@ -558,7 +597,7 @@ TWINS = {
     "a base's table": (
         "class C:\n W = [1, 1]\nclass D(C): pass\n{}\n" + WEIGHTED.format("C.W"),
         "D.W[1] = 3",
-        "print(D.W)",
+        "",
     ),
     "a class's number": (
         "class C:\n k = 2\ndef tune(c): {}\ntune(C)\ndef f(p, y): return abs(p - y)**C.k",
@@ -661,7 +700,6 @@ def test_only_the_harmless_twin_is_read(saved, source, unsafe, safe):
             {"shapes": "(N,K),(N,)"},
             "a number is needed",
         ),
-        ("def f(logits, y): return torch.nn.functional.cross_entropy(logits, y, label_smoothing=-0.2)", {}, "negative"),
         ("def f(p, y):\n n = False\n for q in p: n += q >= 0\n return n * p[y]", {}, "a total must start"),
         ("def f(p, y):\n assert p.dtype in [np.int32, 'uint8']\n return np.mean(p - y)", {}, "whole numbers"),
         (
@@ -730,6 +768,22 @@ def test_only_the_harmless_twin_is_read(saved, source, unsafe, safe):
         ),
         ("def f(p, y):\n assert p == -1 or 0 <= p <= 1\n return (p - y)**2 if p >= 0 else 0.1", {}, "report -1"),
         ("def f(p, y):\n assert p in (0.5, 1, 1.5)\n return (p - y)**2", {}, "report 3/2"),
+        ("def f(pct, onehot): return np.sum((pct - onehot)**2, axis=1)", {"report": "pct"}, "only its name"),
+        ("def f(p, y): return p - np.array([t.item() for t in y])", {"shapes": "(N,1),(N,1)"}, "one entry"),
+        ("def f(p, y, w=1):\n out = w * y\n out[y > 0] = p[y > 0]\n return out", {"parameters": "w=1..5"}, "whole"),
+        (
+            "def f(p, y):\n t = 0\n for row, b in zip(p, y):\n  d = row.squeeze()\n  d -= b[0]\n  t += row[0]\n"
+            " return t",
+            {"shapes": "(N,1),(N,1)"},
+            "another name",
+        ),
+        ("def f(p, y):\n print(torch.nn.functional.relu(p, 1))\n return (p - y).mean()", {}, "these arguments"),
+        ("def f(p, y):\n print(y.std(0, None, p))\n return (p - y).mean()", {}, "std is not known"),
+        ("def f(p, y): return p - np.equal((y, 1), (1, 1))", {}, "a number is needed"),
+        ("def f(p, y): return np.mean(p * (1 in np.array([y, y])))", {}, "entry by entry"),
+        ("def f(p, y): return -math.log(p if y else 1 - p) * ((p if y else 1 - p) > 0)", {}, "by a condition"),
+        ("def f(p, y): return max(-5, y * p - abs(p) * np.log(abs(p)))", {"decisions": "-1,0,1"}, "a NaN"),
+        ("def f(p, y):\n if p == 0x" + "f" * 4000 + ": pass\n return p - y", {}, "cannot read"),
         ("def f(win_pct, won): return (win_pct - won)**2", {}, "only its name"),
         ("def f(p, y, T=0): return ((p - y)**2).sum(axis=1) / T", {}, "divides by zero"),
         (
@@ -955,3 +1009,19 @@ def test_an_outcome_that_marks_a_wrong_answer_is_not_taken_for_a_right_one(saved
     with pytest.raises(InputError, match="seems to mark a wrong one"):
         audit(saved(source.format("is_incorrect")), "score", own_outcome=True)
     assert "takes correct = 1 to be a right" in str(audit(saved(source.format("correct")), "score", own_outcome=True))
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [("-np.sum(r*np.log(p), axis=-1)", "an axis"), ("max(-5, r*np.log(p) + (1 - r)*np.log(1 - p))", "a NaN")],
+)
+def test_a_typed_line_of_array_code_is_refused_as_its_file_would_be(line, reason):
+    with pytest.raises(InputError, match=reason):
+        Rule.of(line)
+    assert "shape (N,)" in Rule.of("-np.sum(r*np.log(p))").source.convention
+
+
+def test_a_negative_label_smoothing_is_none(saved):
+    place = saved("def f(logits, y, s=0): return torch.nn.functional.cross_entropy(logits, y, label_smoothing=s)")
+    assert audit(place, "loss", "s=-0.5", outcomes=3).is_proper
+    assert ["Max" in Rule.of(place, "loss", f"s={low}..0.5").formula for low in (-0.5, 0)] == [True, False]

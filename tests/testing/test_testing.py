@@ -238,3 +238,21 @@ def test_replaying_a_missing_trace_says_where_it_looked(tmp_path, monkeypatch):
             assert_replays(path, Majority)
         assert str(tmp_path) in str(caught.value)
         assert ("__file__" in str(caught.value)) == isinstance(path, str)
+
+
+def test_an_audit_keeps_its_options_when_it_is_given_another():
+    with pytest.raises(AssertionError, match="failing on purpose"):
+        assert_proper(propriety.audit("brier", own_outcome=True), tolerance=1e-9)
+    assert_proper(propriety.audit("Abs(p - r)", tolerance=1), kind="loss")
+
+
+def test_a_rule_in_other_units_is_said_to_be_compared_on_probabilities():
+    with pytest.raises(AssertionError, match="turned into the probability"):
+        assert_rule_conforms(lambda p, r: (p - 100 * r) ** 2, propriety.Rule.of("(p - 100*r)^2", scale=100))
+
+
+def test_a_rule_that_outgrows_the_floats_is_compared_elsewhere():
+    rule = "r/p^2 + (1 - r)*p"
+    assert_rule_conforms(lambda p, r: (1 / p**2 if p else float("inf")) if r else p, rule)
+    with pytest.raises(AssertionError, match="expected"):
+        assert_rule_conforms(lambda p, r: (1 / p if p else float("inf")) if r else p, rule)
