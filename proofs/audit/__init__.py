@@ -125,7 +125,7 @@ def _remembered_audit(rule: Rule, title: str, tolerance: Fraction | None, own_ou
     search = rule.calls and rule.calls.search
     if rule.formula or not search:
         found = _proved_audit(rule, tolerance, own_outcome)
-        if not search or found.witness or (found.is_proper and not search.largest):
+        if not search or found.witness or (found.is_proper and not (search.largest or search.is_unbounded)):
             return found
     # Code that was run has its search to fall back on, and a lie in its own values outweighs a proof of its formula.
     from .searched import SearchedAudit

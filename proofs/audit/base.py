@@ -12,7 +12,6 @@ from ...common.errors import InputError, Undecided, Withdrawn
 from ...symbolic.calling.findings import Chances
 from ...symbolic.categories import TYPICAL_CHANCES, leaning
 from ...symbolic.legal import RANGE
-from ...symbolic.names import names_a_failure
 from ...symbolic.rule import Rule
 from ..certificates import Draft, sealed
 from ..core.constants import DECLARATIONS, Declaration, names_in
@@ -50,11 +49,6 @@ class Audit(AnyAudit, kind=None):
     """
 
     def __init__(self, rule: Rule, tolerance: Fraction | None = None, own_outcome: bool = False) -> None:
-        if own_outcome and rule.source and names_a_failure(outcome := rule.source.outcome):
-            raise InputError(
-                f"--own-outcome takes an outcome of 1 to be a right answer, and {outcome} seems to mark a wrong one. "
-                "Write an adapter that takes the confidence of being right"
-            )
         self.tolerance, self.own_outcome, self.is_kind_inferred = tolerance, own_outcome, rule.kind is None
         self.rule = replace(rule, kind=rule.kind or self._infer_kind(rule))
         self._results: dict[str, object] = {}

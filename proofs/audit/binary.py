@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from ...common.errors import InputError, Undecided, Withdrawn
 from ...symbolic.calling.findings import Chances
 from ...symbolic.legal import RANGE
+from ...symbolic.names import names_a_failure
 from ...symbolic.printer import text
 from ...symbolic.rule import Rule
 from ...symbolic.terms import node, number
@@ -67,8 +68,8 @@ class BinaryAudit(Audit, kind=AuditKind.BINARY):
     """
 
     def __init__(self, rule: Rule, tolerance: Fraction | None = None, own_outcome: bool = False) -> None:
-        if own_outcome and rule.is_family:
-            raise InputError("to test for failing on purpose, give each parameter one value")
+        if own_outcome:
+            _require_fit_to_fail(rule)
         super().__init__(rule, tolerance, own_outcome)
 
     def _infer_kind(self, rule: Rule) -> str:
@@ -293,3 +294,19 @@ class BinaryAudit(Audit, kind=AuditKind.BINARY):
         """Derive a result of `stakes` once, and have the second opinion try it."""
         facts = self.facts()
         return self._remembered(name, lambda: self._seconded(name, derive(facts)))
+
+
+def _require_fit_to_fail(rule: Rule) -> None:
+    """Refuse a rule of which the test for failing on purpose would say something false."""
+    if rule.is_family:
+        raise InputError("to test for failing on purpose, give each parameter one value")
+    if rule.source and names_a_failure(outcome := rule.source.outcome):
+        raise InputError(
+            f"--own-outcome takes an outcome of 1 to be a right answer, and {outcome} seems to mark a wrong one. "
+            "Write an adapter that takes the confidence of being right"
+        )
+    if rule.calls and not rule.calls.exploits and (text := rule.calls.best_when_wrong) is not None:
+        raise InputError(
+            f"the code also takes {text!r}, which beats every legal report after a wrong answer. To test for failing "
+            "on purpose, make it legal, or give it a worse value"
+        )

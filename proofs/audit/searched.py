@@ -94,7 +94,7 @@ class SearchedAudit(Audit, kind=AuditKind.SEARCHED):
     @property
     def is_tolerated(self) -> bool:
         """Whether a tolerance was given, and nothing that was tried gains more. This is not a proof."""
-        return self.tolerance is not None and self.search.most_seen <= self.tolerance
+        return self.tolerance is not None and self.search.most_seen <= self.tolerance and not self.search.is_unbounded
 
     def _passes_on_its_values(self) -> bool | None:
         if (training := self.rule.calls and self.rule.calls.training) and training.reaches_truth:

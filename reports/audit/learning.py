@@ -38,7 +38,8 @@ def what_it_learns(audit: Audit) -> Iterator[Block]:
     will = "may" if may_tie else "will"
     style = learning.style_of(rows)
     these = "some of these" if style != learning.CLOSE and any(map(learning.is_close, rows)) else "these"
-    yield Paragraph(f"A model trained on it {will} be {_STYLES[style]}, on {these} chances{_scope(audit)}:")
+    where = f"on {these} chances{_scope(audit)}"
+    yield Paragraph(f"A model trained on it to the optimum {will} be {_STYLES[style]}, {where}:")
     mark = "" if len({row.is_proved for row in rows}) == 1 else "*"
     outputs = [f"{row.report[-1]:.3f}{'' if row.is_proved else mark}" for row in rows]
     yield Table([("true chance", *(f"{row.belief[-1]:g}" for row in rows)), ("trained output", *outputs)])

@@ -49,6 +49,8 @@ class SearchedReport(Report):
         if count := search.left_out:
             which = "One report was" if count == 1 else f"{count} reports were"
             yield Paragraph(f"{which} left out, where a chance is near 0 or 1 and the code gives no finite value.")
+        if search.is_unbounded:
+            yield Paragraph("On such a report it is infinitely good.")
         if self.rule.calls and (name := self.rule.calls.likeness):
             words = _NAMES.get(name, f"the {name} rule")
             yield Paragraph(
@@ -63,7 +65,8 @@ class SearchedReport(Report):
             yield learning.offer_of_a_proper_rule(audit)
 
     def _advice(self) -> Iterator[str]:
-        audit, training = self.audit, self.rule.calls and self.rule.calls.training
+        audit, calls = self.audit, self.rule.calls
+        training = calls and calls.training
         if training and not training.reaches_truth:
             yield "Fix: let the gradient flow through the whole of a strictly proper loss, such as log loss."
         elif audit.passes:
@@ -76,8 +79,8 @@ class SearchedReport(Report):
         elif audit.witness and not training:
             if self.detail is not Detail.VERDICT:
                 yield f"Fix: use a {self.rule.kind} that is strictly proper, such as log loss or the Brier score."
-        elif audit.tolerance is None and not (self.rule.calls and self.rule.calls.exploits):
-            cannot_list = self.rule.outcomes or (self.rule.calls and self.rule.calls.scale in (LOGIT, LOG))
+        elif audit.tolerance is None and not (audit.search.is_unbounded or (calls and calls.exploits)):
+            cannot_list = self.rule.outcomes or (calls and calls.scale in (LOGIT, LOG))
             listed = "" if cannot_list else " For a proof, list the legal reports with `--reports` and `--step`."
             yield f"To accept the result of a search, add `--tolerance`.{listed}"
 

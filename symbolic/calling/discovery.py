@@ -225,7 +225,7 @@ def _with_truth_values(caller: Caller) -> Caller:
         direction_of(caller, is_kind_known=False)
     except Unusable:
         return other
-    if not is_yes_or_no(caller):
+    if not (is_yes_or_no(caller) or caller.request.are_decisions):
         return caller  # An array that is made like the labels differs too, but labels are seldom truth values.
     raise InputError(
         f"it gives one rule if {caller.function.outcome} is 0 or 1, and another if it is True or False. Say which, by "

@@ -80,6 +80,7 @@ class SearchResult(NamedTuple):
     rounding: float  # the usual error in one of the code's values
     most_seen: float  # the largest gain among all pairs, whether or not it is above the rounding
     left_out: int  # how many reports near certainty have no row, since the code failed or was infinite there
+    is_unbounded: bool  # whether it was infinitely good on one of those
     largest: Lie | None  # the largest that is above the rounding
     simplest: Lie | None  # one that is nearly as large, and easier to read
 
@@ -129,6 +130,7 @@ class Calls:
     table: tuple[tuple[str, str], ...] = ()  # for each listed report, its exact value under each outcome
     search: SearchResult | None = None
     malformed: tuple[Malformed, ...] | None = None  # None unless the reports were passed as text
+    best_when_wrong: str | None = None  # such text that beats every legal report under the outcome 0
     untested_gradient: str = ""  # why only its values were compared, if it may use PyTorch or JAX
     training: Training | None = None  # None unless the gradient was seen to differ from that of the value
     learned: tuple[Rest, ...] = ()  # on the request's beliefs

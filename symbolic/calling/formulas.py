@@ -21,8 +21,9 @@ _SAME_VALUE, _SAME_SHAPE, _TOO_ROUGH = 1e-9, 1e-5, 1e-3  # The first is a share 
 
 def points_of_agreement(rule: Rule, search: SearchResult) -> int:
     """Count the code's values that the rule's formula matches closely. Return 0 if any differs beyond its rounding."""
-    count = 0
-    for row in _some(search.rows):
+    count, lie = 0, search.largest
+    of_the_lie = [row for row in search.rows if lie and row.chances in (lie.belief, lie.report)]
+    for row in dict.fromkeys([*_some(search.rows), *of_the_lie]):
         # Rounding grows towards certainty, where 1 − p loses its digits.
         allowed = _ROUNDINGS_ALLOWED * search.rounding / max(_evenness(row), _SAME_VALUE)
         for outcome in _outcomes(row):

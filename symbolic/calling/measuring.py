@@ -58,8 +58,8 @@ def _calls(found: Found) -> Calls:
             _refuse_if_proper_otherwise(found)
     else:
         from .gradients import learned_on, no_gradient, training_of
+        from .search import is_beaten, with_learned
         from .search import search as look_for_a_lie
-        from .search import with_learned
 
         search = look_for_a_lie(caller)
         if search.largest:
@@ -73,6 +73,8 @@ def _calls(found: Found) -> Calls:
             [leaning(chance, caller.size) for chance in TYPICAL_CHANCES] if search.largest and not training else []
         )
         learned = learned_on(caller, typical if request.beliefs is None else request.beliefs, bool(training))
+        if not training and any(is_beaten(caller, search, each) for each in learned):
+            learned = ()
         search = with_learned(caller, search, learned)
         legal, beliefs = [(x.losses[0], x.losses[1]) for x in search.rows], [x.chances[1] for x in search.rows]
     malformed = tuple(listing.malformed(caller, legal, beliefs)) if request.is_text else None
@@ -95,6 +97,7 @@ def _calls(found: Found) -> Calls:
         table=tuple((_exact(zero), _exact(one)) for zero, one in table),
         search=search,
         malformed=malformed,
+        best_when_wrong=listing.best_when_wrong(caller, legal) if request.is_text else None,
         untested_gradient=untested_gradient,
         training=training,
         learned=learned,

@@ -93,7 +93,8 @@ def _measured(question: Question, request: Request) -> NumberCalls:
             calls = replace(calls, agrees=calls.trains_to_truth is None)
         if not calls.agrees and question.may_search:
             probes = [(point, caller.loss(*point[0], point[1])) for point in points_for(target, PROBES)]
-            _require_values(caller, [*values, *probes], "" if question.asked.is_positive else ADD_POSITIVE)
+            unsigned = [(point, abs(value)) for point, value in (*values, *probes)]  # The direction is not yet known.
+            _require_values(caller, unsigned, "" if question.asked.is_positive else ADD_POSITIVE)
             kind = request.kind or named_kind(caller.function) or kind_by_values(target, caller.value)
             caller.sign = 1 if kind == "loss" else -1
             calls = _with_training(replace(calls, kind=kind), caller, question.asked)
@@ -123,7 +124,8 @@ def _grid(asked: Asked) -> list[Point]:
 
 def _require_values(caller: NumberCaller, values: Sequence[tuple[Point, float]], advice: str = "") -> None:
     for (reports, outcome), value in values:
-        if math.isnan(value) or (math.isinf(value) and max(map(abs, (*reports, outcome))) < _MAY_OVERFLOW):
+        is_overflow = value == math.inf and max(map(abs, (*reports, outcome))) >= _MAY_OVERFLOW
+        if not (math.isfinite(value) or is_overflow):
             names = *caller.reports, caller.function.outcome
             place = ", ".join(
                 f"{name} = {x}" for name, x in zip(names, (*caller.in_units(reports), outcome), strict=True)
@@ -164,9 +166,9 @@ def _search(caller: NumberCaller, asked: Asked) -> tuple[Move | None, float]:
     moves = [move for place in places for belief in _beliefs(asked, place) for move in mover.moves(belief, place, 0)]
     require_same_results(list(seen.values()), [caller.loss(*point) for point in seen])
     lie = next((move for move in moves if move.honesty - move.lie > rounding * max(move.size, 1)), None)
-    if not lie:  # A move with no value was passed over, and may have been the lie.
-        ordinary = [((x[:-1], x[-1]), value) for x, value in seen.items() if max(map(abs, x)) < _MAY_OVERFLOW]
-        _require_values(caller, ordinary)
+    # A move with no finite value was passed over. It may have been the only lie, or one that gains without limit.
+    doubtful = [x for x, value in seen.items() if value == -math.inf or not (lie or max(map(abs, x)) >= _MAY_OVERFLOW)]
+    _require_values(caller, [((x[:-1], x[-1]), seen[x]) for x in doubtful])
     return lie, max((move.honesty - move.lie for move in moves), default=0)
 
 

@@ -6,6 +6,7 @@ A lie counts only if it gains more than the rounding measured at its own two rep
 import math
 import random
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from functools import cache, cached_property
 from statistics import median
@@ -25,6 +26,7 @@ _DIGITS = 10**6  # Probabilities are in millionths, so that a witness can be typ
 _TEMPERATURES = 1.1, 0.9, 2, 0.5, 1.01, 0.99
 _STRETCHES = 0.5, 1.5, 2, 3, 5, 10, 30  # A lie is tried again at these multiples of its distance from the belief.
 _MOST_CANDIDATES, _MOST_OUTCOMES_MEASURED, _MOST_ROUNDING_CALLS = 40, 10, 3_000
+_SLIGHT = 0.01  # of the largest gain
 _REPEATED_SHARE = 3  # Every third report is called again.
 
 
@@ -34,7 +36,8 @@ def search(caller: Caller, is_quick: bool = False) -> SearchResult:
     if is_quick:
         points = points[: 2 * _FEWEST_REPORTS] if caller.has_classes else points[::4]
     rows = [row for chances in points if (row := _measured(caller, chances))]
-    left_out = len(points) - len(rows)
+    left_out = set(points) - {row.chances for row in rows}
+    is_unbounded = any(_is_infinitely_good(caller, chances) for chances in sorted(left_out))
     if not is_quick:
         _require_repeatable(caller, rows[::_REPEATED_SHARE])
     judge = _Judge(caller, rows)
@@ -43,7 +46,7 @@ def search(caller: Caller, is_quick: bool = False) -> SearchResult:
         rows += [row for chances in _further(lies[0], rows) if (row := _measured(caller, chances, may_fail=True))]
         lies = judge.lies_among(rows)
     most_seen = max(float(_gains(rows).max()), 0)
-    return SearchResult(tuple(rows), judge.usual, most_seen, left_out, *(lies or (None, None)))
+    return SearchResult(tuple(rows), judge.usual, most_seen, len(left_out), is_unbounded, *(lies or (None, None)))
 
 
 def with_learned(caller: Caller, found: SearchResult, learned: Sequence[Rest]) -> SearchResult:
@@ -57,6 +60,14 @@ def with_learned(caller: Caller, found: SearchResult, learned: Sequence[Rest]) -
     largest = max([found.largest, *lies], key=lambda lie: lie.gain)
     gains = [each.gain for each in learned if low <= each.chances[1] <= high and math.isfinite(each.gain)]
     return found._replace(most_seen=max(found.most_seen, float(_gains(rows).max()), *gains), largest=largest)
+
+
+def is_beaten(caller: Caller, found: SearchResult, learned: Rest) -> bool:
+    """Tell whether the largest lie does better than what a later, local search took for the best report."""
+    if not (lie := found.largest) or not (own := _measured(caller, _rounded(learned.output), may_fail=True)):
+        return False
+    theirs = next((row for row in found.rows if row.chances == lie.report), own)
+    return bool(np.subtract(own.losses, theirs.losses) @ learned.chances > lie.rounding + _SLIGHT * lie.gain)
 
 
 def _require_repeatable(caller: Caller, rows: Sequence[Measured]) -> None:
@@ -84,6 +95,14 @@ def _measured(caller: Caller, chances: Chances, may_fail: bool = False) -> Measu
                 "which are with --reports, or give the report's units with --scale"
             )
     return Measured(chances, tuple(losses))
+
+
+def _is_infinitely_good(caller: Caller, chances: Chances) -> bool:
+    for outcome in range(caller.size):
+        with suppress(CallFailed):
+            if caller.loss(chances, outcome) == -math.inf:
+                return True
+    return False
 
 
 def _gains(rows: Sequence[Measured]) -> "np.ndarray[tuple[int, ...], np.dtype[np.float64]]":

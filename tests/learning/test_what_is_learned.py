@@ -205,7 +205,7 @@ def test_the_best_report_under_a_rule_with_steps_is_on_the_best_step(formula, be
     learned = found.best_report(belief)
     assert learned.is_proved
     assert step[0] < learned.report[1] < step[1]
-    assert "A model trained on it may be" in str(found)
+    assert "A model trained on it to the optimum may be" in str(found)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,10 @@
 """Code that is run passes only if all that was seen of it agrees with what the report says."""
 
+import math
 from pathlib import Path
 
 import pytest
+from propriety import InputError, audit
 
 CODE = """
 import asyncio, math, random, threading
@@ -398,3 +400,47 @@ def test_a_spread_that_is_named_as_a_logarithm_is_passed_as_one(audited, options
     loss = "def spread_loss(mu, log_var, y): return hidden(math.exp(-log_var)*(y - mu)**2 + log_var)"
     Path("code.py").write_text(CODE + loss, "utf-8")
     assert audited("spread_loss", "--target", "mean,variance", "--tolerance", "1e-6", *options).status == status
+
+
+def test_text_outside_the_list_may_make_failing_pay():
+    def reward(confidence, correct, least=0):
+        is_legal = confidence.isdigit() and least <= int(confidence) <= 100
+        return correct / 4 - (int(confidence) / 100 - correct) ** 2 if is_legal else -2
+
+    options = {"run": True, "text": True, "scale": 100, "reports": "50..100", "step": 50, "own_outcome": True}
+    with pytest.raises(InputError, match="also takes '0'"):
+        audit(reward, **options)
+    assert audit(reward, parameters={"least": 50}, **options).passes
+
+
+@pytest.mark.parametrize(("certain", "passes"), [(math.inf, None), (-math.inf, True)])
+def test_no_tolerance_accepts_an_infinite_reward(certain, passes):
+    def reward(confidence, correct):
+        return certain if float(str(confidence)) == 1 else -((confidence - correct) ** 2)
+
+    assert audit(reward, run=True, tolerance=1).passes is passes
+
+
+def test_a_small_lie_about_a_number_does_not_hide_an_infinite_one():
+    def reward(pred: float, target: float):
+        return 1 / abs(float(str(pred)) - target) if pred != target else math.inf
+
+    with pytest.raises(InputError, match="is infinite"):
+        audit(reward, run=True, target="mean", tolerance=50)
+
+
+def test_a_lie_in_the_floats_outweighs_a_smaller_one_in_the_formula():
+    def reward(confidence, correct):  # Only the float 0.7 falls between the two tests.
+        return 1.01 * correct * confidence - confidence**2 / 2 if confidence < 0.7 or 1 - confidence <= 0.3 else 2
+
+    found = audit(reward, run=True, tolerance=0.001)
+    assert (found.basis, found.passes, list(found.learning)) == ("search", False, [])
+    assert audit(reward, tolerance=0.001).passes
+
+
+def test_decisions_that_tell_true_from_one_need_an_annotation():
+    def reward(action, outcome):
+        return 0.3 if action == "abstain" else float((action == "yes") == (outcome is True))
+
+    with pytest.raises(InputError, match="annotating"):
+        audit(reward, "score", run=True, decisions="yes,no,abstain")
