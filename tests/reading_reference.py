@@ -8,6 +8,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from float_values import in_floats
+from propriety import InputError, Rule
 from propriety.symbolic.categories import Expansion, coordinate
 from propriety.symbolic.parser import parse
 from propriety.symbolic.terms import number, substitute
@@ -61,3 +62,20 @@ def assert_agrees(rule, real):
     """`real` has a value for each example, or is their mean."""
     real, read = np.asarray(real, dtype=float).reshape(-1), values_read(rule)
     assert real == pytest.approx(read if len(real) > 1 else [read.mean()], rel=1e-5, abs=1e-6)
+
+
+def assert_read_rightly(place, source):
+    rule, function = Rule.of(place), defined(place)
+    function = function() if isinstance(function, type) else function
+    if rule.source.shapes == "(),()":
+        assert_agrees(rule, [function(float(p), int(y)) for p, y in zip(CHANCES, OUTCOMES, strict=True)])
+    else:
+        make = maker("torch" if "torch" in source else "numpy")
+        assert_agrees(rule, function(make(CHANCES.copy()), make(OUTCOMES.astype(float))))
+
+
+def assert_only_the_twin_is_read(saved, source, unsafe, safe):
+    unsafe, safe = (source.format(*np.atleast_1d(each)) for each in (unsafe, safe))
+    with pytest.raises(InputError, match="cannot read"):
+        Rule.of(saved(unsafe))
+    assert_read_rightly(saved(safe), safe)
