@@ -250,7 +250,10 @@ def _audit_of(read: "Callable[[], Rule]", belief: str | None, tolerance: str | N
     rule = read()
     if belief is not None:  # A bad belief is refused before the work starts, and before any file is written.
         read_belief(belief, rule)
-    return run_audit(rule, tolerance=tolerance, own_outcome=own_outcome)
+    found = run_audit(rule, tolerance=tolerance, own_outcome=own_outcome)
+    if belief is not None:
+        found.require_best_reports()
+    return found
 
 
 def _those_not_refused(jobs: Sequence[Callable[[], T]]) -> list[T]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
+from sympy.core.function import AppliedUndef
 from sympy.functions.elementary.piecewise import ExprCondPair
 
 from ..common.errors import InputError
@@ -87,10 +88,12 @@ def from_sympy(expression: sp.Basic) -> Term:
             raise InputError("the sympy expression is too large, or nested too deep")
         if not part.args:
             return _atom(part)
+        if isinstance(part, AppliedUndef):  # It may have the name of one of sympy's own functions.
+            raise InputError(f"{part.func} is an undefined function, which a rule may not use")
         name = type(part).__name__
-        if name == "Indexed":
+        if isinstance(part, sp.Indexed):
             return node("at", _atom(sp.Symbol(part.base.name)), *[visit(index, depth + 1) for index in part.indices])
-        if name == "Sum":
+        if isinstance(part, sp.Sum):
             body = visit(part.function, depth + 1)
             for limits in part.limits:
                 body = node("Sum", body, *[visit(each, depth + 1) for each in limits])
@@ -101,7 +104,10 @@ def from_sympy(expression: sp.Basic) -> Term:
             raise InputError(f"sympy's {name} is not a function that a rule may use")
         return node(op, *[visit(arg, depth + 1) for arg in args])
 
-    return visit(expression, 0)
+    term = visit(expression, 0)
+    if any(isinstance(each, sp.Dummy) for each in expression.free_symbols):
+        raise InputError("a Dummy could be taken for a symbol of the same name, so it cannot be part of a rule")
+    return term
 
 
 def _atom(atom: sp.Basic) -> Term:

@@ -21,7 +21,7 @@ _SCALES = {r"logit": LOGIT, r"log_?(ps?$|prob)|^lprob": LOG, r"percent|pct": "10
 _DIRECTIONS = {"reward": "score", "rewards": "score", "loss": "loss", "cost": "loss", "penalty": "loss"}
 # In reward_mse and loss_reduction, the first word is only what the second is about.
 _OTHER_NOUNS = {"criterion", "objective", "error", "entropy", "bce", "ce", "nll", "mse", "mae", "l1", "l2", "model"}
-_OTHER_NOUNS |= {"improvement", "reduction", "gain", "drop", "decrease", "saved"}
+_OTHER_NOUNS |= {"improvement", "reduction", "gain", "drop", "decrease", "saved", "regret", "payoff", "return"}
 _FILLERS = r"get|calc|calculate|compute|fn|func|function|forward|call|v?[0-9]+"
 _PREPOSITIONS = r"_(with|without|from|for|of|by|on|plus|minus|and)_.*"
 
@@ -87,6 +87,6 @@ def kind_in_name(title: str) -> str | None:
     is_main = head[-1] in nouns or is_leading
     if not (is_main and (kind := _DIRECTIONS.get(nouns[-1]))):
         return None
-    if head == ["neg", "log", "loss"]:  # This is scikit-learn's score. Another neg_loss may be the loss on negatives.
+    if head[-3:] == ["neg", "log", "loss"]:  # This is scikit-learn's score. A neg_loss may be a loss on negatives.
         return "score"
-    return None if re.match(r"neg|minus", head[0]) and "likelihood" not in head else kind
+    return None if {"neg", "negative", "negated", "minus"} & set(head) and "likelihood" not in head else kind

@@ -181,7 +181,8 @@ def gain_of(losses: Losses, belief: Floats, report: Floats) -> float:
 
 def _expected(chances: Floats, losses: Losses, report: Floats, outcomes: Sequence[int]) -> float:
     possible = np.flatnonzero(chances).tolist()
-    total = float(np.dot(chances[possible], losses(report, [outcomes[k] for k in possible])))
+    with np.errstate(invalid="ignore"):  # ∞ − ∞
+        total = float(np.dot(chances[possible], losses(report, [outcomes[k] for k in possible])))
     return total if np.isfinite(total) else _NO_VALUE
 
 

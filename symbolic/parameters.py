@@ -93,6 +93,11 @@ class Parameter:
         above = self.lower is None or value > self.lower or (self.has_lower and value == self.lower)
         return bool(above and (self.upper is None or value < self.upper or (self.has_upper and value == self.upper)))
 
+    def leaves(self, other: "Parameter") -> bool:
+        """Tell whether this gives the same parameter some value that the other does not allow."""
+        pieces = self.split(x for x in (other.lower, other.upper) if x is not None)
+        return self.name == other.name and any(x.table or x.usual.value not in other for x in pieces if x != other)
+
     def split(self, cuts: Iterable[fmpq]) -> list["Parameter"]:
         """Split the range at the cuts, into open intervals and single values."""
         if self.table:

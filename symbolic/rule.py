@@ -208,6 +208,8 @@ class Rule:
             raise InputError(f"{rule.label} is a {rule.kind}, not a {kind}")
         if not given and kind in (None, rule.kind):
             return rule
+        if rule.source and (wider := [x for x in given for old in rule.parameters if x.leaves(old)]):
+            raise InputError(f"{rule.label} was read for other values than {wider[0]}. Read it again with those")
         merged = {parameter.name: parameter for parameter in (*rule.parameters, *given)}
         return replace(rule, kind=kind or rule.kind, parameters=read_parameters(merged.values()))
 
@@ -396,7 +398,7 @@ def apart_from_literals(spec: ParameterSpec) -> tuple[list[str | Parameter], dic
     """Separate the parameters that are numbers from those that only code takes: True, False, None, words."""
     numbers: list[str | Parameter] = []
     literals: dict[str, object] = {}
-    for each in parameter_texts(spec) if spec is None or isinstance(spec, str | Mapping) else spec:
+    for each in spec if isinstance(spec, list | tuple) else parameter_texts(spec):
         if not (found := _LITERAL.fullmatch(each) if isinstance(each, str) else None):
             numbers.append(each)
         elif found["name"] in literals:

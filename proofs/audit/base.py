@@ -21,7 +21,7 @@ from ..core.transforms import TRANSFORMS, Transform
 from ..opinion.claims import SecondOpinion
 from .constant import Constant
 from .kinds import EVERY_REPORT, FORMULA, SEARCH, AnyAudit
-from .learning import Learned, measured, read_belief
+from .learning import Learned, has_a_step, measured, read_belief
 from .regions import Members
 from .verdict import Verdict
 from .witness import Witness
@@ -168,6 +168,8 @@ class Audit(AnyAudit, kind=None):
         """What a model learns on a few true chances of the last outcome. It is empty unless one rule is improper."""
         if not self.witness or self.rule.is_family or (self.rule.calls and self.rule.calls.training):
             return []
+        if self.rule.formula and self.rule.is_categorical and has_a_step(self.rule):  # A descent would miss it.
+            return []
         return self.learned_on([leaning(chance, self.size) for chance in TYPICAL_CHANCES])
 
     def learned_on(self, beliefs: Sequence[Chances]) -> list[Learned]:
@@ -183,6 +185,10 @@ class Audit(AnyAudit, kind=None):
             proved |= dict(zip(others, measured(self.rule, others), strict=False))
         return [proved[belief] for belief in beliefs if belief in proved]
 
+    def require_best_reports(self) -> None:
+        if self.rule.is_family or self.rule.original or self.properness == NOT_APPLICABLE:
+            raise InputError("a best report needs one value for each parameter, and reports that are probabilities")
+
     def best_report(self, belief: object) -> Learned:
         """Return what a model learns if these are the true chances: one probability, or a list of K.
 
@@ -191,8 +197,7 @@ class Audit(AnyAudit, kind=None):
         >>> round(smoothed.report[1], 3), smoothed.is_proved
         (0.941, True)
         """
-        if self.rule.is_family or self.rule.original or self.properness == NOT_APPLICABLE:
-            raise InputError("a best report needs one value for each parameter, and reports that are probabilities")
+        self.require_best_reports()
         if not (found := self.learned_on([read_belief(belief, self.rule)])):
             if self.rule.calls and self.rule.calls.training:
                 raise Undecided("what is learned, since the gradient is NaN or 0 from the start")

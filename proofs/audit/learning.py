@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from ...common.errors import InputError
 from ...symbolic.calling.findings import Chances
+from ...symbolic.functions import ROUNDINGS
 from ...symbolic.parser import parse
 from ...symbolic.rule import Rule
+from ...symbolic.terms import subterms
 from .constant import fraction
 
 TOO_SURE, TOO_TIMID, TOO_HIGH, TOO_LOW = "too sure", "too timid", "biased high", "biased low"
@@ -87,6 +89,14 @@ def measured(rule: Rule, beliefs: Sequence[Chances]) -> list[Learned]:
 
         found = trained_on(rule.calls, beliefs) if rule.calls else ()
     return [Learned(each.chances, each.output, False, each.gain, each.may_tie) for each in found]
+
+
+def has_a_step(rule: Rule) -> bool:
+    """Tell whether a report is rounded, or a test of it picks among fixed values, as in a bonus for p[y] > 1/2."""
+    parts = [part for part in subterms(parse(rule.formula)) if part.symbols & {"p", "P"}]
+    picks = [part.args[::2] for part in parts if part.op == "Piecewise"]
+    is_rounded = any(part.op in ("sign", "Heaviside", *ROUNDINGS) for part in parts)
+    return is_rounded or any(not any(value.symbols & {"p", "P"} for value in each) for each in picks)
 
 
 def pays_without_limit(rule: Rule, size: int) -> bool:

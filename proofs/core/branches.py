@@ -151,7 +151,7 @@ def resolve(
         return _CONNECTIVES[test.op](map(holds, test.args))
 
     def floor(x: Term) -> Term:
-        """Return the whole number n with n ≤ x < n + 1 throughout the span. A sample only gives the first guess."""
+        """Return the whole number n with n ≤ x < n + 1 throughout the span. A sample only gives a guess."""
 
         def reaches(whole: Term) -> bool:
             kernel.spend(effort.NODE)
@@ -160,12 +160,11 @@ def resolve(
 
         if side_of_infinity(x):
             raise Undefined("it rounds an infinite value")
-        whole = number((x.value if x.op == "num" else rational(kernel.sample(x, span).mid())).floor())
-        while not reaches(whole):
-            whole -= 1
-        while reaches(whole + 1):
-            whole += 1
-        return whole
+        guess = number((x.value if x.op == "num" else rational(kernel.sample(x, span).mid())).floor())
+        for whole in guess, guess - 1, guess + 1:
+            if reaches(whole) and not reaches(whole + 1):
+                return whole
+        raise Unproved(f"the floor of {brief(x, 60)}, which is too large to find")
 
     @cache
     def visit(term: Term) -> Term:

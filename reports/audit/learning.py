@@ -39,7 +39,8 @@ def what_it_learns(audit: Audit) -> Iterator[Block]:
     style = learning.style_of(rows)
     these = "some of these" if style != learning.CLOSE and any(map(learning.is_close, rows)) else "these"
     where = f"on {these} chances{_scope(audit)}"
-    yield Paragraph(f"A model trained on it to the optimum {will} be {_STYLES[style]}, {where}:")
+    goal = "the optimum" if all(row.is_proved for row in rows) else "the best reports found"
+    yield Paragraph(f"A model trained on it to {goal} {will} be {_STYLES[style]}, {where}:")
     mark = "" if len({row.is_proved for row in rows}) == 1 else "*"
     outputs = [f"{row.report[-1]:.3f}{'' if row.is_proved else mark}" for row in rows]
     yield Table([("true chance", *(f"{row.belief[-1]:g}" for row in rows)), ("trained output", *outputs)])
@@ -128,11 +129,12 @@ def best_report_in_words(audit: Audit, belief: object) -> str:
     def shown(chances: Iterable[str]) -> str:
         return f"({', '.join(chances)})" if audit.rule.is_categorical else list(chances)[1]
 
-    row, truth = audit.best_report(belief), shown(map(exactly, learning.read_belief(belief, audit.rule)))
+    truth = shown(map(exactly, learning.read_belief(belief, audit.rule)))
+    row = audit.best_report(belief)
     output = shown(f"{chance:.4g}" if chance >= 1e-6 else "0" for chance in row.report)
     how = f"This is proved, to within {learning.SLIGHT:g}"
     if not row.is_proved:
-        how = "This is measured in floats, so the best report may be just beside it, or one that the search missed"
+        how = "This is measured in floats, so a report that is as good, or better, may lie just beside it or elsewhere"
     # A list's values say nothing of the gradient that training would follow.
     is_listed = audit.rule.reports and audit.rule.reports.form != RANGE
     what = "a best report is" if row.may_tie or is_listed else "a model learns"

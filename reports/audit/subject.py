@@ -52,7 +52,7 @@ def direction(audit: Audit) -> str:
     by = typed.calls and typed.calls.kind_source
     how = BY_VALUES if audit.is_kind_inferred or by == "values" else ""
     if by == "name" or (typed.source and typed.source.is_kind_named):
-        how = ", as its name says"
+        how = ", going by its name"
     return read_as(typed.kind, how)
 
 

@@ -5,8 +5,9 @@ that are divided out again, so those are recovered here.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
+from typing import TypeVar
 
 from .caller import Ballast, Caller, Example, Report, require_same
 from .loading import CallFailed
@@ -16,6 +17,10 @@ _NEGLIGIBLE = 1e-5  # A mean that divides by count + eps depends on its batch, b
 _COPIES = 4  # of each milder report, in a lopsided batch
 LARGE_BATCH = 256  # Code that keeps only its k hardest examples shows that only in a batch of more than k.
 ERRORS_IN_A_BATCH = 4  # The batch's own reduction rounds too.
+_SAME_TOTAL = 1e-4
+T = TypeVar("T")
+Y = TypeVar("Y")
+Results = Callable[[Sequence[tuple[T, Y]]], Sequence[float]]  # what the code returns for some reports and outcomes
 
 
 class DependsOnBatch(Exception):
@@ -59,6 +64,27 @@ def require_independence(
         crowd = [(report, common) for report in milder if _has_a_value(caller, report, common)] * _COPIES
         weights = _weights_in([*crowd, *even], caller, reports, is_continuous) or weights
     caller.weights = weights
+
+
+def depends_on_grouping(own: Results[T, Y], regrouped: Results[T, Y], batch: Sequence[tuple[T, Y]]) -> bool:
+    """Tell whether code that also takes another layout, such as an image, mixes the forecasts that it groups there.
+
+    Code that is not meant for that layout fails on it, scores a lone forecast otherwise, or pairs each report with
+    every outcome.
+    """
+
+    def is_same(first: Sequence[float], second: Sequence[float], factor: float = 1) -> bool:
+        return math.isclose(factor * sum(first), sum(second), rel_tol=share)
+
+    try:
+        flat, grouped = own(batch), regrouped(batch)
+        share = max(_SAME_TOTAL, len(batch) * ERRORS_IN_A_BATCH * precision_of([*flat, *grouped]))
+        if not math.isfinite(sum(flat)) or any(is_same(flat, grouped, x) for x in (1, len(batch), 1 / len(batch))):
+            return False
+        shuffled = regrouped([(report, y) for (report, _), (_, y) in zip(batch, batch[::-1], strict=True)])
+        return not is_same(grouped, shuffled) and all(is_same(own([x]), regrouped([x])) for x in batch)
+    except CallFailed:
+        return False
 
 
 def _has_a_value(caller: Caller, report: Report, outcome: int) -> bool:

@@ -217,7 +217,13 @@ def _shaped(rows: list[Any], shape: Sequence[str]) -> Any:
         return [_shaped(rows, shape[1:])]
     if shape[0] == "K":
         return [_shaped(list(one_class), shape[1:]) for one_class in zip(*rows, strict=True)]
-    return [[row] for row in rows] if shape[-1] == "1" else rows
+    return [_nested(row, shape[1:]) for row in rows]
+
+
+def _nested(row: Any, shape: Sequence[str]) -> Any:
+    if set(shape) <= {"K"}:
+        return row
+    return [_nested(each, shape[1:]) for each in (row if shape[0] == "K" else [row])]
 
 
 def _is_numbers(value: object) -> bool:

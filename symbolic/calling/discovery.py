@@ -12,12 +12,12 @@ from typing import NamedTuple
 from ...common.errors import InputError
 from ..categories import leaning
 from ..names import kind_in_name, names_a_probability
-from .batches import DependsOnBatch
+from .batches import DependsOnBatch, depends_on_grouping
 from .caller import JAX, NUMPY, PYTHON, TORCH, Caller, Report, SeveralResults, written
 from .findings import Request
-from .layouts import layouts_of, libraries_named_by, libraries_of
+from .layouts import layouts_of, libraries_named_by, libraries_of, regroupings
 from .loading import CallFailed, LoadedFunction
-from .probes import backing
+from .probes import backing, milder
 from .scales import named_scale, require_units_of_reports, shown_scale
 from .trials import (
     SAME_RESULT,
@@ -72,6 +72,8 @@ def discover(function: LoadedFunction, request: Request) -> Found:
     if scale is None and not request.listed and (scale := shown_scale(caller)):
         require_units_of_reports(function, request, scale)
         caller = attempt().on_scale(caller, scale)
+    if caller.layout.is_batch and caller.layout.library != PYTHON and not request.shapes:
+        _refuse_if_grouping_matters(caller)
     inferred = "loss" if direction_of(caller, bool(kind)) > 0 else "score"
     caller.sign = 1 if (kind or inferred) == "loss" else -1
     source = "option" if request.kind else "name" if kind else "values"
@@ -135,8 +137,7 @@ class _Attempt:
             if any(map(_shows_everything, working)) or (working and not (is_mixed or is_doubtful)):
                 return _agreed(working)
             if working:
-                shapes = ",".join(map(written, (working[0].layout.report_shape, working[0].layout.outcome_shape)))
-                self.advice = f' If it is meant for one forecast at a time, give --shapes "{shapes}"'
+                self.advice = f' If it is meant for one forecast at a time, give --shapes "{_shapes_of(working[0])}"'
             if is_mixed and (size or len(sizes) == 1):
                 break
         return None
@@ -206,6 +207,22 @@ def _refuse_if_binary(caller: Caller) -> None:
         raise InputError(f"{reason} If it is meant for one-hot labels, give --outcomes K") from None
     except (CallFailed, Unusable):
         return
+
+
+def _refuse_if_grouping_matters(caller: Caller) -> None:
+    """Refuse code that weighs or picks among the pixels of an image, if the convention had just one, or the reverse."""
+    reports = [*backing(caller)[:2], *milder(caller)]
+    batch = list(zip(reports, (caller.size - 1, 1, 0, 0, 1, 0), strict=True))
+    for other in (replace(caller, layout=layout) for layout in regroupings(caller.layout)):
+        if depends_on_grouping(caller.results, other.results, batch):
+            raise InputError(
+                f"given {other}, what a forecast earns depends on the others beside it, though not given {caller}. If "
+                f'it only ever takes the latter, give --shapes "{_shapes_of(caller)}"'
+            )
+
+
+def _shapes_of(caller: Caller) -> str:
+    return f"{written(caller.layout.report_shape)},{written(caller.layout.outcome_shape)}"
 
 
 def _with_truth_values(caller: Caller) -> Caller:

@@ -24,7 +24,8 @@ SAME_SLOPE = 0.02  # Two slopes agree if they differ by at most this share.
 _ITERATIONS, _FIRST_MOVE, _LEAST_MOVE, _LARGEST_LOGIT = 120, 0.5, 1e-6, 25
 _INSIDE = 1e-4  # An output keeps this share of the legal range away from its ends, where a clamp may stop the gradient.
 _CLOSING_IN, _NO_GRADIENT = 0.25, 1e-5  # shares of the distance to the truth, and of the gradient, at the start
-_AT_THE_TRUTH = 1e-3  # Training is at the truth if it is within this share of the legal range.
+# Training is at the truth if it is within these shares of the legal range, and of each chance.
+_AT_THE_TRUTH, _OF_A_CHANCE = 1e-3, 0.02
 _TYPICAL, _EXTREME = (0.1, 0.6, 0.9), (0.01, 0.99)  # the true chances that are tried
 
 
@@ -44,9 +45,14 @@ def training_of(caller: Caller, rounding: float) -> Training | None:
     for group in beliefs, _beliefs(caller, _EXTREME):
         found = [rest for belief in group if (rest := _rest(caller, belief))]
         rests, stalls = sorted([*rests, *found], key=lambda rest: rest.chances[-1]), len(found) < len(group)
-        if stalls or not all(np.allclose(x.output, x.chances, 0, _AT_THE_TRUTH * (high - low)) for x in found):
+        if stalls or not all(_is_at_the_truth(each, high - low) for each in found):
             return Training(tuple(rests), False, stalls)
     return Training(tuple(rests), True, False)
+
+
+def _is_at_the_truth(rest: Rest, width: float) -> bool:
+    misses = np.abs(np.subtract(rest.output, rest.chances))
+    return bool((misses <= np.minimum(_AT_THE_TRUTH * width, _OF_A_CHANCE * np.array(rest.chances))).all())
 
 
 def learned_on(caller: Caller, beliefs: Sequence[Chances], by_gradient: bool) -> tuple[Rest, ...]:
@@ -81,12 +87,11 @@ def _rest(caller: Caller, belief: Floats) -> Rest | None:
     start = (belief + 1 / len(belief)) / 2  # halfway to an even report
     if np.isnan(first := gradient(start)).any() or not (first.any() or np.allclose(start, belief)):
         return None
-    output, has_stopped = resting_point(start, gradient)
-    if np.isnan(gradient(output)).any():
+    if np.isnan(last := gradient(output := resting_point(start, gradient))).any():
         return None
     # Over many outcomes the descent can be slow. If it is closing in on a truth that has no gradient, it ends there.
-    is_closing_in = not has_stopped and np.abs(output - belief).max() < _CLOSING_IN * np.abs(start - belief).max()
-    if is_closing_in and np.abs(gradient(belief)).max() < _NO_GRADIENT * np.abs(first).max():
+    is_near = np.abs(output - belief).max() < _CLOSING_IN * np.abs(start - belief).max()
+    if is_near and last @ (output - belief) > 0 and np.abs(gradient(belief)).max() < _NO_GRADIENT * np.abs(first).max():
         output = belief
     return Rest(tuple(belief.tolist()), tuple(legal(output).tolist()))
 
@@ -98,8 +103,8 @@ def _beliefs(caller: Caller, shares: Sequence[float]) -> list[Floats]:
     return [np.append(rest / rest.sum() * (1 - chance), chance) for chance in chances]
 
 
-def resting_point(start: Floats, gradient: Callable[[Floats], Floats]) -> tuple[Floats, bool]:
-    """Descend on the logits from this report, and say whether that stopped. `gradient` is in the logits too.
+def resting_point(start: Floats, gradient: Callable[[Floats], Floats]) -> Floats:
+    """Descend on the logits from this report. `gradient` is in the logits too.
 
     Only the gradient's signs are used, as in Rprop, so the loss's scale does not matter.
     """
@@ -114,8 +119,8 @@ def resting_point(start: Floats, gradient: Callable[[Floats], Floats]) -> tuple[
             signs, last = np.where(latest * signs < 0, 0, latest), logits
             logits = np.maximum(logits - signs * np.minimum(moves, 1) - logits.max(), -_LARGEST_LOGIT)
         if moves.max() < _LEAST_MOVE:  # If the descent was led right up to such a place, it ends there.
-            return softmax(dead if np.allclose(softmax(dead), softmax(logits), _INSIDE, 0) else logits), True
-    return softmax(logits), False
+            return softmax(dead if np.allclose(softmax(dead), softmax(logits), _INSIDE, 0) else logits)
+    return softmax(logits)
 
 
 def _differs(caller: Caller, chances: Floats, rounding: float) -> bool | None:

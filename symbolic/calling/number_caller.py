@@ -15,7 +15,7 @@ from ...common.errors import InputError
 from ..quantities.asked import Asked
 from ..quantities.roles import are_spreads
 from ..quantities.target import Target
-from .batches import ERRORS_IN_A_BATCH, LARGE_BATCH
+from .batches import ERRORS_IN_A_BATCH, LARGE_BATCH, depends_on_grouping
 from .caller import CONTAINERS, JAX, PYTHON, TORCH, SeveralResults, array_in, framework_of, numbers_in, result_in
 from .findings import Request
 from .gradients import gradient_of
@@ -50,6 +50,7 @@ class NumberCaller:
     float_type: str = "float64"
     outcome_shape: str = "(N,)"  # It is empty for single numbers.
     sign: int = 1  # −1 for a score
+    is_one_row: bool = False  # whether the batch is passed as a single sequence
 
     @property
     def reports(self) -> tuple[str, ...]:
@@ -117,7 +118,8 @@ class NumberCaller:
         rows = [self.in_units(reports) for reports, _ in batch]
         outcomes = [[y] if self.outcome_shape == "(N, 1)" else y for _, y in batch]
         lists: list[Sequence[object]] = [rows] if self.columns else list(map(list, zip(*rows, strict=True)))
-        return [array_in(self.library, x, self.float_type) if self.outcome_shape else x[0] for x in (*lists, outcomes)]
+        lists = [[each] if self.is_one_row else each for each in (*lists, outcomes)]
+        return [array_in(self.library, x, self.float_type) if self.outcome_shape else x[0] for x in lists]
 
     def __str__(self) -> str:
         if not self.outcome_shape:
@@ -167,6 +169,12 @@ def working_caller(caller: NumberCaller, request: Request, target: Target) -> Nu
                 (on_its_own := replace(each, library=own, float_type="float32")).results(batch)
                 each = on_its_own
         _require_pointwise(each, target)
+        in_a_row, may_be_grouped = replace(each, is_one_row=True), each.outcome_shape and each.library != PYTHON
+        if may_be_grouped and depends_on_grouping(each.results, in_a_row.results, forecasts):
+            raise InputError(
+                "given its forecasts as one row, what each earns depends on the rest of that row. If it only ever "
+                "takes one forecast in each, write an adapter that flattens them"
+            )
         return each
     raise InputError(f"it could not be called. {failures[0]}")
 

@@ -176,7 +176,8 @@ def _has_another_gradient(caller: NumberCaller, target: Target) -> bool:
     """Tell whether the framework's gradient is not the slope of the value, as with a stopped gradient."""
     rounding = caller.rounding(target)
     spacing = _SPACINGS.get(rounding, rounding)
-    for place, (reports, y) in product(range(len(target.statistics)), points_for(target, [*PROBES, *_FAR_PROBES])):
+    probes = [*PROBES, *_FAR_PROBES, *(() if caller.is_positive else [(-x, -y) for x, y in PROBES[:2]])]
+    for place, (reports, y) in product(range(len(target.statistics)), points_for(target, probes)):
         if math.isnan(caller.loss(*reports, y)):
             continue
         gradient, outside = caller.gradient(reports, y, place), []

@@ -63,7 +63,7 @@ def _read(code: object, asked: Asked, parameters: ParameterSpec) -> QuantityRule
     made = asked.rule(found.formula, found.roles, [each for each in given if each.name in used])
     settings = [each.as_typed for each in given if each.name not in used] + [f"{x}={y!r}" for x, y in literals.items()]
     notes = [f"The formula read is {found.shown}, and the verdict is about that, over the reals."]
-    notes.append("The code is taken to get floats.")
+    notes.append(f"The code is taken to get floats{', in a batch of shape (N,)' if found.is_batch else ''}.")
     if found.kind and not asked.kind:
         notes.append(f"Its name makes it a {found.kind}.")
     if len(made.reports) > 1:

@@ -60,6 +60,8 @@ def quantity_rule(
         found = read_line(formula, (tuple(map(renamed, roles[0])), renamed(roles[1])), constants)
         formula, notes = found.formula, [f"The formula read is {found.shown}.", *notes]
     made = asked.rule(formula, roles, given)
+    if len(made.reports) > 1 and not asked.reports:
+        notes.append(f"The reports are taken in the order {', '.join(made.reports)}.")
     return replace(made, title=title, notes=(*notes, *made.notes))
 
 

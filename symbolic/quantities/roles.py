@@ -17,7 +17,7 @@ _SECOND_NAMES = {
     VARIANCE: r"(log_?)?(v|var(iance)?|sigma2)",
     DEVIATION: r"(log_?)?(b|scale|mad)",
     SHORTFALL: r"e|es|shortfall|cvar",
-    QUANTILE: r"u|ub|hi|high|upper(_\w+)?",
+    QUANTILE: r"ub|hi|high|upper(_\w+)?",
 }
 _TRIED_OUTCOMES = fmpq(2), fmpq(5)
 _NEAR, _FAR = fmpq(33, 32), (fmpq(50), fmpq(1, 50))  # reports, as multiples of the outcome
@@ -41,6 +41,8 @@ def roles_among(
     left = [name for name in left if name != outcome]
     if outcome and not reports and len(left) == count == 2:
         seconds = [name for name in left if re.fullmatch(_SECOND_NAMES[target.statistics[1].name], name.lower())]
+        if {name.lower() for name in left} == {"l", "u"}:  # Beside v, a u is not the upper end.
+            seconds = [max(left, key=str.lower)]
         if len(seconds) == 1:
             reports = [name for name in left if name not in seconds] + seconds
     if not (outcome and reports):

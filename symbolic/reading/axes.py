@@ -31,6 +31,10 @@ def lengths(input: object) -> tuple[object, ...]:
     return values.Tuple(SIZE if axis is BATCH else Array(axis) for axis in array(input).shape)
 
 
+def dimensions(input: object) -> Array:
+    return Array(number(len(array(input).shape)), memory=values.NO_MEMORY)
+
+
 def count(input: object) -> object:
     """Return the number of entries in an array."""
     return reduce(values.multiply, (Array(ONE), *lengths(input)))
@@ -47,12 +51,12 @@ def axis_of(length: object) -> Term:
     return numeric(length)
 
 
-def position(axis: object, dimensions: int) -> int:
+def position(axis: object, rank: int) -> int:
     """Return the place, counted from 0, of the axis that an argument such as `axis=-1` names."""
     place = rational(axis)
-    if place is None or array(axis).is_float or values.is_condition(axis) or not -dimensions <= place < dimensions:
+    if place is None or array(axis).is_float or values.is_condition(axis) or not -rank <= place < rank:
         raise Unreadable("the array has no such axis")
-    return int(place) % dimensions
+    return int(place) % rank
 
 
 def reduced(is_sum: bool, input: object, axis: object = None, keepdim: object = None, **named: object) -> object:
@@ -162,6 +166,8 @@ def extreme(op: str, input: object, axis: object = None, *, dim: object = None, 
 def one_hot(label: object, num_classes: object = None) -> Array:
     if num_classes is None or not set(array(label).shape) <= {BATCH, ONE} or CLASS.name in numeric(label).symbols:
         raise Unreadable("one_hot needs a label for each forecast, and the number of classes")
+    if rational(label) not in (None, 0, 1, -1, -2):  # Out of range, one library raises, one clamps and one gives zeros.
+        raise Unreadable("there may be no class with this number")
     place = _place_of(label)
     term = ONE_HOT if place is OUTCOME else numeric(Array(node("==", CLASS, place)))
     return Array(term, (*array(label).shape, _of_classes(num_classes)))

@@ -10,14 +10,14 @@ import math
 from collections import defaultdict
 from typing import NamedTuple
 
-from .bindings import defaults_in
+from .bindings import bound_names, defaults_in
 from .importing import Importing, root_of
 from .library import LIBRARY, METHODS, is_message, may_work_in_place
 
 # These builtins keep nothing of what they are given, and the next keep only its entries.
 _SHOWING = {f"builtins.{name}" for name in ("len", "print", "str", "repr", "isinstance", "float", "int", "bool")}
 _COPYING = {f"builtins.{x}" for x in ("list", "tuple", "set", "dict", "sorted", "sum", "min", "max", "enumerate")}
-_LOOKING_METHODS = {"get", "keys", "values", "items", "index", "count", *METHODS} - {"add"}
+_LOOKING_METHODS = {"get", "keys", "values", "items", "index", "count", "std", *METHODS} - {"add"}
 _OF_LIBRARIES = {path.rpartition(".")[2] for path in LIBRARY}
 _NAMESPACES = {"globals", "vars", "locals"}
 
@@ -54,13 +54,25 @@ class Effects:
         self._importing = Importing(module)
         running = self._importing.parts
         self._parents = {child: part for part in running for child in ast.iter_child_nodes(part)}
-        self._mentions: dict[str, list[ast.Name]] = defaultdict(list)
-        for part in (each for each in running if isinstance(each, ast.Name)):
-            if isinstance(part.ctx, ast.Load) or isinstance(self._parents[part], ast.AugAssign):
-                self._mentions[part.id].append(part)
-        starts = [x for each in running if getattr(each, "name", "") == "__init__" for x in ast.walk(each)]
-        own = {x for x in starts if isinstance(x, ast.Attribute) and getattr(x.value, "id", "") == "self"}
-        self._replaced = {x.attr for x in running if isinstance(x, ast.Attribute) and _is_stored(x) and x not in own}
+        self._mentions: dict[str, list[ast.expr]] = defaultdict(list)  # An attribute is spelled with its dot.
+        self._members, self._replaced, self._added = set[str](), set[str](), set[str]()
+        starting = {x for each in running if _is_start(each) for x in ast.walk(each)}
+        for part in running:
+            is_used = isinstance(getattr(part, "ctx", None), ast.Load) or type(self._parents.get(part)) is ast.AugAssign
+            match part:
+                case ast.Name(name) if is_used:
+                    self._mentions[name].append(part)
+                case ast.Attribute(_, name) if is_used:
+                    self._mentions[f".{name}"].append(part)
+                case ast.ClassDef(body=body):
+                    self._members.update(bound_names(body))
+                case ast.MatchClass(kwd_attrs=names):
+                    self._replaced.update(names)
+            match part:
+                case ast.Attribute(ast.Name("self"), name) if _is_stored(part):
+                    self._replaced.update(() if part in starting else [name])  # Elsewhere, self may be a class.
+                case ast.Attribute(_, name) if _is_stored(part):
+                    self._added.add(name)
         # A plain change counts wherever it is, since it may well be made before the rule is called.
         self._changed = {name: x.lineno for x in ast.walk(module) if isinstance(x, ast.expr) for name in _changed_by(x)}
         self.patched = set(map(_patched_by, ast.walk(module)))
@@ -75,10 +87,14 @@ class Effects:
         """Tell whether code that may run on import uses this name."""
         return bool(self._mentions[name])
 
-    def could_replace(self, member: str, owner: str, depth: Depth) -> bool:
-        """Tell whether a member of a class could be changed, or be given another value."""
-        is_open = depth.levels or member in self._replaced or self.mentions("setattr") or self.mentions("delattr")
-        return self.mentions(owner) and bool(is_open)
+    def could_add(self, member: str, owner: str) -> bool:
+        """Tell whether a class could be given a member of this name."""
+        return self.mentions(owner) and member in self._added
+
+    def could_change(self, member: str, owner: str, depth: Depth) -> bool:
+        """Tell whether a member that a class has could be changed, or be given another value."""
+        is_set = member in self._replaced | self._added or self.mentions("setattr") or self.mentions("delattr")
+        return self.mentions(owner) and (is_set or bool(self.line_that_changes(f".{member}", depth)))
 
     def line_that_changes(self, name: str, depth: Depth) -> int | None:
         """Return a line through which the table or the object of this name could be changed, if there is one."""
@@ -102,9 +118,9 @@ class Effects:
                 return self._escapes(parent, depth, seen)
             case ast.List() | ast.Tuple() | ast.Dict():
                 return self._escapes(parent, depth.container, seen)
-            case ast.Starred():
+            case ast.Starred() | ast.keyword(None):
                 return not depth.is_flat
-            case ast.Assign(targets) if not isinstance(self._parents.get(parent), ast.ClassDef):
+            case ast.Assign(targets):
                 return any(self._escapes_into(target, depth, seen) for target in targets)
             case ast.For(target) | ast.comprehension(target):
                 return self._escapes_into(target, depth.entry, seen)
@@ -134,24 +150,33 @@ class Effects:
         if name in seen:
             return depth.levels > seen[name].levels
         seen[name] = depth
-        return name in self._changed or any(self._escapes(part, depth, seen) for part in self._mentions[name])
+        is_lost = name in self._changed or name in self._members  # A member of a class is reached without its name.
+        return is_lost or any(self._escapes(part, depth, seen) for part in self._mentions[name])
 
     def _escapes_in(self, call: ast.Call, argument: ast.AST, depth: Depth, seen: Seen) -> bool:
         """Follow an argument into a call."""
         path = self._importing.path_of(call.func)
-        if path in _SHOWING or (is_message(call) and not self._importing.binds(getattr(call.func, "attr", ""))):
+        is_logged = is_message(call) and not self._importing.binds(getattr(call.func, "attr", ""))
+        if path in _SHOWING or is_logged or isinstance(getattr(call.func, "value", None), ast.Constant):  # "".format
             return False
         if path == "builtins.zip" or (path in _COPYING and call.args == [argument]):
             return not depth.is_flat
         if path in LIBRARY and not path.startswith("builtins."):  # Of several lists, `max` returns one itself.
             if depth.has_dictionaries or depth.is_flat:  # NumPy copies a list, but keeps a dictionary as an object.
                 return depth.has_dictionaries
-            return may_work_in_place(call) or self._escapes(call, depth, seen)  # The result may be a view.
+            return may_work_in_place(call, path) or self._escapes(call, depth._replace(has_arrays=True), seen)
         if (helper := self._importing.function(call.func)) and ast.Starred not in map(type, call.args):
             names = dict(zip(call.args, (x.arg for x in (*helper.posonlyargs, *helper.args)), strict=False))
             names |= {each.value: str(each.arg) for each in call.keywords if not helper.kwarg}
             return argument not in names or self._escapes_as(names[argument], depth, seen)
         return True
+
+
+def _is_start(part: ast.AST) -> bool:
+    match part:
+        case ast.FunctionDef("__init__", ast.arguments([], [ast.arg("self"), *_]), _, []):
+            return True
+    return False
 
 
 def _is_stored(part: ast.Attribute | ast.Subscript) -> bool:

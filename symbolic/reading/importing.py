@@ -2,14 +2,18 @@
 
 import ast
 import builtins
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
 from .bindings import bound_by, imported
 
 _DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
-# The decorators of these packages do not call what they decorate.
-_PATIENT = {"builtins", "abc", "click", "contextlib", "dataclasses", "functools", "jax", "numba", "pytest", "torch"}
+# These decorators do not call what they decorate.
+_PATIENT = re.compile(
+    r"(click|pytest)\..*|builtins\.(property|(static|class)method)|abc\.abstractmethod|dataclasses\.dataclass"
+    r"|functools\.(wraps|(lru_)?cache)|(jax|numba)\.n?jit|torch\.(no_grad|inference_mode|compile|jit\.script)"
+)
 
 
 class Importing:
@@ -54,13 +58,17 @@ class Importing:
     def _running(self) -> list[ast.AST]:
         found: dict[ast.AST, None] = {}
         pending: list[ast.AST] = [self._module]
-        mentioned = set[str]()
+        mentioned, paths = set[str](), set[str]().union(*self._paths.values())
+        # A metaclass, such as that of an Enum, may call the methods of a class as it is defined.
+        has_metaclass = any(path.partition(".")[0] == "enum" for path in paths)
+        has_metaclass |= any(type(x) is ast.ClassDef and x.keywords for each in self._bindings.values() for x in each)
         while pending:
             if (part := pending.pop()) in found:
                 continue
             found[part], later = None, set(_put_off(part))
-            if any(map(self._may_call, getattr(part, "decorator_list", ()))) or getattr(part, "keywords", None):
-                pending += _whole(part)  # The keywords are those of a class, such as its metaclass.
+            is_derived = isinstance(part, ast.ClassDef) and (part.bases or part.keywords)
+            if any(map(self._may_call, getattr(part, "decorator_list", ()))) or (has_metaclass and is_derived):
+                pending += _whole(part)
             pending += [child for child in ast.iter_child_nodes(part) if child not in later]
             if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load) and part.id not in mentioned:
                 mentioned.add(part.id)
@@ -69,7 +77,7 @@ class Importing:
 
     def _may_call(self, decorator: ast.expr) -> bool:
         named = decorator.func if isinstance(decorator, ast.Call) else decorator
-        return self.path_of(named).partition(".")[0] not in _PATIENT
+        return not _PATIENT.fullmatch(self.path_of(named))
 
 
 def _put_off(part: ast.AST) -> Sequence[ast.AST]:

@@ -139,6 +139,8 @@ def _times_log(op: str, x: Term, y: Term) -> Term:
 
 def _where(condition: object, input: object, other: object) -> object:
     test = values.truth(array(condition))
+    if not test.shape and values.may_be_bool(input) != values.may_be_bool(other):
+        raise Unreadable("this mixes a truth value with a number: convert it to a float first")
     found = values.choose(Array(test.term, values.broadcast(test, array(input), array(other))), input, other)
     return replace(array(found), memory=values.new_memory())
 
@@ -449,7 +451,7 @@ _SPELLINGS: dict[str, object] = {
     "tensor": lambda data, dtype=None, device=None: detached(_copied(data, dtype)),
     "tolist": _to_list,
     "list": lambda items: tuple(items) if isinstance(items, tuple) else as_list(items),
-    "dim": lambda input: Array(number(len(array(input).shape))),
+    "dim": axes.dimensions,
     "fmean": lambda data: values.divide(_sum(data), _length(data)),
 }
 _MEANINGS = {name: meaning for names, meaning in _SPELLINGS.items() for name in names.split()}
@@ -519,12 +521,12 @@ def is_message(call: ast.Call) -> bool:
     return owner in _LOGS and method in _MESSAGES
 
 
-def may_work_in_place(call: ast.Call) -> bool:
+def may_work_in_place(call: ast.Call, path: str) -> bool:
     """Tell whether a call of one of these functions could change an array.
 
     A later argument may be NumPy's `out`, even for `sum` and `max`, or PyTorch's `inplace`. `key` is any function.
     """
-    is_relu = ast.unparse(call.func).endswith("relu")
+    is_relu = path.endswith("relu")
     are_numbers = all(isinstance(x, ast.Constant) and x.value is not True and not is_relu for x in call.args[1:])
     has_star = any(isinstance(each, ast.Starred) for each in call.args)
     return has_star or not are_numbers or any(each.arg in ("out", "inplace", "key", None) for each in call.keywords)

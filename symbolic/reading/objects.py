@@ -44,6 +44,8 @@ def member(reader: "Reader", made: Class, name: str, owner: Instance | None) -> 
     """Return a method or a constant of the class or of its bases, or NotImplemented if none has that name."""
     base, times = _base_of(reader, made), list(bound_names(made.definition.body)).count(name)
     if not times:
+        if reader.effects.could_add(name, made.definition.name):
+            raise Unreadable(f"code that uses {made.definition.name} on import could give it its own {name}")
         return _inherited(reader, base, name, owner)
     found: object = NotImplemented
     for statement in made.definition.body if times == 1 else ():
@@ -56,7 +58,7 @@ def member(reader: "Reader", made: Class, name: str, owner: Instance | None) -> 
     if found is NotImplemented:
         raise Unreadable(f"{name} is not simply a method or a constant of its class")
     depth = FROZEN if isinstance(found, Function) else depth_of(found)
-    if reader.effects.could_replace(name, made.definition.name, depth):
+    if reader.effects.could_change(name, made.definition.name, depth):
         raise Unreadable(f"code that uses {made.definition.name} on import could change its {name}")
     return found
 

@@ -29,7 +29,7 @@ _ARITHMETIC: dict[type, Callable[[object, object], object]] = {
 _PROPERTIES: dict[str, Callable[[object], object]] = {
     "shape": axes.lengths,
     "size": axes.count,
-    "ndim": lambda owner: Array(number(len(axes.lengths(owner)))),
+    "ndim": axes.dimensions,
     "dtype": dtype_of,
     "device": lambda _: DEVICE,
     "data": without_gradient,
@@ -147,7 +147,7 @@ def relate(relation: ast.cmpop, left: object, right: object) -> Array:
         if (test := logical("or", *[compare("==", left, each) for each in right])).shape:
             raise Unreadable("`in` does not go through an array entry by entry")
     elif isinstance(relation, ast.Is | ast.IsNot) and right is None:
-        is_something = isinstance(left, Array) or (isinstance(left, Named) and left.is_layer)
+        is_something = isinstance(left, Array | tuple | Listed) or (isinstance(left, Named) and left.is_layer)
         test = Array(FALSE) if is_something else compare("==", left, None)
     elif isinstance(relation, ast.Is | ast.IsNot) and all(map(_is_pythons_bool, (left, right))):
         test = compare("==", left, right)

@@ -23,6 +23,8 @@ _SLICES = {":": axes.WHOLE, ":-1": axes.CUT, "...": ..., "np.newaxis": None, "jn
 # Only these go through an iterator. NumPy takes one for a single object.
 _ITERATE = {f"builtins.{name}" for name in ("sum", "max", "min", "list", "any", "all")}
 _ITERATE |= {"math.fsum", "statistics.mean", "statistics.fmean"}
+_GIVE_NUMBERS = library.METHODS["item"], library.METHODS["dim"]  # These methods return Python's own.
+_A_NUMBER = re.compile(r"([-+*/(). \de]|(np|numpy)\.(log|exp|sqrt|float)\d*\()+")  # Such is np.log(2), and no array.
 _ABOUT_SHAPES = re.compile(r"\.(ndim\b|dim\(\)|size\(\)(?!\[)|shape\b(?!\[))")
 
 
@@ -67,7 +69,8 @@ class Reader:
         """Like `value`, for a default or a constant of a file or a class, which may not be changed in place."""
         with in_progress(self.compiled, False):
             self.constants.append(found := self.value(tree, scope))
-        if line := self.effects.line_that_changes(name, scopes.depth_of(found)):
+        depth = FROZEN if _A_NUMBER.fullmatch(ast.unparse(tree)) else scopes.depth_of(found)
+        if line := self.effects.line_that_changes(name, depth):
             raise Unreadable(f"the code in line {line} could change {name}. A tuple of numbers cannot be changed")
         return found
 
@@ -149,14 +152,15 @@ class Reader:
         if self.may_be_a_batch and library.reduces(meaning):
             raise Unreadable("this may run over a batch, of which there is no other sign. Annotate both arguments")
         try:
-            keeps_lists = path == "builtins.list" or meaning in loops.ITERATORS.values()
+            is_of_a_table = dict in map(type, operands[:1])
+            keeps_lists = path == "builtins.list" or is_of_a_table or meaning in loops.ITERATORS.values()
             result = meaning(*(arguments if keeps_lists else map(values.unlisted, arguments)), **settings, **keywords)
         except TypeError:
             raise Unreadable("this function is not known with these arguments") from None
         if isinstance(result, values.FixedArray) and path.startswith("torch."):
             return values.as_views(result)
         if not library.gives_plain_number(path):
-            is_plain = path.startswith("builtins.") or getattr(meaning, "func", None) is library.METHODS["item"]
+            is_plain = path.startswith("builtins.") or getattr(meaning, "func", None) in _GIVE_NUMBERS
             is_boxed = isinstance(result, Array) and not result.memory and not is_plain
             return replace(values.array(result), memory=values.new_memory()) if is_boxed else result
         if isinstance(result, Array):
@@ -201,8 +205,9 @@ class Reader:
             result = statements.run(self, body, Local(variables | given, function.scope))
         if any("cache" in path for path in decorators):  # It gives the same array again, to whoever calls it.
             self.constants.append(result)
-            if self.effects.mentions(function.definition.name) and scopes.depth_of(result) != FROZEN:
-                raise Unreadable(f"other code in the file could change what {function.definition.name} keeps")
+            is_exposed = self.effects.mentions(function.definition.name) and scopes.depth_of(result) != FROZEN
+            if is_exposed or function.home:
+                raise Unreadable(f"what {function.definition.name} keeps in its cache could be changed, or be stale")
         return result
 
     def _decorator(self, tree: ast.expr, scope: Scope) -> str:
@@ -317,7 +322,7 @@ class Reader:
         return look_up(table, keys)
 
     def _require_key(self, table: object = None, key: object = None, *_: object) -> None:
-        is_tensor = self.has_tensors and any(x.memory and x.term.symbols for x in values.parts_of(key))
+        is_tensor = self.has_tensors and any(x.memory for x in values.parts_of(key))
         if is_tensor and isinstance(table, dict | KeysView | values.Keys):
             raise Unreadable("a dictionary or a set never finds a tensor by its value. Use int() or .item()")
 

@@ -26,6 +26,7 @@ class Reading(NamedTuple):
     shown: str  # the formula as its author would write it
     roles: Roles  # as the code names them
     kind: str | None  # "loss" or "score", if the function's name says which
+    is_batch: bool = False  # whether the function was read as taking a batch
 
 
 def read_function(
@@ -43,7 +44,7 @@ def read_function(
         if convention.has_lists:
             arguments = {each: as_list(value) for each, value in arguments.items()}
         result = code.reader.call(code.function, [], code.given | arguments)
-        return _reading(code.reader, result, roles, convention.kind)
+        return _reading(code.reader, result, roles, convention.kind)._replace(is_batch=bool(convention.report_shape))
 
 
 def read_line(typed: str, roles: Roles, parameters: Set[str]) -> Reading:

@@ -23,7 +23,7 @@ from .axes import Identity
 from .bindings import bound_names, defaults_in, imported
 from .effects import ARRAY, FROZEN, OBJECT, Depth, Effects
 from .library import LIBRARY
-from .values import NO_MEMORY, Array, FixedArray, Named, Tuple, Unreadable, may_be_bool, rational
+from .values import NO_MEMORY, Array, FixedArray, Named, Tuple, Unreadable, may_be_bool, memory_of, rational
 
 
 class Scope(Protocol):
@@ -174,7 +174,9 @@ def depth_of(value: object) -> Depth:
     match value:
         case Array() if not value.memory:
             return FROZEN
-        case Array() | FixedArray() | Identity() | Named(is_layer=True):
+        case Named(is_layer=True):  # A method such as `to` converts the tensors of a layer in place.
+            return OBJECT if memory_of(value) else ARRAY
+        case Array() | FixedArray() | Identity():
             return ARRAY
         case tuple() | dict() | KeysView():
             entries = [FROZEN, *map(depth_of, value.values() if isinstance(value, dict) else value)]

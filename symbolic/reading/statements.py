@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _INTEGERS = re.compile(
     r"(?i)[(\[{]?('?(\w+\.)*(\w*int|long|short|bool)\w*'?[,| ]*)+[)\]}]?"
 )  # as in isinstance(p, np.integer)
+_MACHINERY = re.compile(r"__\w+__|_\w+_(hooks\w*|impl)|_(modules|parameters|buffers)")
 _WITH_VARIABLES = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.Lambda
 _TESTS_OF_TYPES = "isinstance", "hasattr", "is_tensor", "isscalar", "is_floating_point"
 # These functions and methods leave whatever they are given as it was. `add` changes a set.
@@ -231,7 +232,7 @@ def _only_looks(call: ast.Call) -> bool:
     name = ast.unparse(call.func).rpartition(".")[2]
     if name in ("format", "join", "get") or (isinstance(call.func, ast.Name) and name in _LOOKING_BUILTINS):
         return not any(each.arg in ("key", None) for each in call.keywords)
-    return name in _LOOKING and not may_work_in_place(call)
+    return name in _LOOKING and not may_work_in_place(call, name)
 
 
 def _is_the_users(name: str, scope: Local) -> bool:
@@ -267,6 +268,8 @@ def _change(reader: "Reader", name: str, index: ast.expr | None, new: Callable[[
         return
     old, keys = values.array(old), reader.keys(index, scope)
     if is_condition(where := keys[0]) and len(keys) == 1:
+        if reader.masks:
+            raise Unreadable("entries that one mask picks may be assigned through another. Use `where`")
         guards = len(reader.guards)
         with values.in_progress(reader.masks, where):
             value = values.array(new(replace(old, shape=(PICKED,))))
@@ -308,8 +311,8 @@ def assign(reader: "Reader", target: ast.expr, value: object, scope: Local) -> N
                 raise Unreadable("this depends on a value that is not fixed. Give each parameter one value")
             if reader.loops:
                 raise Unreadable("an attribute could carry a value from one turn of the loop to another")
-            if isinstance(owner.member(name), Function):
-                raise Unreadable(f"this replaces a method, {name}")
+            if isinstance(owner.member(name), Function) or _MACHINERY.fullmatch(name):
+                raise Unreadable(f"this replaces {name}, which is a method or a part of how objects work")
             is_module = isinstance(value, Instance) or (isinstance(value, Named) and value.is_layer)
             if is_module and owner.member(name) is not NotImplemented:
                 raise Unreadable(f"PyTorch keeps a module aside, so the class's own {name} would still be found first")

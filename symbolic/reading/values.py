@@ -247,7 +247,7 @@ def compare(op: str, left: object, right: object) -> Array:
             raise Unreadable("this value is not known, so neither is the answer to the test")
         if any(part.term.symbols for part in parts_of([left, right])) and None not in (left, right):
             raise Unreadable("the report and the outcome must be numbers, and here one is compared with text")
-        if any(isinstance(each, Array) and each.shape for each in (left, right)):
+        if any(isinstance(x, FixedArray | Listed) or (isinstance(x, Array) and x.shape) for x in (left, right)):
             raise Unreadable("this compares each entry of an array with None. Use `is`")
         texts = [each for each in (left, right) if isinstance(each, str)]
         if len(texts) == 1 and listed_value(texts[0]) != texts[0]:

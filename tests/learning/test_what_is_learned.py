@@ -243,3 +243,8 @@ def test_a_proper_rule_is_decoded_only_where_its_outputs_are_the_chances():
         audit("brier", reports="0,0.5,1").decoder()
     decoder = audit("brier", reports="0.2..0.8").decoder()
     assert (decoder.lowest, decoder.highest) == (Fraction(1, 5), Fraction(4, 5))
+
+
+def test_no_table_comes_of_a_descent_that_could_miss_a_step():
+    assert not audit("Sum((p[i] - r[i])^2) - (p[y] > 0.5)/20", outcomes=3).learning
+    assert audit("Sum((p[i] - r[i])^2) - p[y]/20", outcomes=3).learning

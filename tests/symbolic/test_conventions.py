@@ -236,7 +236,7 @@ def test_a_reward_with_the_wrong_sign_fails(saved):
     place = saved("(p, y): return (p - y)**2", "my_reward")
     with pytest.raises(AssertionError, match="improper"):
         assert_proper(place)
-    assert "(higher is better), as its name says" in str(audit(place))
+    assert "(higher is better), going by its name" in str(audit(place))
     assert "its name" not in str(audit(place, "score"))
 
 

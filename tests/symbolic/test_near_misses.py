@@ -334,6 +334,15 @@ TWINS = {
         "_call_impl",
         "other",
     ),
+    "a mask inside a mask": (
+        "def g(v, p):\n z = p.copy()\n z[p < 0.5] = {}\n return 1.0\ndef f(p, y):\n w, m = p.copy(), p > 0.5\n"
+        " {}\n return np.mean(w - y)",
+        ("v", "w[m] = g(p[m], p)"),
+        ("0.5", "w[m] = 1.0"),
+    ),
+    "a type from one side of where": ("def f(p, y): return np.where(True, {}(p > 0.6), 0.0) - y", "", "float"),
+    "a fixed tensor in a set": ("def f(p, y): return (p - y).mean() * ({}(torch.tensor(1)) in {{1}})", "", "int"),
+    "a fixed array against None": ("def f(p, y): return (np.array([1, 2]) {} None) * p - y", "!=", "is not"),
     "nearness to an infinity": ("def f(p, y): return np.mean(p + np.isclose(y, {}(p)))", "np.log", "np.square"),
     "a floor on a logarithm that raises": (
         "def f(p: float, y): return min(5.0, -y * {0}.log(p) - (1 - y) * {0}.log(1 - p))",

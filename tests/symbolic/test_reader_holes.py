@@ -116,7 +116,7 @@ def test_a_forward_that_init_replaces_is_refused(saved):
         " def forward(self, p, y): return (p - y)**2\n def other(self, p, y): return abs(p - y)",
         "import torch\n",
     )
-    with pytest.raises(InputError, match="replaces a method"):
+    with pytest.raises(InputError, match="which is a method"):
         Rule.of(place)
     framework("torch")
     assert defined(place)()(0.25, 1) == 0.75

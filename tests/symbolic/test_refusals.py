@@ -153,6 +153,8 @@ from reading_reference import (
         ("def f(p, y): return -math.log(p if y else 1 - p) * ((p if y else 1 - p) > 0)", {}, "by a condition"),
         ("def f(p, y): return max(-5, y * p - abs(p) * np.log(abs(p)))", {"decisions": "-1,0,1"}, "a NaN"),
         ("def f(p, y):\n if p == 0x" + "f" * 4000 + ": pass\n return p - y", {}, "cannot read"),
+        ("def f(p, y): return -np.log(({}.get(0, [x for x in p]) * 2)[y])", {"shapes": "(K,),()"}, "a number is"),
+        ("def f(p, y): return np.sum((p - np.eye(3)[3])**2) - p[y]", {"outcomes": 3}, "no class with"),
         ("def f(win_pct, won): return (win_pct - won)**2", {}, "only its name"),
         ("def f(p, y, T=0): return ((p - y)**2).sum(axis=1) / T", {}, "divides by zero"),
         (
@@ -389,3 +391,18 @@ def test_a_negative_label_smoothing_is_none(saved):
     place = saved("def f(logits, y, s=0): return torch.nn.functional.cross_entropy(logits, y, label_smoothing=s)")
     assert audit(place, "loss", "s=-0.5", outcomes=3).is_proper
     assert ["Max" in Rule.of(place, "loss", f"s={low}..0.5").formula for low in (-0.5, 0)] == [True, False]
+
+
+def test_a_family_that_was_read_takes_no_value_beyond_its_range(saved):
+    family = Rule.of(saved("def f(p, y, k=0.0): return (p - y)**2 + max(k, 0) * p"), "loss", "k>0")
+    for wider in "k=-1", "k>=0", "k<5":
+        with pytest.raises(InputError, match="read for other values"):
+            Rule.of(family, parameters=wider)
+    assert audit(family, parameters="k=2").witness
+
+
+def test_the_order_of_typed_reports_is_said_or_asked_for():
+    line = "u - {0} + 10*Max({0} - y, 0) + 10*Max(y - u, 0)"
+    assert "in the order l, u" in str(audit(line.format("l"), "loss", target="interval:0.8"))
+    with pytest.raises(InputError, match="which"):
+        audit(line.format("v"), "loss", target="interval:0.8")

@@ -40,6 +40,7 @@ def test_a_table_that_changes_on_import_is_refused(saved, setup, table):
         "print(f(0.3, 1), T)",
         "if __name__ == '__main__':\n np.random.shuffle(T)",
         "trainer = functools.partial(dict, reward_funcs=[f])\ntrainer()",
+        "print('{}'.format(T))",
         "assert T\nprint(*T, float(np.array(T).sum()))",
         "@functools.cache\ndef later(): np.random.shuffle(T)",
         "class N:\n def __init__(self): np.random.shuffle(T)\nclass A:\n def __init__(self): super().__init__()\nA()",
@@ -193,11 +194,55 @@ TWINS = {
     "a dictionary in an array": ("W = {}\nnp.array(W)[()][1] = 3\n" + WEIGHTED.format("W"), "{0: 1, 1: 1}", "[1, 1]"),
     "a private name": ("{0} = 2\n_f__K = 1\nclass f:\n def __call__(self, p, y): return abs(p - y)**{0}", "__K", "K"),
     "a decorator of the class's own": (
-        "from functools import cache\nclass f:\n def {}(g): return g\n @cache\n def __call__(self, p, y): return p - y",
-        "cache",
+        "class f:\n def {}(g): return g\n @staticmethod\n def __call__(p, y): return p - y",
+        "staticmethod",
         "other",
     ),
     "a patch deep in a library": ("def h(): np.linalg.{} = 0\ndef f(p, y): return np.abs(p - y)", "norm", "flag"),
+    "a decorator that is built": (
+        "W = [2, 1]\ndef now(h, n): h()\n@functools.{}\ndef h(): np.random.shuffle(W)\n" + WEIGHTED.format("W"),
+        "partial(now, n=1)",
+        "lru_cache(maxsize=1)",
+    ),
+    "a layer that is narrowed": (
+        "L = torch.nn.BCELoss({})\nL.to(torch.bfloat16)\ndef f(p, y): return L(p, y)",
+        "weight=torch.tensor(1.003)",
+        "",
+    ),
+    "an enumeration": (
+        "import enum\nW = [2, 1]\nclass E({}):\n a = 1\n def __init__(self, x): np.random.shuffle(W)\n"
+        + WEIGHTED.format("W"),
+        "enum.Enum",
+        "",
+    ),
+    "another name in a class": (
+        "W = np.array([1, 2])\nclass C:\n if True: w = {}\nC.w *= 4\n" + WEIGHTED.format("W"),
+        "W",
+        "1 * W",
+    ),
+    "a cached method": (
+        "class C:\n @staticmethod\n {}def g(): return [1, 1]\nC.g().reverse()\n" + WEIGHTED.format("C.g()"),
+        "@functools.cache\n ",
+        "",
+    ),
+    "an object's own dictionary": (
+        "class f:\n def __init__(self):\n  self.k = 2\n  self.{} = {{'k': 1}}\n"
+        " def __call__(self, p, y): return abs(p - y)**self.k",
+        "__dict__",
+        "other",
+    ),
+    "a property that is added": (
+        "class f:\n def __init__(self): self.k = 2\n def __call__(self, p, y): return abs(p - y)**self.k\n"
+        "for c in [f]: c.{} = property(lambda s: 1, lambda s, v: None)",
+        "k",
+        "other",
+    ),
+    "a class's table, in an object that is handed on": (
+        "class f:\n W = [1, 2]\n def __call__(self, p: float, y): return self.W[y] * p\n def g(self): {}\nprint(f())",
+        "np.random.shuffle(self.W)",
+        "print(self.W)",
+    ),
+    "a NumPy number": ("C = np.{}(2.0)\ndef f(p, y): return min(C, p - y)\nprint(f(0, 1))", "array", "log"),
     "a set": ("S = {{0}}\n{}\ndef f(p, y): return (p - y)**2 * (2 if y in S else 1)", "S.add(1)", "len(S)"),
     "a method with a harmless name": (
         "T = [1, 1]\nclass Tool:\n def {0}(self, w): w[1] = 3\n{1}\n" + WEIGHTED.format("T"),

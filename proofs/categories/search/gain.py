@@ -60,7 +60,7 @@ def _refined(losses: Losses, belief: Floats, report: Floats) -> tuple[Floats, Fl
         own, reported = np.split(logits, 2)
         return softmax(np.maximum(own - own.max(), -_ORDINARY_LOGIT)), softmax(reported)
 
-    logits = [np.log(each / each.max()) for each in (belief, report)]
+    logits = [np.log(np.maximum(each / each.max(), np.finfo(float).tiny)) for each in (belief, report)]
     return pair(descend(lambda x: -gain_of(losses, *pair(x)), np.concatenate(logits)))
 
 

@@ -145,3 +145,9 @@ def test_a_negative_base_has_no_value_only_if_its_exponent_is_never_whole():
         resolve(bare_kernel("1/4<a<3/4"), parse("(-1)^a"), UNIT)
     with pytest.raises(Unproved):
         resolve(bare_kernel("0<a<4"), parse("(-1)^a"), UNIT)
+
+
+def test_a_floor_that_the_sample_misses_is_not_walked_to():
+    assert bare_kernel().constant("floor(10^9*pi)") is smooth("3141592653")
+    with pytest.raises(Unproved, match="too large to find"):
+        bare_kernel().constant("floor(10^900*pi)")

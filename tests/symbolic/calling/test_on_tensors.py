@@ -11,6 +11,10 @@ TENSORS = """
 import functools, torch
 import torch.nn.functional as F
 
+def smoothed_loss(logits, y, share=0.001):
+    loss = F.cross_entropy(logits, y, label_smoothing=share)
+    return loss + loss.detach()
+
 def squeezed_loss(logits, y, power=0):
     plain = F.binary_cross_entropy_with_logits(logits.squeeze(), y, reduction="none")
     focal = (1 - torch.exp(-plain))**power * plain
@@ -193,6 +197,8 @@ def test_a_gradient_that_differs_at_one_report_is_followed(on_tensors, name, opt
         ("partial_loss", [], True),
         ("angle_loss", ["--target", "median"], None),
         ("dead_loss", ["--target", "mean"], False),
+        ("smoothed_loss", ["--outcomes", "3"], False),
+        ("smoothed_loss", ["--outcomes", "3", "--param", "share=0"], True),
     ],
 )
 def test_training_is_judged_on_legal_reports_and_beyond_rounding(on_tensors, name, options, trains):

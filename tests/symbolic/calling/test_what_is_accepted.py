@@ -3,6 +3,7 @@
 import math
 from pathlib import Path
 
+import numpy as np
 import pytest
 from propriety import InputError, audit
 
@@ -444,3 +445,14 @@ def test_decisions_that_tell_true_from_one_need_an_annotation():
 
     with pytest.raises(InputError, match="annotating"):
         audit(reward, "score", run=True, decisions="yes,no,abstain")
+
+
+@pytest.mark.parametrize("options", [{}, {"target": "mean"}])
+def test_weights_that_cancel_in_a_row_of_one_forecast_are_seen(options):
+    def loss(pred, target, power=1):
+        weights, errors = (np.reshape(x, (len(target), -1)) for x in (1 + target**2, (pred - target) ** 2))
+        return np.mean((weights**power * errors).sum(1) / (weights**power).sum(1))
+
+    with pytest.raises(InputError, match="depends on the"):
+        audit(loss, run=True, **options)
+    assert audit(loss, parameters={"power": 0}, run=True, tolerance=1e-9, **options).passes
