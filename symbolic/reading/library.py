@@ -78,9 +78,9 @@ def drops_nan(meaning: Meaning) -> bool:
 
 def _torch_extreme(op: str, input: object, dim: object = None, **kept: object) -> object:
     """PyTorch's `max` and `min`. A tensor in second place is compared with, and an integer is an axis."""
-    if dim is not None and (array(dim).is_float or rational(dim) is None):
+    if dim is not None and (array(dim).is_float or array(dim).shape or not array(input).shape):
         return _binary(op)(input, dim, **kept)
-    if dim is not None and array(dim).memory:
+    if dim is not None and (array(dim).memory or rational(dim) is None):
         raise Unreadable("this may be an axis, or a tensor to compare with")
     best = axes.extreme(op, input, dim, **kept)
     return best if dim is None else (best, axes.extreme(f"arg{op.lower()}", input, dim, **kept))
@@ -509,9 +509,8 @@ _ONLY_METHODS = "float double int long bool astype to type_as item tolist view c
 METHODS = {name: _MEANINGS[name] for name in f"{_OF_TENSORS} {_ONLY_METHODS}".split()}
 METHODS |= {op.lower(): partial(_extreme_method, op) for op in ("Max", "Min")}
 
-# These decorators change how a function is run, and not what it gives.
-HARMLESS_DECORATORS = {"builtins.staticmethod", "functools.cache", "functools.lru_cache", "jax.jit", "numba.njit"}
-HARMLESS_DECORATORS |= {"torch.compile", "torch.jit.script"}
+# These decorators change how a function is run, and not what it gives. numba and TorchScript have their own meanings.
+HARMLESS_DECORATORS = {"builtins.staticmethod", "functools.cache", "functools.lru_cache", "jax.jit", "torch.compile"}
 _LOGS, _MESSAGES = ("logging", "logger", "log", "warnings"), ("debug", "info", "warn", "warning")
 
 

@@ -49,7 +49,7 @@ class Reader:
     tests_passed: list[Term] = field(default_factory=list)  # the conditions that lead to the statement being read
     arguments: list[object] = field(default_factory=list)  # the arguments of each call in progress
     loops: list[Term] = field(default_factory=list)  # the axes of the loops in progress
-    compiled: list[bool] = field(default_factory=lambda: [False])  # whether JAX or numba compiles each call
+    compiled: list[bool] = field(default_factory=lambda: [False])  # whether JAX compiles each call
     masks: list[object] = field(default_factory=list)  # the masks of the assignments in progress
     constants: list[object] = field(default_factory=list)  # the values that outlast a call
     steps: int = 0
@@ -184,7 +184,7 @@ class Reader:
         """Read the body of a function in the user's source, with its arguments bound."""
         body, spec = function.definition.body, function.definition.args
         decorators = {self._decorator(each, objects.scope_of(function)) for each in function.definition.decorator_list}
-        is_compiled = self.compiled[-1] or bool(decorators & {"jax.jit", "numba.njit"})
+        is_compiled = self.compiled[-1] or "jax.jit" in decorators
         if any(isinstance(part, ast.NamedExpr | ast.Yield | ast.YieldFrom) for part in ast.walk(function.definition)):
             raise Unreadable("`yield` and := are not known")
         names = [each.arg for each in function.arguments]
@@ -203,8 +203,10 @@ class Reader:
         variables.setdefault("super", partial(objects.parent_of, self, function))
         with in_progress(self.arguments, list(given.values())), in_progress(self.compiled, is_compiled):
             result = statements.run(self, body, Local(variables | given, function.scope))
+        if "jax.jit" in decorators and scopes.depth_of((*given.values(), result)).has_dictionaries:
+            raise Unreadable("JAX sorts a dictionary that goes into or out of a compiled function")
         if any("cache" in path for path in decorators):  # It gives the same array again, to whoever calls it.
-            self.constants.append(result)
+            self.constants += [result, given]
             is_exposed = self.effects.mentions(function.definition.name) and scopes.depth_of(result) != FROZEN
             if is_exposed or function.home:
                 raise Unreadable(f"what {function.definition.name} keeps in its cache could be changed, or be stale")

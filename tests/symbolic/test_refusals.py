@@ -155,6 +155,15 @@ from reading_reference import (
         ("def f(p, y):\n if p == 0x" + "f" * 4000 + ": pass\n return p - y", {}, "cannot read"),
         ("def f(p, y): return -np.log(({}.get(0, [x for x in p]) * 2)[y])", {"shapes": "(K,),()"}, "a number is"),
         ("def f(p, y): return np.sum((p - np.eye(3)[3])**2) - p[y]", {"outcomes": 3}, "no class with"),
+        ("import numba\n@numba.njit\ndef f(p, y): return np.mean((p - np.clip(y, 0.05, 0.95))**2)", {}, "decorator"),
+        ("@torch.jit.script\ndef f(p, y, w: float = 2.0): return ((w or 1.0) * y * p).mean()", {}, "decorator"),
+        ("import jax\n@jax.jit\ndef g(t): return t[1]\ndef f(p, y): return g({1: 2, 0: 1}) * p - y", {}, "JAX sorts"),
+        (
+            "@functools.cache\ndef g(x): return (x**2).mean()\ndef f(p, y):\n d = p - y\n g(d)\n d += 1\n return g(d)",
+            {"shapes": "(N,),(N,)"},
+            "another name",
+        ),
+        ("def f(p, y): return torch.max(p, 0 if y else -1)[0] - p[y]", {"shapes": "(K,),()"}, "may be an axis"),
         ("def f(win_pct, won): return (win_pct - won)**2", {}, "only its name"),
         ("def f(p, y, T=0): return ((p - y)**2).sum(axis=1) / T", {}, "divides by zero"),
         (
