@@ -5,6 +5,7 @@ The reader of source and the caller of code both go by these, so that they take 
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
 
 LOGIT, LOG = "logit", "log"  # the two scales that are not a multiple of the probability
@@ -43,6 +44,13 @@ def report_and_outcome(required: Sequence[str], report: str | None, outcome: str
         found[found.index(None)] = others[0]
     report, outcome = found
     return (report, outcome) if report and outcome and report != outcome else None
+
+
+def title_of(code: object) -> str:
+    """Return the name of a live function or class, or of an object's class."""
+    with suppress(Exception):  # An object may answer for its attributes in any way.
+        return str(getattr(code, "__name__", type(code).__name__))
+    return type(code).__name__
 
 
 def listed_value(name: str) -> Fraction | bool | str | None:

@@ -448,7 +448,7 @@ def _size(outcomes: object) -> int | None:
 def is_code(rule: object) -> bool:
     if isinstance(rule, str):
         return bool(_CODE.fullmatch(rule.strip()) or _IMPORTED.fullmatch(rule.strip()))
-    return callable(rule) and not hasattr(rule, "free_symbols")
+    return callable(rule) and not hasattr(type(rule), "free_symbols")
 
 
 def refuse_an_import(rule: object) -> None:

@@ -44,6 +44,8 @@ def what_it_learns(audit: Audit) -> Iterator[Block]:
     mark = "" if len({row.is_proved for row in rows}) == 1 else "*"
     outputs = [f"{row.report[-1]:.3f}{'' if row.is_proved else mark}" for row in rows]
     yield Table([("true chance", *(f"{row.belief[-1]:g}" for row in rows)), ("trained output", *outputs)])
+    if _has_other_units(audit):
+        yield Paragraph("Outputs are given as the probabilities that they stand for.", is_quiet=True)
     if mark:
         yield Paragraph("Outputs with * are measured, by a search in floats. The others are proved.", is_quiet=True)
     else:
@@ -53,6 +55,10 @@ def what_it_learns(audit: Audit) -> Iterator[Block]:
         yield Paragraph(_TIES, is_quiet=True)
     if style == learning.CLOSE and any(abs(b - q) > learning.SLIGHT for b, q in _pairs(rows)):
         yield Paragraph("That is for the last outcome only. Its outputs for the others are further from the truth.")
+
+
+def _has_other_units(audit: Audit) -> bool:
+    return bool(audit.rule.source and audit.rule.source.scale != "1")
 
 
 def _pairs(rows: Iterable[Learned]) -> Iterator[tuple[float, float]]:
@@ -87,7 +93,8 @@ def fixes(audit: Audit) -> Iterator[Block]:
         if not audit.rule.formula:
             yield Paragraph(FITTED)
         every = ", if every class has one" if decoder.has_classes else ""
-        yield Paragraph(f"It holds for outputs {decoder.scope}{every}.")
+        outputs = "outputs whose probability is" if _has_other_units(audit) else "outputs"
+        yield Paragraph(f"It holds for {outputs} {decoder.scope}{every}.")
         if not all(undone(decoder, row) for row in audit.learning):
             yield Paragraph("An output at an end of its range cannot be decoded, and one very near it only roughly.")
     except NoDecoder as reason:
@@ -138,6 +145,8 @@ def best_report_in_words(audit: Audit, belief: object) -> str:
     # A list's values say nothing of the gradient that training would follow.
     is_listed = audit.rule.reports and audit.rule.reports.form != RANGE
     what = "a best report is" if row.may_tie or is_listed else "a model learns"
+    if audit.rule.formula and not row.is_proved and learning.has_a_step(audit.rule):
+        what = "the best report found is"
     words = f"If the true chance is {truth}, {what} the probability {output}. {how}."
     return f"{words} {_TIES}" if row.may_tie else words
 

@@ -83,7 +83,7 @@ def binary_charts(found: Audit) -> list[Chart]:
     elif found.properness == STRICTLY_PROPER:
         response = "Honesty is the only best report."
     elif found.is_proper:
-        response = "Honesty is a best report, but others tie with it."
+        response = "Honesty is a best report, but in the rule that is drawn others tie with it."
     elif curves.proved_response:
         response = "The report that pays best, as proved. Off the diagonal, it is a lie."
     else:

@@ -20,6 +20,7 @@ ABOUT_THE_STANDARD_FORM = (
     "These are for the standard form, as a function of the probability. As a function of the decision, the loss has "
     "another exp-concavity and another Lipschitz constant, in general."
 )
+FOR_A_PROBABILITY = "Constants are for the report as a probability, whatever its own units."
 BY_VALUES = ", judging by what right and wrong reports earn"
 STANDARD_FORM_ONLY = (
     "The verdict is about the standard form only. It does not say that the rule as typed rewards honesty."

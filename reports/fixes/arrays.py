@@ -94,7 +94,8 @@ def with_probabilities(rule: Rule, xp: Framework, name: str, floor: float, body:
             ties, others = (f"({x}).sum(axis=-1, keepdims=True)" for x in ("1 - behind", f"behind * {m}.exp(shifted)"))
             lines["others"], total = f"({ties} - 1) + {others}", f"{m}.log1p(others)"
         logarithms = f"shifted - {total}" if scale == LOGIT else name
-        lines["log_p"] = f"{m}.clip({logarithms}, {least:.4g}, -{floor:g})" if floor else logarithms
+        has_floor = least_probability(rule, floor)
+        lines["log_p"] = f"{m}.clip({logarithms}, {least:.4g}, -{floor:g})" if has_floor else logarithms
         lines |= {"p": f"{m}.exp(log_p)", "rest": f"{m}.clip(-{m}.expm1(log_p), {floor or LOWEST_FLOOR:g}, 1)"}
         lines["log_rest"] = f"{m}.log(rest)"
     else:

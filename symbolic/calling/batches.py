@@ -5,7 +5,7 @@ that are divided out again, so those are recovered here.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from typing import TypeVar
 
@@ -66,25 +66,29 @@ def require_independence(
     caller.weights = weights
 
 
-def depends_on_grouping(own: Results[T, Y], regrouped: Results[T, Y], batch: Sequence[tuple[T, Y]]) -> bool:
-    """Tell whether code that also takes another layout, such as an image, mixes the forecasts that it groups there.
+def depends_on_grouping(own: Results[T, Y], others: Iterable[Results[T, Y]], batch: Sequence[tuple[T, Y]]) -> bool:
+    """Tell whether code mixes its forecasts in the first other layout, such as an image, that it is meant for.
 
-    Code that is not meant for that layout fails on it, scores a lone forecast otherwise, or pairs each report with
-    every outcome.
+    Code that is not meant for a layout fails on it, scores a lone forecast otherwise, or pairs each report with every
+    outcome.
     """
+    flat = own(batch)
+    turned = [(report, y) for (report, _), (_, y) in zip(batch, batch[::-1], strict=True)]
+    for other in others if math.isfinite(sum(flat)) else ():
+        try:
+            grouped, repaired, lone = other(batch), other(turned), [(own([x]), other([x])) for x in batch]
+            crossed = [*other([batch[0], *turned[1:]]), *other([turned[0], *batch[1:]])]
+        except CallFailed:
+            continue
+        if all(_have_same_total(*pair) for pair in lone) and not _have_same_total(grouped, repaired):
+            # If each forecast adds its own part, then swapping one between two batches keeps their total.
+            return not (_have_same_total(flat, grouped) or _have_same_total([*grouped, *repaired], crossed))
+    return False
 
-    def is_same(first: Sequence[float], second: Sequence[float], factor: float = 1) -> bool:
-        return math.isclose(factor * sum(first), sum(second), rel_tol=share)
 
-    try:
-        flat, grouped = own(batch), regrouped(batch)
-        share = max(_SAME_TOTAL, len(batch) * ERRORS_IN_A_BATCH * precision_of([*flat, *grouped]))
-        if not math.isfinite(sum(flat)) or any(is_same(flat, grouped, x) for x in (1, len(batch), 1 / len(batch))):
-            return False
-        shuffled = regrouped([(report, y) for (report, _), (_, y) in zip(batch, batch[::-1], strict=True)])
-        return not is_same(grouped, shuffled) and all(is_same(own([x]), regrouped([x])) for x in batch)
-    except CallFailed:
-        return False
+def _have_same_total(first: Sequence[float], second: Sequence[float]) -> bool:
+    share = max(_SAME_TOTAL, 2 * ERRORS_IN_A_BATCH * precision_of([*first, *second]))
+    return math.isclose(sum(first), sum(second), rel_tol=share)
 
 
 def _has_a_value(caller: Caller, report: Report, outcome: int) -> bool:

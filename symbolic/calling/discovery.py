@@ -213,12 +213,13 @@ def _refuse_if_grouping_matters(caller: Caller) -> None:
     """Refuse code that weighs or picks among the pixels of an image, if the convention had just one, or the reverse."""
     reports = [*backing(caller)[:2], *milder(caller)]
     batch = list(zip(reports, (caller.size - 1, 1, 0, 0, 1, 0), strict=True))
-    for other in (replace(caller, layout=layout) for layout in regroupings(caller.layout)):
-        if depends_on_grouping(caller.results, other.results, batch):
-            raise InputError(
-                f"given {other}, what a forecast earns depends on the others beside it, though not given {caller}. If "
-                f'it only ever takes the latter, give --shapes "{_shapes_of(caller)}"'
-            )
+    others = (replace(caller, layout=layout).results for layout in regroupings(caller.layout))
+    if depends_on_grouping(caller.results, others, batch):
+        grouping = "many images" if caller.layout.is_image else "one image or sequence"
+        raise InputError(
+            f"given its forecasts as {grouping}, what each earns depends on the others. If it only ever takes "
+            f'{caller}, give --shapes "{_shapes_of(caller)}"'
+        )
 
 
 def _shapes_of(caller: Caller) -> str:

@@ -5,13 +5,15 @@ proper value can train to a lie, and an improper one to the truth.
 """
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from ...common.arrays import Floats
+from ...common.errors import InputError
 from ..names import LOG, LOGIT
 from ..optimum import best_reports, softmax
 from .caller import JAX, TORCH, Caller, result_in
@@ -23,7 +25,9 @@ _STEPS = 2**-20, 2**-14, 2**-10, 2**-7, 2**-3
 SAME_SLOPE = 0.02  # Two slopes agree if they differ by at most this share.
 _ITERATIONS, _FIRST_MOVE, _LEAST_MOVE, _LARGEST_LOGIT = 120, 0.5, 1e-6, 25
 _INSIDE = 1e-4  # An output keeps this share of the legal range away from its ends, where a clamp may stop the gradient.
-_CLOSING_IN, _NO_GRADIENT = 0.25, 1e-5  # shares of the distance to the truth, and of the gradient, at the start
+_RESTARTS, _CLOSING_IN = 3, 0.8  # A descent starts again if it has cut its miss to this share.
+_NEAR, _NO_GRADIENT = 0.125, 1e-5  # shares of the way to an even report, and of the gradient at the start
+_GOLDEN_ANGLE = 2.4
 # Training is at the truth if it is within these shares of the legal range, and of each chance.
 _AT_THE_TRUTH, _OF_A_CHANCE = 1e-3, 0.02
 _TYPICAL, _EXTREME = (0.1, 0.6, 0.9), (0.01, 0.99)  # the true chances that are tried
@@ -34,20 +38,34 @@ def training_of(caller: Caller, rounding: float) -> Training | None:
 
     Raises `CallFailed` if the framework gives no gradient, or there is no slope to compare it with.
     """
-    beliefs = _beliefs(caller, _TYPICAL)
-    if not any(differences := [_differs(caller, belief, rounding) for belief in beliefs]):
-        if None in differences:
+    beliefs, extremes = _beliefs(caller, _TYPICAL), _beliefs(caller, _EXTREME)
+    _require_own_gradient(caller, beliefs)
+    if not any(differences := [_differs(caller, belief, rounding) for belief in (*beliefs, *extremes)]):
+        if None in differences[: len(beliefs)]:
             raise CallFailed("showed nothing, since the values are too coarsely rounded to have a slope")
         return None
     low, high = map(float, caller.request.legal)
     rests: list[Rest] = []
     # A loss may go wrong only near certainty, as one that drops easy examples does. That is tried if all else is well.
-    for group in beliefs, _beliefs(caller, _EXTREME):
+    for group in beliefs, extremes:
         found = [rest for belief in group if (rest := _rest(caller, belief))]
         rests, stalls = sorted([*rests, *found], key=lambda rest: rest.chances[-1]), len(found) < len(group)
         if stalls or not all(_is_at_the_truth(each, high - low) for each in found):
             return Training(tuple(rests), False, stalls)
     return Training(tuple(rests), True, False)
+
+
+def _require_own_gradient(caller: Caller, beliefs: Sequence[Floats]) -> None:
+    """Refuse a gradient that is random, or that a mixed batch changes by more than one factor for all its forecasts."""
+    examples = list(product(beliefs, (0, caller.size - 1)))
+    alone = np.array([_gradient(caller, *each) for each in examples])
+    if not np.allclose(alone, [_gradient(caller, *each) for each in examples], SAME_SLOPE, 0, equal_nan=True):
+        raise InputError("its gradient is random. Switch that part off")
+    if caller.layout.is_batch and np.isfinite(alone).all() and alone.any():
+        together = _gradients(caller, examples)
+        scaled = alone * np.sum(together * alone) / np.sum(alone**2)
+        if np.abs(together - scaled).max() > 2 * SAME_SLOPE * np.abs(scaled).max():
+            raise InputError("the gradient of a forecast depends on the rest of its batch, though its value does not")
 
 
 def _is_at_the_truth(rest: Rest, width: float) -> bool:
@@ -87,13 +105,20 @@ def _rest(caller: Caller, belief: Floats) -> Rest | None:
     start = (belief + 1 / len(belief)) / 2  # halfway to an even report
     if np.isnan(first := gradient(start)).any() or not (first.any() or np.allclose(start, belief)):
         return None
-    if np.isnan(last := gradient(output := resting_point(start, gradient))).any():
+    output = resting_point(start, gradient)
+    for _ in range(_RESTARTS):  # Over many outcomes the descent can be slow, so it goes on while it is closing in.
+        miss, earlier = (np.abs(each / np.maximum(belief, _LEAST_MOVE) - 1).max() for each in (output, start))
+        if not _AT_THE_TRUTH < miss < _CLOSING_IN * earlier or not output.all():
+            break
+        start, output = output, resting_point(output, gradient)
+    if np.isnan(last := gradient(output)).any():
         return None
-    # Over many outcomes the descent can be slow. If it is closing in on a truth that has no gradient, it ends there.
-    is_near = np.abs(output - belief).max() < _CLOSING_IN * np.abs(start - belief).max()
-    if is_near and last @ (output - belief) > 0 and np.abs(gradient(belief)).max() < _NO_GRADIENT * np.abs(first).max():
-        output = belief
-    return Rest(tuple(belief.tolist()), tuple(legal(output).tolist()))
+    rest = Rest(tuple(belief.tolist()), tuple(legal(output).tolist()))
+    is_near = np.abs(output - belief).max() < _NEAR * np.abs(belief - 1 / len(belief)).max()
+    may_be_slow = is_near and last.any() and not _is_at_the_truth(rest, high - low)
+    if may_be_slow and np.abs(gradient(belief)).max() < _NO_GRADIENT * np.abs(first).max():
+        raise InputError("its gradient is not that of its value, and is too flat near the truth to tell where it leads")
+    return rest
 
 
 def _beliefs(caller: Caller, shares: Sequence[float]) -> list[Floats]:
@@ -125,22 +150,32 @@ def resting_point(start: Floats, gradient: Callable[[Floats], Floats]) -> Floats
 
 def _differs(caller: Caller, chances: Floats, rounding: float) -> bool | None:
     """Tell whether the gradient is not the value's slope at this report. None means that rounding hides the slope."""
-    (low, high), outcomes = map(float, caller.request.legal), (0, caller.size - 1)
-    toward_the_last = (np.eye(caller.size)[-1] - chances) / (1 - chances[-1])
-    gradients = [_gradient(caller, chances, y) for y in outcomes]
+    low, high = map(float, caller.request.legal)
+    to_the_last = (np.eye(caller.size)[-1] - chances) / (1 - chances[-1]) * min(chances[-1] - low, high - chances[-1])
+    uneven = np.cos(np.arange(caller.size) * _GOLDEN_ANGLE) / 2  # This changes the ratio of any two classes.
+    ways = [to_the_last, chances * (uneven - uneven @ chances)][: caller.size - 1]
+    gradients = {y: _gradient(caller, chances, y) for y in (0, caller.size - 1)}
+    found = [_differs_along(caller, chances, way, gradients, rounding) for way in ways]
+    return any(found) or found[0]
+
+
+def _differs_along(
+    caller: Caller, chances: Floats, way: Floats, gradients: Mapping[int, Floats], rounding: float
+) -> bool | None:
     for share in _STEPS:
-        move = toward_the_last * min(chances[-1] - low, high - chances[-1]) * share
-        reports = [(chances + side * move).tolist() for side in (-1, 0, 1)]
+        reports = [(chances + side * share * way).tolist() for side in (-1, 0, 1)]
         before, _, after = np.array(list(map(caller.in_units, reports)))
         step = (after - before) / 2
-        changes = [np.diff([caller.loss(report, y) for report in reports]) for y in outcomes]
-        predicted = [float(np.sum(gradient * step)) for gradient in gradients]
-        allowed = SAME_SLOPE * float(np.abs([*np.ravel(changes), *np.nan_to_num(predicted)]).max())
-        if rounding < allowed:
+        changes = [np.diff([caller.loss(report, y) for report in reports]) for y in gradients]
+        predicted = [float(np.sum(gradient * step)) for gradient in gradients.values()]
+        # A slope matters as often as its outcome happens, so a small one counts if that outcome is likely.
+        sizes, stakes = np.abs(np.column_stack([changes, np.nan_to_num(predicted)])).max(1), chances[list(gradients)]
+        allowed = SAME_SLOPE * np.minimum(sizes.max(), (sizes * stakes).max() / stakes)
+        if rounding < allowed.min():
             break
-    if any(is_outside(x, sides, allowed + 2 * rounding) for x, sides in zip(predicted, changes, strict=True)):
+    if any(map(is_outside, predicted, changes, allowed + 2 * rounding)):
         return True
-    return None if 0 < allowed <= rounding else False
+    return None if 0 < allowed.max() <= rounding else False
 
 
 def is_outside(gradient: float, sides: Floats, allowed: float) -> bool:
@@ -158,9 +193,16 @@ def _expected_gradient(caller: Caller, belief: Floats, output: Floats) -> Floats
     return by_logarithm if caller.scale == LOGIT else by_logarithm - output * by_logarithm.sum()
 
 
-def _gradient(caller: Caller, chances: Sequence[float] | Floats, outcome: int) -> Floats:
+def _gradient(caller: Caller, chances: Floats, outcome: int) -> Floats:
     """Return the framework's gradient of one forecast's loss, with respect to the code's own report."""
-    batch = caller.with_ballast(caller.in_units(list(map(float, chances))), outcome)
+    own: Floats = _gradients(caller, [(chances, outcome)])[0]
+    return own
+
+
+def _gradients(caller: Caller, examples: Sequence[tuple[Floats, int]]) -> Floats:
+    """Return a row for each of these forecasts, from one call on all of them."""
+    batch = [(caller.in_units(chances.tolist()), outcome) for chances, outcome in examples]
+    batch += caller.ballast.examples if caller.ballast else ()
     reports, labels = caller.arguments(batch)
     try:
         whole = gradient_of(caller.layout.library, lambda x: caller.call(x, labels), reports)
@@ -168,10 +210,11 @@ def _gradient(caller: Caller, chances: Sequence[float] | Floats, outcome: int) -
         if caller.layout.float_type == "float32":
             raise
         # PyTorch may let float32 and float64 mix in a value, and not in its gradient.
-        return _gradient(replace(caller, layout=caller.layout._replace(float_type="float32")), chances, outcome)
-    own = whole[:: len(batch)] if caller.layout.is_image else whole[: len(whole) // len(batch)]
-    weight = caller.weights[outcome] if caller.weights else 1
-    return own * caller.sign * weight * (caller.ballast.times if caller.ballast else 1)
+        return _gradients(replace(caller, layout=caller.layout._replace(float_type="float32")), examples)
+    rows = whole.reshape(-1, len(batch)).T if caller.layout.is_image else whole.reshape(len(batch), -1)
+    # A weighted mean divides a lone forecast's weight out again.
+    weight = caller.weights[examples[0][1]] if caller.weights and len(examples) == 1 else 1
+    return rows[: len(examples)] * caller.sign * weight * (caller.ballast.times if caller.ballast else 1)
 
 
 def no_gradient(failure: CallFailed) -> str:

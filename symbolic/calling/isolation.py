@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from ...common.errors import InputError
+from ..names import title_of
 from .findings import Request
 from .loading import CallFailed, alarm_for_hangs
 from .trials import Unusable
@@ -26,7 +27,7 @@ def isolated(work: Callable[[Request], T], request: Request) -> T:
     try:
         return _in_a_child(work, request) if isinstance(request.target, str) else _guarded(work, request)
     except InputError as reason:
-        name = request.target if isinstance(request.target, str) else getattr(request.target, "__name__", "the code")
+        name = request.target if isinstance(request.target, str) else title_of(request.target)
         raise InputError(f"cannot audit {name} by running it: {reason}") from None
 
 

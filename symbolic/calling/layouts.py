@@ -79,13 +79,13 @@ def layouts_of(
 
 
 def regroupings(layout: Layout) -> Iterator[Layout]:
-    """Yield layouts for the same forecasts: a flat batch as one image or one sequence, and an image as many."""
+    """Yield layouts for the same forecasts: a flat batch as one sequence or one image, and an image as many."""
     shapes = layout.report_shape, layout.outcome_shape
     if layout.is_image:
         others = [[("N", *("1" if x == "N" else x for x in shape[1:])) for shape in shapes]]
     else:
-        others = [[("1", *shape[1:], "N", "1") for shape in shapes]]
-        others += [[("1", *shape) for shape in shapes]] if "K" in layout.report_shape else []
+        others = [[("1", *shape) for shape in shapes]] if "K" in layout.report_shape else []
+        others.append([("1", *shape[1:], "N", "1") for shape in shapes])
     return (layout._replace(report_shape=report, outcome_shape=outcome) for report, outcome in others)
 
 

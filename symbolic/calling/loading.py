@@ -17,7 +17,7 @@ from traceback import extract_tb
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from ...common.errors import InputError
-from ..names import report_and_outcome
+from ..names import report_and_outcome, title_of
 from .findings import Request
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ def find_callable(request: Request) -> tuple[Callable[..., Any], str, dict[str, 
     """Return the callable, its title, and its parameters. A class is built first, with those that it takes."""
     given, target = dict(request.parameters), request.target
     place, _, dotted = target.strip().rpartition(":") if isinstance(target, str) else ("", "", "")
-    title = dotted or getattr(target, "__name__", type(target).__name__)
+    title = dotted or title_of(target)
     try:
         code = _imported(place) if isinstance(target, str) else target
         for name in filter(None, dotted.split(".")):

@@ -170,7 +170,7 @@ def working_caller(caller: NumberCaller, request: Request, target: Target) -> Nu
                 each = on_its_own
         _require_pointwise(each, target)
         in_a_row, may_be_grouped = replace(each, is_one_row=True), each.outcome_shape and each.library != PYTHON
-        if may_be_grouped and depends_on_grouping(each.results, in_a_row.results, forecasts):
+        if may_be_grouped and depends_on_grouping(each.results, [in_a_row.results], forecasts):
             raise InputError(
                 "given its forecasts as one row, what each earns depends on the rest of that row. If it only ever "
                 "takes one forecast in each, write an adapter that flattens them"

@@ -15,7 +15,7 @@ from flint import fmpq
 
 from ...common.errors import InputError
 from ..legal import DECISIONS, LOG, LOGIT, RANGE, Reports, read_reports
-from ..names import PYTHON_VALUES
+from ..names import PYTHON_VALUES, title_of
 from ..parameters import ParameterSpec
 from ..parser import parse
 from ..rule import NO_FORMULA, Rule
@@ -43,7 +43,7 @@ def rule_by_running(
             return replace(reading, calls=replace(calls, agreed=count))
     if calls.search and not calls.search.largest:
         calls = replace(calls, likeness=likeness(calls.search, calls.size))
-    name = code.strip() if isinstance(code, str) else getattr(code, "__name__", type(code).__name__)
+    name = code.strip() if isinstance(code, str) else title_of(code)
     settings = ", ".join(f"{key}={value!r}" for key, value in values.items())
     source = Source(
         f"{name} ({settings})" if settings else name, "", calls.report, calls.outcome, calls.scale, calls.convention

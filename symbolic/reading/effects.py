@@ -10,7 +10,7 @@ import math
 from collections import defaultdict
 from typing import NamedTuple
 
-from .bindings import bound_names, defaults_in
+from .bindings import bound_by, bound_names, defaults_in
 from .importing import Importing, root_of
 from .library import LIBRARY, METHODS, is_message, may_work_in_place
 
@@ -108,8 +108,10 @@ class Effects:
         if depth.levels in (0, math.inf):  # Whatever is done with an object may run its own code.
             return bool(depth.levels)
         match parent := self._parents[part]:
-            case ast.Expr() | ast.Compare() | ast.FormattedValue() | ast.If() | ast.Assert():
+            case ast.Expr() | ast.Compare() | ast.FormattedValue() | ast.If():
                 return False
+            case ast.Assert(test):
+                return test is not part
             case ast.Subscript(table, key, ast.Load()):
                 return table is part and self._escapes(parent, depth if type(key) is ast.Slice else depth.entry, seen)
             case ast.BinOp() | ast.UnaryOp(ast.Not() | ast.USub()):  # A sum of lists is new, but shares their entries.
@@ -162,9 +164,9 @@ class Effects:
         if path == "builtins.zip" or (path in _COPYING and call.args == [argument]):
             return not depth.is_flat
         if path in LIBRARY and not path.startswith("builtins."):  # Of several lists, `max` returns one itself.
-            if depth.has_dictionaries or depth.is_flat:  # NumPy copies a list, but keeps a dictionary as an object.
-                return depth.has_dictionaries
-            return may_work_in_place(call, path) or self._escapes(call, depth._replace(has_arrays=True), seen)
+            if depth == ARRAY:  # The result may be a view.
+                return may_work_in_place(call, path) or self._escapes(call, depth, seen)
+            return depth != Depth(1)  # NumPy copies a list of numbers, but may keep anything else as an object.
         if (helper := self._importing.function(call.func)) and ast.Starred not in map(type, call.args):
             names = dict(zip(call.args, (x.arg for x in (*helper.posonlyargs, *helper.args)), strict=False))
             names |= {each.value: str(each.arg) for each in call.keywords if not helper.kwarg}
@@ -173,9 +175,11 @@ class Effects:
 
 
 def _is_start(part: ast.AST) -> bool:
+    """Tell whether this is an `__init__`, in which `self` is always the new object."""
     match part:
-        case ast.FunctionDef("__init__", ast.arguments([], [ast.arg("self"), *_]), _, []):
-            return True
+        case ast.FunctionDef("__init__", ast.arguments([], [ast.arg("self"), *_]), body, []):
+            inside = (x for statement in body for x in ast.walk(statement))
+            return not any("self" in (*bound_by(x), getattr(x, "arg", "")) for x in inside)
     return False
 
 

@@ -12,7 +12,7 @@ _DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 # These decorators do not call what they decorate.
 _PATIENT = re.compile(
     r"(click|pytest)\..*|builtins\.(property|(static|class)method)|abc\.abstractmethod|dataclasses\.dataclass"
-    r"|functools\.(wraps|(lru_)?cache)|(jax|numba)\.n?jit|torch\.(no_grad|inference_mode|compile|jit\.script)"
+    r"|functools\.(lru_)?cache|(jax|numba)\.n?jit|torch\.(no_grad|inference_mode|compile|jit\.script)"
 )
 
 
@@ -58,10 +58,10 @@ class Importing:
     def _running(self) -> list[ast.AST]:
         found: dict[ast.AST, None] = {}
         pending: list[ast.AST] = [self._module]
-        mentioned, paths = set[str](), set[str]().union(*self._paths.values())
+        mentioned = set[str]()
+        classes = [x for each in self._bindings.values() for x in each if isinstance(x, ast.ClassDef)]
         # A metaclass, such as that of an Enum, may call the methods of a class as it is defined.
-        has_metaclass = any(path.partition(".")[0] == "enum" for path in paths)
-        has_metaclass |= any(type(x) is ast.ClassDef and x.keywords for each in self._bindings.values() for x in each)
+        has_metaclass = any(x.keywords or not all(map(self._is_plain_base, x.bases)) for x in classes)
         while pending:
             if (part := pending.pop()) in found:
                 continue
@@ -76,8 +76,13 @@ class Importing:
         return list(found)
 
     def _may_call(self, decorator: ast.expr) -> bool:
-        named = decorator.func if isinstance(decorator, ast.Call) else decorator
-        return not _PATIENT.fullmatch(self.path_of(named))
+        path = self.path_of(decorator.func if isinstance(decorator, ast.Call) else decorator)
+        wraps_another = bool(getattr(decorator, "args", ())) and not path.startswith(("click.", "pytest."))
+        return wraps_another or not _PATIENT.fullmatch(path)
+
+    def _is_plain_base(self, base: ast.expr) -> bool:
+        is_own = {type(each) for each in self._bindings[getattr(base, "id", "")]} == {ast.ClassDef}
+        return is_own or self.path_of(base).startswith(("builtins.", "abc.", "typing.", "torch."))
 
 
 def _put_off(part: ast.AST) -> Sequence[ast.AST]:

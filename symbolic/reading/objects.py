@@ -68,6 +68,8 @@ def _base_of(reader: "Reader", made: Class) -> Class | None:
     definition = made.definition
     if definition.keywords or definition.decorator_list or _HOOKS & set(bound_names(definition.body)):
         raise Unreadable("the class has a decorator, a metaclass or a hook that could change its objects")
+    if any(isinstance(part, ast.Global) for part in ast.walk(definition)):
+        raise Unreadable("the class uses `global`, so its names may not be its own")
     bases = [base for tree in definition.bases if (base := reader.value(tree, made.scope)) not in _PLAIN_BASES]
     if bases and (bases != [reader.value(definition.bases[0], made.scope)] or not isinstance(bases[0], Class)):
         raise Unreadable("a class may have only one base, which is in the same file or is torch.nn.Module")

@@ -13,7 +13,7 @@ from ..functions import FALSE, TRUE
 from ..terms import INFINITY, ONE, Term, subterms
 from . import axes, library, loops, objects, scopes, statements, values
 from .bindings import bound_names
-from .effects import FROZEN, Effects
+from .effects import FROZEN, OBJECT, Effects
 from .operators import attribute, look_up, operate, relate
 from .scopes import Class, Function, Instance, Local, Scope
 from .values import BATCH, RAISES, Array, Named, Unreadable, in_progress, is_condition, logical
@@ -24,7 +24,8 @@ _SLICES = {":": axes.WHOLE, ":-1": axes.CUT, "...": ..., "np.newaxis": None, "jn
 _ITERATE = {f"builtins.{name}" for name in ("sum", "max", "min", "list", "any", "all")}
 _ITERATE |= {"math.fsum", "statistics.mean", "statistics.fmean"}
 _GIVE_NUMBERS = library.METHODS["item"], library.METHODS["dim"]  # These methods return Python's own.
-_A_NUMBER = re.compile(r"([-+*/(). \de]|(np|numpy)\.(log|exp|sqrt|float)\d*\()+")  # Such is np.log(2), and no array.
+# A constant such as np.log(2) is one of NumPy's numbers, and not an array that could be changed.
+_A_NUMBER = re.compile(r"([-+*/(). \d]|(?<=\d)e|(np|numpy)\.(log|exp|sqrt|float)\d*\()+")
 _ABOUT_SHAPES = re.compile(r"\.(ndim\b|dim\(\)|size\(\)(?!\[)|shape\b(?!\[))")
 
 
@@ -184,6 +185,8 @@ class Reader:
         """Read the body of a function in the user's source, with its arguments bound."""
         body, spec = function.definition.body, function.definition.args
         decorators = {self._decorator(each, objects.scope_of(function)) for each in function.definition.decorator_list}
+        if "builtins.staticmethod" in decorators and function.owner:
+            raise Unreadable("a static method is known only if it is written @staticmethod")
         is_compiled = self.compiled[-1] or "jax.jit" in decorators
         if any(isinstance(part, ast.NamedExpr | ast.Yield | ast.YieldFrom) for part in ast.walk(function.definition)):
             raise Unreadable("`yield` and := are not known")
@@ -208,7 +211,7 @@ class Reader:
         if any("cache" in path for path in decorators):  # It gives the same array again, to whoever calls it.
             self.constants += [result, given]
             is_exposed = self.effects.mentions(function.definition.name) and scopes.depth_of(result) != FROZEN
-            if is_exposed or function.home:
+            if is_exposed or function.home or OBJECT in map(scopes.depth_of, given.values()):
                 raise Unreadable(f"what {function.definition.name} keeps in its cache could be changed, or be stale")
         return result
 
@@ -338,7 +341,8 @@ class Reader:
     def _attribute(self, tree: ast.expr, name: str, scope: Scope, is_called: bool) -> object:
         if isinstance(owner := self.value(tree, scope), Class):
             owner = Instance(partial(objects.member, self, owner, owner=None))
-        return attribute(owner, _public(name), is_called)
+        found = attribute(owner, _public(name), is_called)
+        return self.call(found.getter, [], {}) if isinstance(found, scopes.Property) else found
 
     def _keywords(self, call: ast.Call, scope: Scope) -> dict[str, object]:
         if not all(each.arg for each in call.keywords):

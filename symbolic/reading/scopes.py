@@ -6,6 +6,7 @@ import ast
 import builtins
 import inspect
 import math
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable, KeysView, Mapping
@@ -24,6 +25,8 @@ from .bindings import bound_names, defaults_in, imported
 from .effects import ARRAY, FROZEN, OBJECT, Depth, Effects
 from .library import LIBRARY
 from .values import NO_MEMORY, Array, FixedArray, Named, Tuple, Unreadable, may_be_bool, memory_of, rational
+
+_OF_MODULES = "torch.nn.modules.module"  # the home of the methods that every PyTorch module has
 
 
 class Scope(Protocol):
@@ -75,6 +78,13 @@ class Instance:
     member: Callable[[str], object]
     attributes: dict[str, object] = field(default_factory=dict)
     is_being_built: bool = False  # Attributes may be assigned only while `__init__` runs.
+
+
+@dataclass(frozen=True)
+class Property:
+    """A live object's property. It is read like a method, since it need not give the same value twice."""
+
+    getter: Function
 
 
 @dataclass(frozen=True)
@@ -204,7 +214,7 @@ def from_python(value: object) -> object:
         return value
     if isinstance(value, bool):
         return Array(TRUE if value else FALSE, memory=NO_MEMORY)
-    if isinstance(value, Real):
+    if isinstance(value, Real) and re.fullmatch(r"(int|float)(32|64)", str(getattr(value, "dtype", "int64"))):
         return Array(_exact(value), (), not isinstance(value, Rational), NO_MEMORY)
     if isinstance(value, list | tuple):
         return (Tuple if isinstance(value, tuple) else tuple)(map(from_python, value))
@@ -245,15 +255,26 @@ def _library_path(value: object) -> str | None:
 
 def _live_instance(value: object) -> Instance:
     def member(name: str) -> object:
+        stored = inspect.getattr_static(value, name, NotImplemented)
+        if isinstance(stored, property) and isinstance(stored.fget, FunctionType):
+            return Property(_live_function(stored.fget, instance))
+        getter = "__getattr__" if stored is NotImplemented else "__get__"
+        hooks = getattr(type(value if stored is NotImplemented else stored), getter, None), type(value).__getattribute__
+        if any(isinstance(each, FunctionType) and each.__module__ not in (_OF_MODULES, "functools") for each in hooks):
+            raise Unreadable(f".{name} is worked out by code that is not read")
         try:
             found = getattr(value, name, NotImplemented)
-        except Exception as error:  # A property is the user's code, so it may raise anything.
+        except Exception as error:  # A cached property is the user's code, so it may raise anything.
             raise Unreadable(f".{name} raises {type(error).__name__}") from None
-        # A PyTorch module's own `__call__` runs `forward`, so the reader goes straight there.
-        is_plumbing = name == "__call__" and getattr(found, "__module__", "") == "torch.nn.modules.module"
-        return NotImplemented if found is NotImplemented or is_plumbing else from_python(found)
+        if name == "__call__" and getattr(found, "__module__", "") == _OF_MODULES:  # This runs `forward` and any hooks.
+            has_hooks = any(each for key, each in vars(value).items() if re.fullmatch(r"_(for|back)ward\w*hooks", key))
+            if has_hooks or getattr(value, "_call_impl", found).__module__ != _OF_MODULES:
+                raise Unreadable("the module has a hook, which could change its value or its gradient")
+            return NotImplemented
+        return found if found is NotImplemented else from_python(found)
 
-    return Instance(member)
+    instance = Instance(member)
+    return instance
 
 
 def _live_function(function: FunctionType, owner: Instance | None) -> Function:
@@ -281,7 +302,9 @@ def _compiles_to(module: ast.Module, live: CodeType) -> bool:
     """
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT | live.co_flags & __future__.annotations.compiler_flag
     ways = module, *(ast.Module([statement], []) for statement in module.body)
-    return any(_contains(compile(each, live.co_filename, "exec", flags, dont_inherit=True), live) for each in ways)
+    with suppress(SyntaxError):
+        return any(_contains(compile(each, live.co_filename, "exec", flags, dont_inherit=True), live) for each in ways)
+    return False
 
 
 def _contains(code: object, inner: CodeType) -> bool:

@@ -16,7 +16,7 @@ from ...common.errors import InputError, Undecided
 from ..categories import RESERVED, K, Y, is_categorical
 from ..functions import negative
 from ..legal import LOG, LOGIT, RANGE, Reports, read_reports
-from ..names import listed_value, report_and_outcome
+from ..names import listed_value, report_and_outcome, title_of
 from ..parameters import Parameter, Table
 from ..parser import CONSTANTS, MAX_LENGTH, TYPOGRAPHY, is_free_name, parse
 from ..printer import as_code, text
@@ -113,7 +113,7 @@ class Code(NamedTuple):
 
 
 def name_of(rule: object) -> str:
-    return str(rule).strip() if isinstance(rule, str) else getattr(rule, "__name__", type(rule).__name__)
+    return str(rule).strip() if isinstance(rule, str) else title_of(rule)
 
 
 def values_for(parameters: Sequence[Parameter], literals: Mapping[str, object]) -> dict[str, object]:
@@ -207,6 +207,8 @@ def _translation(
     if taken := {*names, *(RESERVED if convention.has_classes else ())} & {x.name for x in given if x.is_range}:
         raise Unreadable(f"{min(taken)} has a meaning in the formula, so this parameter needs another name")
     if convention.has_classes:
+        if reader.wants_whole:
+            raise Unreadable(f"it takes only whole numbers for {names[0]}, and with K outcomes every report is legal")
         own, reports, refuses_an_end = _over_classes(own, guards, convention, options), None, False
         formula = shown = substitute(own, typed)
         as_computed = substitute(tidied(as_computed, keeps_zeros=True), {values.OUTCOME: Y})
@@ -328,6 +330,8 @@ def typed_value(reader: Reader, typed: str, names: "TypedScope") -> object:
         return Array(substitute(formula, {symbol(name): names.symbol(name) for name in formula.symbols}))
     if "#" in typed:
         raise Unreadable("a formula is one line, so it cannot hold a comment")
+    if re.search(r"\^\s*[^\s\d.]", typed) and re.search(r"\b(int|bool|long)", typed):
+        raise Unreadable("between whole numbers, ^ may be a power or exclusive or. Write ** or !=")
     *definitions, last = _parsed(typed.translate(TYPOGRAPHY).replace("^", "**").strip()).body or [ast.Pass()]
     if taken := names.parameters & set(bound_names(definitions)):
         raise Unreadable(f"it defines {min(taken)} itself, so that is no parameter")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeGuard
 from ...common.errors import InputError
 from ..categories import folded
 from ..functions import FALSE, TRUE
-from ..terms import P, Term, node
+from ..terms import Term, node
 from . import axes, loops, values
 from .library import LIBRARY, METHODS, as_list, is_message, is_whole, may_work_in_place
 from .operators import operate
@@ -151,6 +151,8 @@ def _stops_floats(reader: "Reader", test: ast.expr, holds: bool, scope: Scope) -
         case ast.Call(ast.Name("isinstance"), [name, kinds]):
             if re.search(r"\bfloat\b", ast.unparse(kinds)) if holds else _INTEGERS.fullmatch(ast.unparse(kinds)):
                 return _is_report(reader.value(name, scope))
+        case ast.Call(ast.Attribute(owner, "is_floating_point"), arguments) if holds:
+            return _is_report(reader.value([*arguments, owner][0], scope))
         case ast.Compare(ast.Attribute(name, "dtype"), [relation], [kinds]):
             if isinstance(relation, ast.NotEq | ast.NotIn | ast.IsNot) == holds and _INTEGERS.fullmatch(
                 ast.unparse(kinds)
@@ -160,7 +162,7 @@ def _stops_floats(reader: "Reader", test: ast.expr, holds: bool, scope: Scope) -
 
 
 def _is_report(value: object) -> bool:
-    return any(x.term is P or x.term.op == "at" for x in values.parts_of(value))
+    return any(x.term.symbols & values.OF_REPORT for x in values.parts_of(value))
 
 
 def _perform(reader: "Reader", statement: ast.stmt, scope: Local) -> None:

@@ -165,3 +165,9 @@ def test_an_authors_p_is_told_apart_from_the_probability():
 
 def test_a_gain_beyond_the_floats_is_no_crash():
     assert "How much" in str(audit("exp(1000*Abs(p - r))"))
+
+
+def test_outputs_and_constants_in_other_units_are_said_to_be_probabilities(propriety_command):
+    assert "outputs whose probability is" in str(audit("(1 + r)*(p/100 - r)^2", scale=100))
+    assert "outputs whose probability is" not in str(audit("(1 + r)*(p - r)^2"))
+    assert "as a probability" in propriety_command("audit", "(p/100 - r)^2", "--scale", "100", "--constants").out

@@ -1,5 +1,6 @@
 """Code and options that leave the rule open are refused, and those beside them are read."""
 
+import random
 from pathlib import Path
 
 import numpy as np
@@ -7,9 +8,7 @@ import pytest
 from float_values import in_floats
 from propriety import InputError, Rule, audit
 from propriety.symbolic.parser import parse
-from reading_reference import (
-    assert_read_rightly,
-)
+from reading_reference import assert_read_rightly, framework
 
 
 @pytest.mark.parametrize(
@@ -164,6 +163,8 @@ from reading_reference import (
             "another name",
         ),
         ("def f(p, y): return torch.max(p, 0 if y else -1)[0] - p[y]", {"shapes": "(K,),()"}, "may be an axis"),
+        ("def f(p, y):\n assert not p.is_floating_point()\n return torch.mean(p - y)", {}, "whole numbers"),
+        ("def f(p, y):\n assert p.dtype == np.int64\n return -p[y]", {"scale": 100}, "whole numbers"),
         ("def f(win_pct, won): return (win_pct - won)**2", {}, "only its name"),
         ("def f(p, y, T=0): return ((p - y)**2).sum(axis=1) / T", {}, "divides by zero"),
         (
@@ -194,7 +195,7 @@ def test_a_live_object_that_cannot_give_a_value_is_refused():
         return abs(p - y) ** later
 
     for code in Broken(), early:
-        with pytest.raises(InputError, match=r"raises ZeroDivisionError|has no value yet"):
+        with pytest.raises(InputError, match=r"cannot read|has no value yet"):
             Rule.of(code)
     later = 2
     assert Rule.of(early).formula == "Abs(p - r)**2"
@@ -388,7 +389,11 @@ def test_an_outcome_that_marks_a_wrong_answer_is_not_taken_for_a_right_one(saved
 
 @pytest.mark.parametrize(
     ("line", "reason"),
-    [("-np.sum(r*np.log(p), axis=-1)", "an axis"), ("max(-5, r*np.log(p) + (1 - r)*np.log(1 - p))", "a NaN")],
+    [
+        ("-np.sum(r*np.log(p), axis=-1)", "an axis"),
+        ("int(p > 0.5) ^ r", "exclusive or"),
+        ("max(-5, r*np.log(p) + (1 - r)*np.log(1 - p))", "a NaN"),
+    ],
 )
 def test_a_typed_line_of_array_code_is_refused_as_its_file_would_be(line, reason):
     with pytest.raises(InputError, match=reason):
@@ -415,3 +420,41 @@ def test_the_order_of_typed_reports_is_said_or_asked_for():
     assert "in the order l, u" in str(audit(line.format("l"), "loss", target="interval:0.8"))
     with pytest.raises(InputError, match="which"):
         audit(line.format("v"), "loss", target="interval:0.8")
+
+
+def test_a_live_property_is_read_and_not_sampled():
+    class Steady:
+        @property
+        def weight(self):
+            return 3
+
+        def __call__(self, p: float, y: int):
+            return self.weight * (p - y) ** 2
+
+    class Drawn(Steady):
+        @property
+        def weight(self):
+            return random.choice([3, 3])
+
+    class Configured:
+        def __getattr__(self, name):
+            return {"weight": 3}[name]
+
+        __call__ = Steady.__call__
+
+    assert Rule.of(Steady()).formula == "3*(p - r)**2"
+    for code in Drawn(), Configured():
+        with pytest.raises(InputError, match="cannot read"):
+            Rule.of(code)
+
+
+def test_a_live_module_with_a_hook_is_refused():
+    class Loss(framework("torch").nn.Module):
+        def forward(self, p: float, y: int):
+            return (p - y) ** 2
+
+    module = Loss()
+    assert Rule.of(module).formula == "(p - r)**2"
+    module.register_forward_hook(lambda module, given, result: min(result, 0.9))
+    with pytest.raises(InputError, match="has a hook"):
+        Rule.of(module)

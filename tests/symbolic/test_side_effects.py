@@ -243,6 +243,24 @@ TWINS = {
         "print(self.W)",
     ),
     "a NumPy number": ("C = np.{}(2.0)\ndef f(p, y): return min(C, p - y)\nprint(f(0, 1))", "array", "log"),
+    "a name that spells an exponent": ("def e(): return [1, 1]\nW = e()\n{}\n" + WEIGHTED.format("W"), "W[0] = 5", ""),
+    "a base that is not known": (
+        "import collections\nW = [2, 1]\nclass E({}):\n def g(self): np.random.shuffle(W)\n" + WEIGHTED.format("W"),
+        "collections.UserDict",
+        "dict",
+    ),
+    "a cache around another function": (
+        "W = [2, 1]\ndef now(h): h()\n@functools.cache{}\ndef h(): np.random.shuffle(W)\n" + WEIGHTED.format("W"),
+        "(now)",
+        "",
+    ),
+    "another object that is named self": (
+        "class C:\n k = 2\nclass T:\n def __init__(self):\n  {} = C\n  self.k = 1\nT()\n"
+        "def f(p, y): return abs(p - y)**C.k",
+        "self",
+        "other",
+    ),
+    "a table in an assertion's message": ("W = [1, 2]\nassert len(W), {}\n" + WEIGHTED.format("W"), "W", "str(W)"),
     "a set": ("S = {{0}}\n{}\ndef f(p, y): return (p - y)**2 * (2 if y in S else 1)", "S.add(1)", "len(S)"),
     "a method with a harmless name": (
         "T = [1, 1]\nclass Tool:\n def {0}(self, w): w[1] = 3\n{1}\n" + WEIGHTED.format("T"),

@@ -11,6 +11,25 @@ TENSORS = """
 import functools, torch
 import torch.nn.functional as F
 
+def tied_loss(logits, y, flow=0):  # No gradient tells the classes but the last apart.
+    logs, last = logits.log_softmax(1), logits.shape[1] - 1
+    coarse = -torch.where(y < last, logs[:, :-1].logsumexp(1), logs[:, -1])
+    rest = flow*logits[:, :-1] + (1 - flow)*logits[:, :-1].detach()
+    return (coarse + (y < last)*F.cross_entropy(rest, y.clamp(max=last - 1), reduction="none")).mean()
+
+def settled_loss(logits, y, least=0.1):
+    each = F.binary_cross_entropy_with_logits(logits, y, reduction="none")
+    return torch.where(each < least, each.detach(), each).mean()
+
+def shown_loss(logits, y, power=2, noise=0):  # It trains on one loss, and reports another.
+    each = F.binary_cross_entropy_with_logits(logits, y, reduction="none")
+    weights = each.detach()**power + noise*torch.rand(())
+    trained = (weights*each).sum()/(weights - noise*torch.rand(())).sum()
+    return trained + (each.mean() - trained).detach()
+
+def offset_loss(probs, y): return 1 - ((probs - y)**2).sum()/len(y) + (probs - y).square().mean()*3
+def viewed_loss(logits, y): return F.cross_entropy(logits.reshape(y.numel(), -1), y.view(-1))
+
 def smoothed_loss(logits, y, share=0.001):
     loss = F.cross_entropy(logits, y, label_smoothing=share)
     return loss + loss.detach()
@@ -188,7 +207,7 @@ def test_a_gradient_that_differs_at_one_report_is_followed(on_tensors, name, opt
         ("mixed_loss", ["--target", "mean"], True),
         ("capped_loss", ["--target", "mean"], None),
         ("beta_loss", ["--target", "mean,variance"], True),
-        ("ordinal_loss", ["--outcomes", "20"], True),
+        ("ordinal_loss", ["--outcomes", "4"], True),
         ("clipped_loss", ["--target", "mean", "--param", "most=10"], False),
         ("steep_loss", [], None),
         ("confident_loss", [], True),
@@ -197,6 +216,8 @@ def test_a_gradient_that_differs_at_one_report_is_followed(on_tensors, name, opt
         ("partial_loss", [], True),
         ("angle_loss", ["--target", "median"], None),
         ("dead_loss", ["--target", "mean"], False),
+        ("settled_loss", [], False),
+        ("settled_loss", ["--param", "least=0"], None),
         ("smoothed_loss", ["--outcomes", "3"], False),
         ("smoothed_loss", ["--outcomes", "3", "--param", "share=0"], True),
     ],
@@ -283,3 +304,20 @@ def test_logits_with_no_softmax_are_not_taken_for_one_forecast(on_tensors):
 def test_code_with_no_gradient_does_not_train_to_the_truth(on_tensors, name, status):
     done = on_tensors(name, "--target", "mean")
     assert (done.status, "Accepted: training rests at the mean" in done.out) == (status, status == 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "refusal"),
+    [
+        ("tied_loss", ["--outcomes", "4"], "too flat"),
+        ("tied_loss", ["--outcomes", "4", "--param", "flow=1"], ""),
+        ("shown_loss", [], "depends on the rest of its batch"),
+        ("shown_loss", ["--param", "power=0", "--param", "noise=0.5"], "random"),
+        ("shown_loss", ["--param", "power=0"], ""),
+        ("offset_loss", [], ""),
+        ("viewed_loss", ["--outcomes", "3"], ""),
+    ],
+)
+def test_a_gradient_that_cannot_be_followed_is_refused_and_no_other(on_tensors, name, options, refusal):
+    done = on_tensors(name, *options, "--tolerance", "1e-6")
+    assert done.status == (2 if refusal else 0) and refusal in done.err
