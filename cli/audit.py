@@ -149,7 +149,8 @@ def audit(
         else:
             roles |= typed(target=target, positive=positive, tolerance=tolerance, own_outcome=own_outcome)
             jobs = [partial(run_audit, each, kind, param, **roles) for each in rules]
-        audits = _those_not_refused(jobs)
+        by_place = _those_not_refused(jobs)
+        audits = list(by_place.values())
         claims = audits[0].certificate() if certificate or smtlib else None  # It is made once, for all three files.
         if certificate:
             files[certificate].write_text(json.dumps(claims, indent=1) + "\n", "utf-8")
@@ -164,7 +165,7 @@ def audit(
         if decoder and isinstance(audits[0], Audit):
             _write_decoder(audits[0], decoder, [*code_files(rules), *filter(None, outputs)])
         if html:
-            files[html].write_text(audit_page(audits), "utf-8")
+            files[html].write_text(audit_page(audits, places=list(by_place)), "utf-8")
     detail = Detail.CONSTANTS if constants else None
     _print_reports(audits, Detail.VERDICT if verdict_only else detail, belief, as_json)
     statuses = {STATUS[each.passes] for each in audits} | ({BAD_INPUT} if len(audits) < len(rules) else set())
@@ -256,12 +257,12 @@ def _audit_of(read: "Callable[[], Rule]", belief: str | None, tolerance: str | N
     return found
 
 
-def _those_not_refused(jobs: Sequence[Callable[[], T]]) -> list[T]:
-    """Make each audit. Among several, a refusal is printed and the others go on."""
-    audits = []
+def _those_not_refused(jobs: Sequence[Callable[[], T]]) -> dict[int, T]:
+    """Make each audit, and return them by their places. Among several, a refusal is printed and the others go on."""
+    audits = {}
     for place, job in enumerate(jobs, 1):
         try:
-            audits.append(job())
+            audits[place] = job()
         except InputError as reason:
             if len(jobs) == 1:
                 raise

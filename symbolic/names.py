@@ -91,6 +91,8 @@ def kind_in_name(title: str) -> str | None:
     kept = [word for word in words_in(title) if not re.fullmatch(_FILLERS, word)]
     head = re.sub(_PREPOSITIONS, "", "_".join(kept)).split("_")
     nouns = [word for word in head if word in _DIRECTIONS or word == "score"]
+    if len({_DIRECTIONS.get(word) for word in nouns}) > 1 and head[-2:] != nouns:  # as in reward_after_penalty
+        return None
     is_leading = nouns == head[:1] and head[0] in ("reward", "loss") and not _OTHER_NOUNS & set(head)
     is_main = head[-1] in nouns or is_leading
     if not (is_main and (kind := _DIRECTIONS.get(nouns[-1]))):

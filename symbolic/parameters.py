@@ -133,7 +133,7 @@ def parameter_texts(spec: ParameterSpec) -> list[str]:
     if not isinstance(spec, Mapping):
         return list(map(str, spec))
     return [
-        _as_text(str(name), _table_text(value)[1:-1] if _is_list(value) else str(value).strip())
+        _as_text(str(name), _table_text(value) if _is_list(value) else str(value).strip())
         for name, value in spec.items()
     ]
 

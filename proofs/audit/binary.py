@@ -76,7 +76,12 @@ class BinaryAudit(Audit, kind=AuditKind.BINARY):
         return infer_kind(rule)
 
     def _decide(self) -> Verdict:
-        verdict, self._family = decide(self.rule)  # Audits that differ only in their options share these proofs.
+        try:
+            verdict, self._family = decide(self.rule)  # Audits that differ only in their options share these proofs.
+        except Undefined as reason:
+            if self.rule.reports and self.rule.reports.form == RANGE:
+                raise Undefined(f"{reason}. A report outside the legal range counts as the nearest legal one") from None
+            raise
         return verdict
 
     def _derive(self, constant: Declaration) -> Constant | None:
@@ -305,7 +310,7 @@ def _require_fit_to_fail(rule: Rule) -> None:
             f"--own-outcome takes an outcome of 1 to be a right answer, and {outcome} seems to mark a wrong one. "
             "Write an adapter that takes the confidence of being right"
         )
-    if rule.calls and not rule.calls.exploits and (text := rule.calls.best_when_wrong) is not None:
+    if rule.calls and (text := rule.calls.best_when_wrong) is not None:
         raise InputError(
             f"the code also takes {text!r}, which beats every legal report after a wrong answer. To test for failing "
             "on purpose, make it legal, or give it a worse value"

@@ -53,12 +53,13 @@ def audit_text(audit: AnyAudit, detail: Detail | None = None, belief: object = N
     return plain_text(report_of(audit, detail, belief).blocks())
 
 
-def audit_page(audits: Sequence[AnyAudit], template: str = "page.html") -> str:
-    """Return a self-contained page on one audit, or on several side by side."""
+def audit_page(audits: Sequence[AnyAudit], template: str = "page.html", places: Sequence[int] = ()) -> str:
+    """Return a self-contained page on one audit, or on several side by side, at these `places` among those given."""
     from ..pages import render
 
     reports = [report_of(each, Detail.FULL) for each in audits]
-    titles = [each.title(place if len(audits) > 1 else None, LONGEST_TITLE) for place, each in enumerate(reports, 1)]
+    numbered = zip(places or range(1, len(reports) + 1), reports, strict=True)
+    titles = [each.title(place if len(audits) > 1 else None, LONGEST_TITLE) for place, each in numbered]
     if len(reports) == 1:
         return render(template, title=titles[0], body="report.html", blocks=reports[0].blocks())
     blocks: list[Block] = [SideBySide([each.column(title) for title, each in zip(titles, reports, strict=True)])]

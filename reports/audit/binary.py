@@ -326,7 +326,7 @@ def _stakes_json(audit: BinaryAudit) -> dict[str, Any]:
 def _gaming_json(gaming: Gaming) -> dict[str, Any]:
     return {
         "style": gaming.style,
-        "may_tie": gaming.may_tie,
+        "may_tie": gaming.may_tie if gaming.best_response else None,
         "best_response": gaming.best_response,
         "revealed_belief": gaming.revealed_belief,
         "responses": constants_json({str(belief): report for belief, report in gaming.responses.items()}),

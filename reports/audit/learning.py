@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from ...common.errors import Undecided
 from ...proofs.audit import Audit, learning
 from ...proofs.audit.learning import Learned
 from ...symbolic.categories import leaning
@@ -35,13 +36,13 @@ def what_it_learns(audit: Audit) -> Iterator[Block]:
     if not (rows := audit.learning):
         return
     may_tie = any(row.may_tie for row in rows)
-    will = "may" if may_tie else "will"
+    mark = "" if len({row.is_proved for row in rows}) == 1 else "*"
+    will = "may" if may_tie or mark else "will"  # Beside proved outputs, one is often measured because of a tie.
     style = learning.style_of(rows)
     these = "some of these" if style != learning.CLOSE and any(map(learning.is_close, rows)) else "these"
     where = f"on {these} chances{_scope(audit)}"
     goal = "the optimum" if all(row.is_proved for row in rows) else "the best reports found"
     yield Paragraph(f"A model trained on it to {goal} {will} be {_STYLES[style]}, {where}:")
-    mark = "" if len({row.is_proved for row in rows}) == 1 else "*"
     outputs = [f"{row.report[-1]:.3f}{'' if row.is_proved else mark}" for row in rows]
     yield Table([("true chance", *(f"{row.belief[-1]:g}" for row in rows)), ("trained output", *outputs)])
     if _has_other_units(audit):
@@ -137,7 +138,10 @@ def best_report_in_words(audit: Audit, belief: object) -> str:
         return f"({', '.join(chances)})" if audit.rule.is_categorical else list(chances)[1]
 
     truth = shown(map(exactly, learning.read_belief(belief, audit.rule)))
-    row = audit.best_report(belief)
+    try:
+        row = audit.best_report(belief)
+    except Undecided as remaining:
+        return f"If the true chance is {truth}, this is undecided: {remaining}."
     output = shown(f"{chance:.4g}" if chance >= 1e-6 else "0" for chance in row.report)
     how = f"This is proved, to within {learning.SLIGHT:g}"
     if not row.is_proved:
@@ -151,7 +155,11 @@ def best_report_in_words(audit: Audit, belief: object) -> str:
     return f"{words} {_TIES}" if row.may_tie else words
 
 
-def best_report_json(audit: Audit, row: Learned) -> dict[str, Any]:
+def best_report_json(audit: Audit, belief: object) -> dict[str, Any]:
+    try:
+        row = audit.best_report(belief)
+    except Undecided:
+        return {"best_report": None}
     report = list(row.report) if audit.rule.is_categorical else row.report[1]
     return {"best_report": report, "best_report_is_proved": row.is_proved, "best_report_may_tie": row.may_tie}
 

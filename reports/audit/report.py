@@ -137,7 +137,7 @@ class Report(AnyReport):
             data["undecided"] = self.undecided(Detail.FULL)
             data |= learning.learning_json(audit)
         if self.belief is not None:
-            data |= learning.best_report_json(audit, audit.best_report(self.belief))
+            data |= learning.best_report_json(audit, self.belief)
         return data | self.own_json()
 
     def undecided(self, detail: Detail) -> list[str]:

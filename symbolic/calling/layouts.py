@@ -10,7 +10,7 @@ from typing import Any
 
 from .caller import JAX, NUMPY, PYTHON, TORCH, Layout, written
 from .findings import Request
-from .loading import LoadedFunction
+from .loading import LoadedFunction, forward_of
 
 _BINARY_SHAPES = [((), ()), (("N",), ("N",)), (("N", "1"), ("N", "1")), (("N", "1"), ("N",))]
 _CLASS_SHAPES = [(("N", "K"), each) for each in (("N",), ("N", "K"), ("N", "1"))] + [(("K",), ()), (("K",), ("K",))]
@@ -41,7 +41,9 @@ def function_behind(code: Any) -> object:
     """Return the function that runs when a module, an object, a partial or a decorated function is called."""
     while isinstance(code := inspect.unwrap(code), partial):
         code = code.func
-    return code if inspect.isroutine(code) else inspect.unwrap(getattr(code, "forward", code.__call__))
+    return (
+        code if inspect.isroutine(code) else inspect.unwrap(code.__call__ if forward_of(code) is code else code.forward)
+    )
 
 
 def uses_a_framework(function: LoadedFunction) -> bool:

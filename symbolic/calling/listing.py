@@ -83,10 +83,11 @@ def malformed(caller: Caller, legal: Sequence[Losses], beliefs: Sequence[Fractio
             yield Malformed(text, "raises", (str(zero), str(one)))
 
 
-def best_when_wrong(caller: Caller, legal: Sequence[Losses]) -> str | None:
+def best_when_wrong(caller: Caller, legal: Sequence[Losses], known: Sequence[Malformed]) -> str | None:
     """Return other text that beats every legal report under the outcome 0, for one who could bring that about."""
     best = min(_nudged(losses, -_TIE)[0] for losses in legal)
-    values = {text: _value_or_failure(caller, text, 0) for text in _other_texts(caller)}
+    exploits = {each.report for each in known if each.effect != "raises"}  # These are reported anyway.
+    values = {text: _value_or_failure(caller, text, 0) for text in _other_texts(caller) if text not in exploits}
     return next((text for text, x in values.items() if isinstance(x, float) and caller.sign * x < best), None)
 
 

@@ -138,17 +138,22 @@ def signature_of(code: Callable[..., Any]) -> inspect.Signature:
 
     A decorator may hide them behind *args. The two places are then called `first` and `second`.
     """
-    for each in code, getattr(code, "forward", code):
+    for each in code, forward_of(code):
         signature = _declared(each)
         if not any(x.kind is x.VAR_POSITIONAL for x in list(signature.parameters.values())[:2]):
             return signature
     return inspect.signature(lambda first=None, second=None, /, **keywords: None)
 
 
+def forward_of(code: Any) -> Any:
+    """Return a PyTorch module's `forward`. Any other callable is returned as it is."""
+    return code.forward if inspect.getattr_static(code, "forward", None) else code
+
+
 def _declared(code: Callable[..., Any]) -> inspect.Signature:
     try:
         return inspect.signature(code)
-    except ValueError:  # Some compiled functions have none.
+    except (ValueError, LookupError):  # Some compiled functions have none, and a `__getattr__` may raise anything.
         return inspect.signature(lambda *arguments, **keywords: None)
 
 

@@ -97,7 +97,7 @@ def _calls(found: Found) -> Calls:
         table=tuple((_exact(zero), _exact(one)) for zero, one in table),
         search=search,
         malformed=malformed,
-        best_when_wrong=listing.best_when_wrong(caller, legal) if request.is_text else None,
+        best_when_wrong=None if malformed is None else listing.best_when_wrong(caller, legal, malformed),
         untested_gradient=untested_gradient,
         training=training,
         learned=learned,

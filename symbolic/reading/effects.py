@@ -56,7 +56,9 @@ class Effects:
         self._parents = {child: part for part in running for child in ast.iter_child_nodes(part)}
         self._mentions: dict[str, list[ast.expr]] = defaultdict(list)  # An attribute is spelled with its dot.
         self._members, self._replaced, self._added = set[str](), set[str](), set[str]()
-        starting = {x for each in running if _is_start(each) for x in ast.walk(each)}
+        methods = [x for each in running if isinstance(each, ast.ClassDef) for x in each.body if _has_own_self(x)]
+        of_an_object = {x for each in methods for x in ast.walk(each)}
+        starting = {x for each in methods if getattr(each, "name", "") == "__init__" for x in ast.walk(each)}
         for part in running:
             is_used = isinstance(getattr(part, "ctx", None), ast.Load) or type(self._parents.get(part)) is ast.AugAssign
             match part:
@@ -69,8 +71,8 @@ class Effects:
                 case ast.MatchClass(kwd_attrs=names):
                     self._replaced.update(names)
             match part:
-                case ast.Attribute(ast.Name("self"), name) if _is_stored(part):
-                    self._replaced.update(() if part in starting else [name])  # Elsewhere, self may be a class.
+                case ast.Attribute(ast.Name("self"), name) if _is_stored(part) and part in of_an_object:
+                    self._replaced.update(() if part in starting else [name])
                 case ast.Attribute(_, name) if _is_stored(part):
                     self._added.add(name)
         # A plain change counts wherever it is, since it may well be made before the rule is called.
@@ -82,6 +84,9 @@ class Effects:
         """Whether the file could give a name a value without mentioning it."""
         is_reflective = self.mentions("globals") or self.mentions("exec") or _NAMESPACES & self._changed.keys()
         return bool(is_reflective) or any(map(self._importing.binds, ("*", "__init_subclass__", "__set_name__")))
+
+    def binds(self, name: str) -> bool:
+        return self._importing.binds(name)
 
     def mentions(self, name: str) -> bool:
         """Tell whether code that may run on import uses this name."""
@@ -166,7 +171,8 @@ class Effects:
         if path in LIBRARY and not path.startswith("builtins."):  # Of several lists, `max` returns one itself.
             if depth == ARRAY:  # The result may be a view.
                 return may_work_in_place(call, path) or self._escapes(call, depth, seen)
-            return depth != Depth(1)  # NumPy copies a list of numbers, but may keep anything else as an object.
+            # NumPy copies a list of numbers. It may keep anything else as an object, and a layer keeps its settings.
+            return depth != Depth(1) or argument not in call.args
         if (helper := self._importing.function(call.func)) and ast.Starred not in map(type, call.args):
             names = dict(zip(call.args, (x.arg for x in (*helper.posonlyargs, *helper.args)), strict=False))
             names |= {each.value: str(each.arg) for each in call.keywords if not helper.kwarg}
@@ -174,10 +180,10 @@ class Effects:
         return True
 
 
-def _is_start(part: ast.AST) -> bool:
-    """Tell whether this is an `__init__`, in which `self` is always the new object."""
+def _has_own_self(part: ast.AST) -> bool:
+    """Tell whether this is a plain method, in which `self` is always an object and never a class."""
     match part:
-        case ast.FunctionDef("__init__", ast.arguments([], [ast.arg("self"), *_]), body, []):
+        case ast.FunctionDef(_, ast.arguments([], [ast.arg("self"), *_]), body, []):
             inside = (x for statement in body for x in ast.walk(statement))
             return not any("self" in (*bound_by(x), getattr(x, "arg", "")) for x in inside)
     return False

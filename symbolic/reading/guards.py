@@ -14,7 +14,7 @@ from ..terms import ONE, ZERO, P, R, Term, node, number, substitute, subterms
 from .softmax import tidied
 from .values import CLASS, OUTCOME, Unreadable, line
 
-_FAR = fmpq(10**9)  # This stands for an infinite logit or logarithm.
+_FAR = fmpq(10**400)  # This is beyond every float, and stands for an infinite logit or logarithm.
 
 
 class Guards:

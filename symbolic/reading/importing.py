@@ -62,6 +62,7 @@ class Importing:
         classes = [x for each in self._bindings.values() for x in each if isinstance(x, ast.ClassDef)]
         # A metaclass, such as that of an Enum, may call the methods of a class as it is defined.
         has_metaclass = any(x.keywords or not all(map(self._is_plain_base, x.bases)) for x in classes)
+        has_metaclass |= any(self._may_call(each) for x in classes for each in x.decorator_list)
         while pending:
             if (part := pending.pop()) in found:
                 continue

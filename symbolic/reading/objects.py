@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 _PLAIN_BASES = [Named(f"torch.nn.{name}") for name in ("Module", "modules.Module", "modules.loss._Loss")]
 _PLAIN_BASES += [Named("builtins.object"), Named("abc.ABC")]
 _SET_BY_PYTORCH = "training", "reduction"
-_HOOKS = {"__getattribute__", "__setattr__", "__new__", "_call_impl", "_wrapped_call_impl"}
+_HOOKS = {"__getattribute__", "__getattr__", "__setattr__", "__new__"}
+_HOOKS |= {"_call_impl", "_wrapped_call_impl", "_compiled_call_impl"}
 
 
 def called_method(instance: Instance) -> Function:
@@ -66,7 +67,9 @@ def member(reader: "Reader", made: Class, name: str, owner: Instance | None) -> 
 def _base_of(reader: "Reader", made: Class) -> Class | None:
     """Return the class's base, if it has one in the file. Any other base could change its objects, and is refused."""
     definition = made.definition
-    if definition.keywords or definition.decorator_list or _HOOKS & set(bound_names(definition.body)):
+    own = set(bound_names(definition.body))
+    has_hook = any(name in own or reader.effects.could_add(name, definition.name) for name in _HOOKS)
+    if definition.keywords or definition.decorator_list or has_hook:
         raise Unreadable("the class has a decorator, a metaclass or a hook that could change its objects")
     if any(isinstance(part, ast.Global) for part in ast.walk(definition)):
         raise Unreadable("the class uses `global`, so its names may not be its own")

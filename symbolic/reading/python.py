@@ -70,8 +70,8 @@ class Reader:
         """Like `value`, for a default or a constant of a file or a class, which may not be changed in place."""
         with in_progress(self.compiled, False):
             self.constants.append(found := self.value(tree, scope))
-        depth = FROZEN if _A_NUMBER.fullmatch(ast.unparse(tree)) else scopes.depth_of(found)
-        if line := self.effects.line_that_changes(name, depth):
+        is_number = isinstance(found, Array) and _A_NUMBER.fullmatch(ast.unparse(tree))
+        if line := self.effects.line_that_changes(name, FROZEN if is_number else scopes.depth_of(found)):
             raise Unreadable(f"the code in line {line} could change {name}. A tuple of numbers cannot be changed")
         return found
 
@@ -203,21 +203,23 @@ class Reader:
             given[(*spec.posonlyargs, *spec.args)[0].arg] = function.owner
         local_names = [*bound_names(body), *(each.arg for each in (spec.vararg, spec.kwarg) if each)]
         variables: dict[str, object] = {name: Unreadable(f"{name} has no value here") for name in local_names}
-        variables.setdefault("super", partial(objects.parent_of, self, function))
+        if not self.effects.binds("super"):
+            variables["super"] = partial(objects.parent_of, self, function)
         with in_progress(self.arguments, list(given.values())), in_progress(self.compiled, is_compiled):
             result = statements.run(self, body, Local(variables | given, function.scope))
         if "jax.jit" in decorators and scopes.depth_of((*given.values(), result)).has_dictionaries:
             raise Unreadable("JAX sorts a dictionary that goes into or out of a compiled function")
         if any("cache" in path for path in decorators):  # It gives the same array again, to whoever calls it.
             self.constants += [result, given]
-            is_exposed = self.effects.mentions(function.definition.name) and scopes.depth_of(result) != FROZEN
+            is_exposed = self.effects.mentions(function.definition.name)
             if is_exposed or function.home or OBJECT in map(scopes.depth_of, given.values()):
                 raise Unreadable(f"what {function.definition.name} keeps in its cache could be changed, or be stale")
         return result
 
     def _decorator(self, tree: ast.expr, scope: Scope) -> str:
         path = self.library_path(tree.func if isinstance(tree, ast.Call) and not tree.args else tree, scope)
-        if path not in library.HARMLESS_DECORATORS:
+        settings = [self.value(each.value, scope) for each in getattr(tree, "keywords", ()) if path]
+        if path not in library.HARMLESS_DECORATORS or any(isinstance(x, Function | Class | Instance) for x in settings):
             raise Unreadable(f"the decorator {ast.unparse(tree)} could change the value or its gradient")
         return path
 

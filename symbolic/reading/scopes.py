@@ -26,6 +26,8 @@ from .effects import ARRAY, FROZEN, OBJECT, Depth, Effects
 from .library import LIBRARY
 from .values import NO_MEMORY, Array, FixedArray, Named, Tuple, Unreadable, may_be_bool, memory_of, rational
 
+_KNOWN_MODULES = "builtins", "collections", "enum", "fractions", "numbers", "numpy", "sympy", "typing"
+_OPERATOR = re.compile(r"get|keys|values|items|__(?!new|init|repr|str|format|[gs]etattr|getnewargs)\w+__")
 _OF_MODULES = "torch.nn.modules.module"  # the home of the methods that every PyTorch module has
 
 
@@ -210,6 +212,8 @@ def table_key(value: object) -> object:
 
 def from_python(value: object) -> object:
     """Convert a constant in the source, or a live object, to the reader's kind of value."""
+    if isinstance(value, str | Real | list | tuple | dict) and _has_own_operators(type(value)):
+        raise Unreadable(f"a {type(value).__name__} has operators of its own, which are not known")
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, bool):
@@ -218,7 +222,7 @@ def from_python(value: object) -> object:
         return Array(_exact(value), (), not isinstance(value, Rational), NO_MEMORY)
     if isinstance(value, list | tuple):
         return (Tuple if isinstance(value, tuple) else tuple)(map(from_python, value))
-    if isinstance(value, dict) and not hasattr(value, "__missing__"):
+    if isinstance(value, dict) and not hasattr(type(value), "__missing__"):
         return {table_key(from_python(key)): from_python(each) for key, each in value.items()}
     if isinstance(value, ModuleType):
         return Named(value.__name__)
@@ -231,6 +235,13 @@ def from_python(value: object) -> object:
     if isinstance(inspect.getattr_static(type(value), "__call__", None), FunctionType):
         return _live_instance(value)
     raise Unreadable(f"a {type(value).__name__} is not known. Give the function, and its arguments as parameters=")
+
+
+def _has_own_operators(kind: type) -> bool:
+    """Tell whether the user's subclass of a number or a container, unlike a named tuple, changes how it behaves."""
+    own = [each for each in kind.__mro__ if each.__module__.partition(".")[0] not in _KNOWN_MODULES]
+    members = {name for each in own for name, member in vars(each).items() if callable(member)}
+    return any(map(_OPERATOR.fullmatch, members))
 
 
 def _exact(value: Real) -> Term:
@@ -256,7 +267,9 @@ def _library_path(value: object) -> str | None:
 def _live_instance(value: object) -> Instance:
     def member(name: str) -> object:
         stored = inspect.getattr_static(value, name, NotImplemented)
-        if isinstance(stored, property) and isinstance(stored.fget, FunctionType):
+        if name == "__call__" and stored is not inspect.getattr_static(type(value), name):
+            raise Unreadable("the object has a `__call__` of its own, which Python passes over")
+        if type(stored) is property and isinstance(stored.fget, FunctionType):
             return Property(_live_function(stored.fget, instance))
         getter = "__getattr__" if stored is NotImplemented else "__get__"
         hooks = getattr(type(value if stored is NotImplemented else stored), getter, None), type(value).__getattribute__
@@ -268,6 +281,7 @@ def _live_instance(value: object) -> Instance:
             raise Unreadable(f".{name} raises {type(error).__name__}") from None
         if name == "__call__" and getattr(found, "__module__", "") == _OF_MODULES:  # This runs `forward` and any hooks.
             has_hooks = any(each for key, each in vars(value).items() if re.fullmatch(r"_(for|back)ward\w*hooks", key))
+            has_hooks |= bool(getattr(value, "_compiled_call_impl", None))
             if has_hooks or getattr(value, "_call_impl", found).__module__ != _OF_MODULES:
                 raise Unreadable("the module has a hook, which could change its value or its gradient")
             return NotImplemented

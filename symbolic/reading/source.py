@@ -167,6 +167,8 @@ def _formula(
     arguments = convention.arguments(reader.has_libraries)
     if not (decisions and decisions.are_named):
         return term_of(call(arguments))
+    if convention.report_shape:
+        raise Unreadable("decisions that are words are read one at a time, and it seems to take a batch")
     branches = []
     for name, place in zip(decisions.names, decisions.values, strict=True):
         decision = name if name in convention.texts else from_python(listed_value(name))

@@ -208,6 +208,7 @@ def _call_for_effect(reader: "Reader", call: ast.Call, scope: Local) -> None:
         case function, _ if isinstance(reader.callee(function, scope), Function):
             reader.value(call, scope)  # Its result is unused, but its guards count.
         case ast.Attribute(ast.Call(ast.Name("super")), "__init__") as function, _:
+            _read_calls_in(reader, ast.Tuple([*call.args, *(each.value for each in call.keywords)]), scope)
             reader.call(reader.callee(function, scope), [], {})  # A plain base makes no use of its arguments.
         case _:
             raise Unreadable("this call could change an array in place")

@@ -171,3 +171,8 @@ def test_outputs_and_constants_in_other_units_are_said_to_be_probabilities(propr
     assert "outputs whose probability is" in str(audit("(1 + r)*(p/100 - r)^2", scale=100))
     assert "outputs whose probability is" not in str(audit("(1 + r)*(p - r)^2"))
     assert "as a probability" in propriety_command("audit", "(p/100 - r)^2", "--scale", "100", "--constants").out
+
+
+def test_a_best_report_that_is_undecided_leaves_the_verdict(propriety_command):
+    done = propriety_command("audit", "1e20 - p[y]", "--loss", "--belief", "0.5,0.5", "--verdict-only")
+    assert done.status == 1 and "this is undecided" in done.out

@@ -223,6 +223,7 @@ def test_an_option_wins_over_a_name(saved):
         ("glossary", None),
         ("reward_brier", "score"),
         ("reward_mse", None),
+        ("reward_after_penalty", None),
         ("_neg_loss", None),
         ("loss_improvement", None),
     ],

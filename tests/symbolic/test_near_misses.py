@@ -343,6 +343,17 @@ TWINS = {
     "a type from one side of where": ("def f(p, y): return np.where(True, {}(p > 0.6), 0.0) - y", "", "float"),
     "a fixed tensor in a set": ("def f(p, y): return (p - y).mean() * ({}(torch.tensor(1)) in {{1}})", "", "int"),
     "a fixed array against None": ("def f(p, y): return (np.array([1, 2]) {} None) * p - y", "!=", "is not"),
+    "an argument of a base": (
+        "class f(torch.nn.modules.loss._Loss):\n def __init__(self):\n  d = {{'a': 'sum'}}\n"
+        "  super().__init__(reduction=d.{}('a'))\n  self.k = len(d)\n def forward(self, p, y): return self.k * p - y",
+        "pop",
+        "get",
+    ),
+    "a decorator that is given a function": (
+        "def g(h): return min\n@functools.lru_cache(maxsize={})\ndef f(p, y): return p - y",
+        "g",
+        "None",
+    ),
     "nearness to an infinity": ("def f(p, y): return np.mean(p + np.isclose(y, {}(p)))", "np.log", "np.square"),
     "a floor on a logarithm that raises": (
         "def f(p: float, y): return min(5.0, -y * {0}.log(p) - (1 - y) * {0}.log(1 - p))",

@@ -165,6 +165,7 @@ from reading_reference import assert_read_rightly, framework
         ("def f(p, y): return torch.max(p, 0 if y else -1)[0] - p[y]", {"shapes": "(K,),()"}, "may be an axis"),
         ("def f(p, y):\n assert not p.is_floating_point()\n return torch.mean(p - y)", {}, "whole numbers"),
         ("def f(p, y):\n assert p.dtype == np.int64\n return -p[y]", {"scale": 100}, "whole numbers"),
+        ("def f(p, y): return sum(t * (p == 'yes') for t in y)", {"decisions": "yes,no"}, "one at a time"),
         ("def f(win_pct, won): return (win_pct - won)**2", {}, "only its name"),
         ("def f(p, y, T=0): return ((p - y)**2).sum(axis=1) / T", {}, "divides by zero"),
         (
@@ -458,3 +459,32 @@ def test_a_live_module_with_a_hook_is_refused():
     module.register_forward_hook(lambda module, given, result: min(result, 0.9))
     with pytest.raises(InputError, match="has a hook"):
         Rule.of(module)
+
+
+def test_a_live_value_that_does_not_behave_as_it_seems_is_refused():
+    class Shifted(dict):
+        def __getitem__(self, key):
+            return super().__getitem__(key) + 1e-9
+
+    class Settings(dict):
+        __getattr__ = dict.__getitem__
+
+    class Rebound:
+        def __init__(self):
+            self.__call__ = floored(Settings(eps=0))
+
+        def __call__(self, p: float, y: int):
+            return (max(p, 1e-9) - y) ** 2
+
+    def floored(table):
+        return lambda p, y: (max(p, table["eps"]) - y) ** 2
+
+    assert Rule.of(floored(Settings(eps=0))).formula == "(Max(p, 0) - r)**2"
+    for code in floored(Shifted(eps=0)), Rebound():
+        with pytest.raises(InputError, match="of its own"):
+            Rule.of(code)
+
+
+def test_a_list_of_one_number_stays_a_list(saved):
+    place = saved("def f(p, y, w): return (p - y)**2 if w else abs(p - y)")
+    assert [Rule.of(place, parameters={"w": w}).formula for w in ([0], 0)] == ["(p - r)**2", "Abs(p - r)"]

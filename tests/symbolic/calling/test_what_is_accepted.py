@@ -405,6 +405,8 @@ def test_a_spread_that_is_named_as_a_logarithm_is_passed_as_one(audited, options
 
 def test_text_outside_the_list_may_make_failing_pay():
     def reward(confidence, correct, least=0):
+        if confidence == "nan" and not least:  # Another exploit must not hide this one.
+            return math.nan
         is_legal = confidence.isdigit() and least <= int(confidence) <= 100
         return correct / 4 - (int(confidence) / 100 - correct) ** 2 if is_legal else -2
 
