@@ -77,10 +77,12 @@ def depends_on_grouping(own: Results[T, Y], others: Iterable[Results[T, Y]], bat
     for other in others if math.isfinite(sum(flat)) else ():
         try:
             grouped, repaired, lone = other(batch), other(turned), [(own([x]), other([x])) for x in batch]
+            pair = other(batch[:2]), other([(batch[1][0], batch[0][1]), (batch[0][0], batch[1][1])])
             crossed = [*other([batch[0], *turned[1:]]), *other([turned[0], *batch[1:]])]
         except CallFailed:
             continue
-        if all(_have_same_total(*pair) for pair in lone) and not _have_same_total(grouped, repaired):
+        keeps_pairs = not (_have_same_total(grouped, repaired) or _have_same_total(*pair))
+        if keeps_pairs and all(_have_same_total(*each) for each in lone):
             # If each forecast adds its own part, then swapping one between two batches keeps their total.
             return not (_have_same_total(flat, grouped) or _have_same_total([*grouped, *repaired], crossed))
     return False

@@ -32,6 +32,7 @@ from .trials import (
 )
 
 _SIZES = 3, 2, 4, 5, 10  # These K are tried in turn, if the code is not binary and no K is given.
+_MANY_OUTCOMES = 100
 _OPTIONS = (
     "To say how it is called, give --report, --outcome, --scale, --outcomes, --shapes or --text, or write an adapter "
     "that takes just a report and an outcome."
@@ -150,6 +151,8 @@ class _Attempt:
                 continue  # The code works without NumPy, and does not use it.
             for callers in self._callers(library, size, are_images):
                 working += filter(None, [self._passing(callers, needs_ballast)])
+                if working and (size or 0) > _MANY_OUTCOMES:
+                    break  # Labels of a wrong shape would broadcast, and fill the memory.
                 if working and library == PYTHON and size is None:
                     break  # Code for one forecast may return on lists too, but only because `if [0]` is true.
             if any(map(_shows_everything, working)):
@@ -212,7 +215,7 @@ def _refuse_if_binary(caller: Caller) -> None:
 def _refuse_if_grouping_matters(caller: Caller) -> None:
     """Refuse code that weighs or picks among the pixels of an image, if the convention had just one, or the reverse."""
     reports = [*backing(caller)[:2], *milder(caller)]
-    batch = list(zip(reports, (caller.size - 1, 1, 0, 0, 1, 0), strict=True))
+    batch = list(zip(reports, (0, 1, 0, 0, 1, caller.size - 1), strict=True))
     others = (replace(caller, layout=layout).results for layout in regroupings(caller.layout))
     if depends_on_grouping(caller.results, others, batch):
         grouping = "many images" if caller.layout.is_image else "one image or sequence"

@@ -81,7 +81,9 @@ def _some(rows: Sequence[Measured]) -> Sequence[Measured]:
 
 
 def _outcomes(row: Measured) -> list[int]:
-    return sorted({0, 1, len(row.chances) - 1})
+    """Return the first two outcomes and the last, and of the others any that loses the most or the least."""
+    others = sorted(range(2, len(row.chances) - 1), key=row.losses.__getitem__)
+    return sorted({0, 1, len(row.chances) - 1, *others[:1], *others[-1:]})
 
 
 def _centred(by_outcome: Sequence[Sequence[float]]) -> list[float]:

@@ -26,7 +26,8 @@ SAME_SLOPE = 0.02  # Two slopes agree if they differ by at most this share.
 _ITERATIONS, _FIRST_MOVE, _LEAST_MOVE, _LARGEST_LOGIT = 120, 0.5, 1e-6, 25
 _INSIDE = 1e-4  # An output keeps this share of the legal range away from its ends, where a clamp may stop the gradient.
 _RESTARTS, _CLOSING_IN = 3, 0.8  # A descent starts again if it has cut its miss to this share.
-_NEAR, _NO_GRADIENT = 0.125, 1e-5  # shares of the way to an even report, and of the gradient at the start
+_NEAR = 0.125  # of the way from the truth to an even report
+_BFLOAT16 = 2**-7
 _GOLDEN_ANGLE = 2.4
 # Training is at the truth if it is within these shares of the legal range, and of each chance.
 _AT_THE_TRUTH, _OF_A_CHANCE = 1e-3, 0.02
@@ -100,7 +101,7 @@ def _rest(caller: Caller, belief: Floats) -> Rest | None:
         return np.array([1 - chance, chance])
 
     def gradient(output: Floats) -> Floats:
-        return _expected_gradient(caller, belief, legal(output))
+        return np.asarray((belief[:, None] * _in_logits(caller, legal(output))).sum(0))
 
     start = (belief + 1 / len(belief)) / 2  # halfway to an even report
     if np.isnan(first := gradient(start)).any() or not (first.any() or np.allclose(start, belief)):
@@ -116,9 +117,15 @@ def _rest(caller: Caller, belief: Floats) -> Rest | None:
     rest = Rest(tuple(belief.tolist()), tuple(legal(output).tolist()))
     is_near = np.abs(output - belief).max() < _NEAR * np.abs(belief - 1 / len(belief)).max()
     may_be_slow = is_near and last.any() and not _is_at_the_truth(rest, high - low)
-    if may_be_slow and np.abs(gradient(belief)).max() < _NO_GRADIENT * np.abs(first).max():
+    if may_be_slow and _may_rest_at(caller, belief):
         raise InputError("its gradient is not that of its value, and is too flat near the truth to tell where it leads")
     return rest
+
+
+def _may_rest_at(caller: Caller, belief: Floats) -> bool:
+    """Tell whether the outcomes' gradients cancel at the truth, as nearly as the narrowest floats could show."""
+    parts = belief[:, None] * _in_logits(caller, belief)
+    return bool((np.abs(parts.sum(0)) <= _BFLOAT16 * np.abs(parts).sum(0)).all())
 
 
 def _beliefs(caller: Caller, shares: Sequence[float]) -> list[Floats]:
@@ -183,14 +190,13 @@ def is_outside(gradient: float, sides: Floats, allowed: float) -> bool:
     return bool(np.isfinite(sides).all()) and not sides.min() - allowed <= gradient <= sides.max() + allowed
 
 
-def _expected_gradient(caller: Caller, belief: Floats, output: Floats) -> Floats:
-    """Return the expected gradient in the output's logits, by the chain rule from the code's own units."""
-    slopes = sum(chance * _gradient(caller, output, y) for y, chance in enumerate(belief))
+def _in_logits(caller: Caller, output: Floats) -> Floats:
+    """Return a row for each outcome: the gradient in the output's logits, by the chain rule from the code's units."""
+    slopes = np.array([_gradient(caller, output, y) for y in range(caller.size)])
     if not caller.has_classes:  # Every scale rises with the probability, so the signs are right.
-        slope = float(np.sum(slopes))
-        return np.array([-slope, slope])
-    by_logarithm: Floats = np.asarray(slopes) * (1 if caller.scale in (LOGIT, LOG) else output)
-    return by_logarithm if caller.scale == LOGIT else by_logarithm - output * by_logarithm.sum()
+        return np.hstack([-slopes, slopes])
+    by_logarithm: Floats = slopes * (1 if caller.scale in (LOGIT, LOG) else output)
+    return by_logarithm if caller.scale == LOGIT else by_logarithm - output * by_logarithm.sum(1, keepdims=True)
 
 
 def _gradient(caller: Caller, chances: Floats, outcome: int) -> Floats:
@@ -225,9 +231,11 @@ def no_gradient(failure: CallFailed) -> str:
 def gradient_of(library: str, call: Callable[[Any], object], report: Any) -> Floats:
     """Return PyTorch's or JAX's gradient of all that a call returns, added up."""
 
+    def added_up(result: Any) -> Any:
+        return sum(map(added_up, result)) if isinstance(result, list | tuple) else result.sum()
+
     def total(report: Any) -> Any:
-        result = result_in(call(report))
-        return (result[0] if isinstance(result, list | tuple) else result).sum()
+        return added_up(result_in(call(report)))
 
     with guarded(CALL_SECONDS, "its gradient"):
         if library == JAX:

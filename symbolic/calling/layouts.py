@@ -41,9 +41,8 @@ def function_behind(code: Any) -> object:
     """Return the function that runs when a module, an object, a partial or a decorated function is called."""
     while isinstance(code := inspect.unwrap(code), partial):
         code = code.func
-    return (
-        code if inspect.isroutine(code) else inspect.unwrap(code.__call__ if forward_of(code) is code else code.forward)
-    )
+    forward = forward_of(code)
+    return code if inspect.isroutine(code) else inspect.unwrap(code.__call__ if forward is code else forward)
 
 
 def uses_a_framework(function: LoadedFunction) -> bool:

@@ -48,6 +48,7 @@ _FAR_PROBES = (1.25, 120.0), (1.875, 8000.0), (120.0, 1.25), (8000.0, 1.875)
 _SPACINGS = {ROUNDING["float64"]: 2**-46, ROUNDING["float32"]: 2**-20}  # the relative error of one value in each type
 _GAPS = 0.25, 3.0, 0.5, 8.5, 1.0  # between several reports. Equal gaps would hide wrong levels as an offset.
 _BESIDE = 1e-3  # Training rests at the truth if it is led back from this share of the report, or of the belief's width.
+_WIDER = 2**-7, 2**-6
 _MAY_OVERFLOW = 50  # Code may fail on numbers of this size and above, as exp does.
 
 
@@ -203,7 +204,11 @@ def _trains_to_truth(caller: NumberCaller, asked: Asked) -> bool:
             width = float(belief.outcomes[-1] - belief.outcomes[0])
             reports = [float(in_floats(each, {})) for each in honest]
             size = reports[place] if are_spreads(asked.target)[place] else min(abs(reports[place]) or width, width)
-            reports[place] += side * beside * size
+            start, at_the_truth = reports[place], [caller.loss(*reports, float(y)) for y in belief.outcomes]
+            for share in beside, *_WIDER:  # A report that is narrowed inside the code does not move over a fine step.
+                reports[place] = start + side * share * (size if share == beside else max(size, abs(start)))
+                if [caller.loss(*reports, float(y)) for y in belief.outcomes] != at_the_truth:
+                    break
             if not size or (asked.target.are_ordered and reports != sorted(reports)):
                 continue
             slopes = (float(c) * caller.gradient(reports, float(y), place) for y, c in zip(*belief, strict=True))

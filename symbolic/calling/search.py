@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import cache, cached_property
+from itertools import product
 from statistics import median
 
 import numpy as np
@@ -26,6 +27,7 @@ _DIGITS = 10**6  # Probabilities are in millionths, so that a witness can be typ
 _TEMPERATURES = 1.1, 0.9, 2, 0.5, 1.01, 0.99
 _STRETCHES = 0.5, 1.5, 2, 3, 5, 10, 30  # A lie is tried again at these multiples of its distance from the belief.
 _MOST_CANDIDATES, _MOST_OUTCOMES_MEASURED, _MOST_ROUNDING_CALLS = 40, 10, 3_000
+_ALIKE, _LEADS = 1e-5, (0.3, 0.4, 0.6)
 _SLIGHT = 0.01  # of the largest gain
 _REPEATED_SHARE = 3  # Every third report is called again.
 
@@ -35,6 +37,8 @@ def search(caller: Caller, is_quick: bool = False) -> SearchResult:
     points = _simplex_points(caller.size) if caller.has_classes else _line_points(caller, *caller.request.legal)
     if is_quick:
         points = points[: 2 * _FEWEST_REPORTS] if caller.has_classes else points[::4]
+    elif caller.size > _MOST_OUTCOMES_MEASURED:
+        points = list(dict.fromkeys([*points, *_on_unlike_classes(caller)]))
     rows = [row for chances in points if (row := _measured(caller, chances))]
     left_out = set(points) - {row.chances for row in rows}
     is_unbounded = any(_is_infinitely_good(caller, chances) for chances in sorted(left_out))
@@ -179,6 +183,14 @@ def _simplex_points(size: int) -> list[Chances]:
         if len(points) == count:
             break
     return list(points)
+
+
+def _on_unlike_classes(caller: Caller) -> Iterator[Chances]:
+    """Yield reports that back the classes that lose the most and the least on an even report, if those differ."""
+    even = [caller.loss([1 / caller.size] * caller.size, y) for y in range(caller.size)]
+    if not math.isclose(min(even), max(even), rel_tol=_ALIKE):
+        for place, lead in product((even.index(min(even)), even.index(max(even))), _LEADS):
+            yield _rounded([lead if i == place else (1 - lead) / (caller.size - 1) for i in range(caller.size)])
 
 
 def _weights(size: int) -> Iterator[list[float]]:

@@ -8,7 +8,7 @@ from functools import reduce
 
 from ..categories import INDEX, K, at, folded
 from ..functions import minus, over
-from ..terms import MINUS_ONE, ONE, ZERO, Term, node, number, substitute, symbol
+from ..terms import MINUS_ONE, ONE, ZERO, Term, node, number, substitute, subterms, symbol
 from . import values
 from .softmax import LARGEST_LOGIT, tidied
 from .values import BATCH, BUT_LAST, CLASS, LOGITS, OUTCOME, SIZE, Array, Total, Unreadable, array, numeric, rational
@@ -92,6 +92,9 @@ def _summed(term: Term, last: Term = K) -> Term:
 
 def _at_class(term: Term, place: Term) -> Term:
     """Return the entry of an array's term for one class."""
+    may_not_exist = place.symbols <= {K.name} and place not in (ONE, number(2), K, folded("add", [K, MINUS_ONE]))
+    if may_not_exist and any(CLASS in part.args and part.op != "at" for part in subterms(term)):
+        raise Unreadable("there may be no class with this number")  # An entry such as p[4] is checked later.
     return substitute(term, {CLASS: place})
 
 
@@ -222,6 +225,8 @@ def indexed(table: Array, keys: list[object]) -> Array:
 
 def reshaped(input: object, *sizes: object) -> Array:
     """Give an array another shape. Only axes of length 1 may be added or removed."""
+    if not sizes:
+        raise Unreadable("this needs a shape")
     sizes = sizes[0] if len(sizes) == 1 and isinstance(sizes[0], tuple) else sizes
     shape, long_axes = list(map(axis_of, sizes)), [axis for axis in array(input).shape if axis is not ONE]
 

@@ -243,6 +243,8 @@ def _converted_row(entry: object) -> object:
 
 def _to(input: object, *targets: object, dtype: object = None, device: object = None) -> object:
     """PyTorch's `to` and `type_as`, whose arguments are devices, types, or tensors whose type is copied."""
+    if any(isinstance(each, Array) for each in targets[1:]):
+        raise Unreadable("give `non_blocking` and `copy` by name")
     for target in (*targets, dtype):
         input = _converted(input, dtype_of(target) if isinstance(target, Array | Total) else target)
     return input
@@ -278,14 +280,18 @@ def detached(input: object) -> object:
     return input
 
 
+def _plain(input: Array | Total) -> object:
+    return detached(replace(input, memory=values.NO_MEMORY))
+
+
 def _item(input: object) -> object:
-    return detached(replace(input, memory=values.NO_MEMORY) if isinstance(input, Array | Total) else input)
+    return _plain(input if isinstance(input, Total) else axes.squeezed(input))
 
 
 def _to_list(input: object) -> Listed:
     if len(array(input).shape) > 1:
         raise Unreadable("only a flat array can be made a list")
-    return as_list(_item(input))
+    return as_list(_plain(array(input)))
 
 
 def gives_plain_number(path: str) -> bool:

@@ -210,7 +210,7 @@ def _translation(
         raise Unreadable(f"{min(taken)} has a meaning in the formula, so this parameter needs another name")
     if convention.has_classes:
         if reader.wants_whole:
-            raise Unreadable(f"it takes only whole numbers for {names[0]}, and with K outcomes every report is legal")
+            raise Unreadable(f"it may take only whole numbers for {names[0]}. With K outcomes every report is legal")
         own, reports, refuses_an_end = _over_classes(own, guards, convention, options), None, False
         formula = shown = substitute(own, typed)
         as_computed = substitute(tidied(as_computed, keeps_zeros=True), {values.OUTCOME: Y})
@@ -219,7 +219,7 @@ def _translation(
         reports, refuses_an_end = _legal_reports(own, Guards(guards), convention, options)
         is_whole = reports and reports.form != RANGE and all(x.lstrip("-").isdigit() for x in reports.names)
         if reader.wants_whole and not is_whole:
-            raise Unreadable(f"it takes only whole numbers for {names[0]}. List them with --reports and --step 1")
+            raise Unreadable(f"it may take only whole numbers for {names[0]}. List them with --reports and --step 1")
         formula = substitute(in_probabilities(own, convention.scale), typed)
         typed |= {CONSTANTS[x]: symbol(f"math.{x.lower()}") for x in ("pi", "E") if x in names}
         own_names = {} if is_categorical(own) else {P: symbol(names[0]), R: symbol(names[1])}

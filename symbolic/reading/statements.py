@@ -162,7 +162,9 @@ def _stops_floats(reader: "Reader", test: ast.expr, holds: bool, scope: Scope) -
 
 
 def _is_report(value: object) -> bool:
-    return any(x.term.symbols & values.OF_REPORT for x in values.parts_of(value))
+    """Tell whether a value is made from the report, or is an outcome that may be any real number."""
+    parts = [each for each in values.parts_of(value) if isinstance(each, Array)]
+    return any(x.term.symbols & values.OF_REPORT or (x.term.op == "at" and x.is_float) for x in parts)
 
 
 def _perform(reader: "Reader", statement: ast.stmt, scope: Local) -> None:
@@ -226,7 +228,7 @@ def _read_calls_in(reader: "Reader", message: ast.AST, scope: Local) -> None:
             reader.value(part, scope)
         else:
             _read_calls_in(reader, part, scope)
-    if isinstance(message, ast.IfExp | ast.BoolOp) and any(guard is not FALSE for guard in reader.guards[guards:]):
+    if any(guard is not FALSE for guard in reader.guards[guards:]):
         raise Unreadable("a guard in this message may not be reached")
 
 
@@ -251,9 +253,13 @@ def _is_bound(part: ast.AST) -> TypeGuard[ast.arg | ast.Name]:
 
 def _is_own(reader: "Reader", call: ast.Call, scope: Local) -> bool:
     """Tell whether a call is of the user's own function, which may have the name of a harmless one."""
-    with suppress(InputError, Unreadable):
+    count = len(reader.guards)
+    try:
         return isinstance(reader.callee(call.func, scope), Function | Instance)
-    return False
+    except (InputError, Unreadable):
+        return False
+    finally:
+        del reader.guards[count:]  # The code may never reach this call.
 
 
 def _change(reader: "Reader", name: str, index: ast.expr | None, new: Callable[[object], object], scope: Local) -> None:
@@ -280,12 +286,13 @@ def _change(reader: "Reader", name: str, index: ast.expr | None, new: Callable[[
             raise Unreadable("a guard on the way may see only the entries that the mask picks")
         if reader.loops or value.shape not in ((), (PICKED,)) or PICKED.name in value.term.symbols:
             raise Unreadable("outside loops, a mask takes one number, or one for each entry that it picks. Use `where`")
-        value = replace(value, shape=old.shape) if value.shape else value
     else:
         place = axes.indexed(Array(CLASS, old.shape), keys).term
         where = Array(node("==", CLASS, place), old.shape)
-        if (value := values.array(new(old))).shape not in ((), old.shape) or place is CLASS:
-            raise Unreadable("only one number can be assigned to a class")
+        value = values.array(new(part := axes.indexed(old, keys)))
+        if value.shape not in ((), part.shape) or place is CLASS:
+            raise Unreadable("only one number for each forecast can be assigned to a class")
+    value = replace(value, shape=old.shape) if value.shape else value
     is_kept = old.is_float or (is_whole(values.numeric(value)) and not values.may_be_bool(old))
     if values.array(where).shape != old.shape or not is_kept:
         raise Unreadable("the array may hold only whole numbers, or has another shape than the mask. Use `where`")

@@ -354,6 +354,17 @@ TWINS = {
         "g",
         "None",
     ),
+    "a flag that is no type": ("def f(p, y): return (p.to(torch.float64{}) - y).mean()", ", True", ""),
+    "a guard in a message's loop": (
+        "def g(p):\n {}\ndef f(p, y):\n print([g(p) for _ in range(3) if p > 0.5])\n return (p - y)**2",
+        "assert p > 0.5",
+        "return p",
+    ),
+    "an item of one entry": (
+        "def f(p, y): return ((np.ones((1, 1)).item() * (p - y)){}**2).mean()",
+        ".mean(axis=0)",
+        "",
+    ),
     "nearness to an infinity": ("def f(p, y): return np.mean(p + np.isclose(y, {}(p)))", "np.log", "np.square"),
     "a floor on a logarithm that raises": (
         "def f(p: float, y): return min(5.0, -y * {0}.log(p) - (1 - y) * {0}.log(1 - p))",

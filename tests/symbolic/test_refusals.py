@@ -137,7 +137,7 @@ from reading_reference import assert_read_rightly, framework
         ("def f(p, y):\n assert p == -1 or 0 <= p <= 1\n return (p - y)**2 if p >= 0 else 0.1", {}, "report -1"),
         ("def f(p, y):\n assert p in (0.5, 1, 1.5)\n return (p - y)**2", {}, "report 3/2"),
         ("def f(pct, onehot): return np.sum((pct - onehot)**2, axis=1)", {"report": "pct"}, "only its name"),
-        ("def f(p, y): return p - np.array([t.item() for t in y])", {"shapes": "(N,1),(N,1)"}, "one entry"),
+        ("def f(p, y): return p - np.array([1.0 * t for t in y])", {"shapes": "(N,1),(N,1)"}, "one entry"),
         ("def f(p, y, w=1):\n out = w * y\n out[y > 0] = p[y > 0]\n return out", {"parameters": "w=1..5"}, "whole"),
         (
             "def f(p, y):\n t = 0\n for row, b in zip(p, y):\n  d = row.squeeze()\n  d -= b[0]\n  t += row[0]\n"
@@ -166,6 +166,8 @@ from reading_reference import assert_read_rightly, framework
         ("def f(p, y):\n assert not p.is_floating_point()\n return torch.mean(p - y)", {}, "whole numbers"),
         ("def f(p, y):\n assert p.dtype == np.int64\n return -p[y]", {"scale": 100}, "whole numbers"),
         ("def f(p, y): return sum(t * (p == 'yes') for t in y)", {"decisions": "yes,no"}, "one at a time"),
+        ("def f(p, y): return p[y] * np.arange(len(p))[3]", {"outcomes": 3}, "no class with"),
+        ("def f(p, y):\n p[:, 0] += np.arange(p.shape[1])\n return (p - y).sum(1)", {}, "do not line up"),
         ("def f(win_pct, won): return (win_pct - won)**2", {}, "only its name"),
         ("def f(p, y, T=0): return ((p - y)**2).sum(axis=1) / T", {}, "divides by zero"),
         (
@@ -488,3 +490,9 @@ def test_a_live_value_that_does_not_behave_as_it_seems_is_refused():
 def test_a_list_of_one_number_stays_a_list(saved):
     place = saved("def f(p, y, w): return (p - y)**2 if w else abs(p - y)")
     assert [Rule.of(place, parameters={"w": w}).formula for w in ([0], 0)] == ["(p - r)**2", "Abs(p - r)"]
+
+
+def test_a_guard_in_a_helper_that_is_never_called_limits_no_report(saved):
+    source = "def g(p):\n assert np.all(p >= 0.05)\n return p\n"
+    source += "def f(p, y, strict=False):\n if strict and g(p).std() == 0: raise ValueError\n return np.mean(p - y)"
+    assert Rule.of(saved(source)).reports is None

@@ -27,6 +27,11 @@ def shown_loss(logits, y, power=2, noise=0):  # It trains on one loss, and repor
     trained = (weights*each).sum()/(weights - noise*torch.rand(())).sum()
     return trained + (each.mean() - trained).detach()
 
+def listed_loss(logits, y): return [F.cross_entropy(row, label) for row, label in zip(logits, y)]
+def short_loss(pred, y): return F.l1_loss(pred.bfloat16().float(), y.float())
+def indexed_loss(logits, y, more=2):
+    return -((1 + more*(y == 15))*logits.log_softmax(1)[torch.arange(len(y)), y]).mean()
+
 def offset_loss(probs, y): return 1 - ((probs - y)**2).sum()/len(y) + (probs - y).square().mean()*3
 def viewed_loss(logits, y): return F.cross_entropy(logits.reshape(y.numel(), -1), y.view(-1))
 
@@ -216,6 +221,7 @@ def test_a_gradient_that_differs_at_one_report_is_followed(on_tensors, name, opt
         ("partial_loss", [], True),
         ("angle_loss", ["--target", "median"], None),
         ("dead_loss", ["--target", "mean"], False),
+        ("short_loss", ["--target", "median"], True),
         ("settled_loss", [], False),
         ("settled_loss", ["--param", "least=0"], None),
         ("smoothed_loss", ["--outcomes", "3"], False),
@@ -315,9 +321,14 @@ def test_code_with_no_gradient_does_not_train_to_the_truth(on_tensors, name, sta
         ("shown_loss", ["--param", "power=0", "--param", "noise=0.5"], "random"),
         ("shown_loss", ["--param", "power=0"], ""),
         ("offset_loss", [], ""),
+        ("listed_loss", ["--outcomes", "3"], ""),
         ("viewed_loss", ["--outcomes", "3"], ""),
     ],
 )
 def test_a_gradient_that_cannot_be_followed_is_refused_and_no_other(on_tensors, name, options, refusal):
     done = on_tensors(name, *options, "--tolerance", "1e-6")
     assert done.status == (2 if refusal else 0) and refusal in done.err
+
+
+def test_a_weight_on_one_of_many_classes_is_found(on_tensors):
+    assert on_tensors("indexed_loss", "--outcomes", "70", "--tolerance", "0.01").status == 1
