@@ -1,5 +1,6 @@
 """`propriety bounds`."""
 
+import sys
 from enum import StrEnum
 from typing import Annotated
 
@@ -65,6 +66,9 @@ def bounds(
         print(as_latex(table, digits, decimals))
     else:
         print(getattr(plain, f"as_{output_format}")(table, digits))
+    if output_format is Format.csv:  # The file itself has no place for these.
+        for remark in plain.remarks(table):
+            print(remark, file=sys.stderr)
     # Few families have a formula for everything, so only their gaps are expected unless more is asked for.
     gaps = {gap.name for gap in GAPS}
     missed = [name for row in table.rows for name in row.undecided if names or not row.rule.is_family or name in gaps]

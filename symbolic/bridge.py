@@ -6,7 +6,6 @@ from typing import Any
 
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
-from sympy.core.function import AppliedUndef
 from sympy.functions.elementary.piecewise import ExprCondPair
 
 from ..common.errors import InputError
@@ -88,8 +87,8 @@ def from_sympy(expression: sp.Basic) -> Term:
             raise InputError("the sympy expression is too large, or nested too deep")
         if not part.args:
             return _atom(part)
-        if isinstance(part, AppliedUndef):  # It may have the name of one of sympy's own functions.
-            raise InputError(f"{part.func} is an undefined function, which a rule may not use")
+        if not str(type(part).__module__).startswith(("sympy.", __name__)):  # It may be named like one of sympy's.
+            raise InputError(f"{part.func} is not one of sympy's own functions, so a rule may not use it")
         name = type(part).__name__
         if isinstance(part, sp.Indexed):
             return node("at", _atom(sp.Symbol(part.base.name)), *[visit(index, depth + 1) for index in part.indices])
@@ -105,7 +104,7 @@ def from_sympy(expression: sp.Basic) -> Term:
         return node(op, *[visit(arg, depth + 1) for arg in args])
 
     term = visit(expression, 0)
-    if any(isinstance(each, sp.Dummy) for each in expression.free_symbols):
+    if expression.atoms(sp.Dummy):
         raise InputError("a Dummy could be taken for a symbol of the same name, so it cannot be part of a rule")
     return term
 

@@ -126,14 +126,18 @@ class Parameter:
 ParameterSpec = Mapping[str, object] | Iterable[str | Parameter] | str | None
 
 
-def parameter_texts(spec: ParameterSpec) -> list[str]:
-    """Return each parameter as a text such as "k>1". They may be given as {"k": 3, "a": ">0", "b": "1..2"}."""
+def parameter_texts(spec: ParameterSpec, is_sweep: bool = False) -> list[str]:
+    """Return each parameter as a text such as "k>1". They may be given as {"k": 3, "a": ">0", "b": "1..2"}.
+
+    In a sweep, a list holds the values to try. Elsewhere it is a table, and keeps its brackets.
+    """
+    ends = slice(1, -1) if is_sweep else slice(None)
     if isinstance(spec, str) or not isinstance(spec, Iterable):
         return [] if spec is None else [str(spec)]
     if not isinstance(spec, Mapping):
         return list(map(str, spec))
     return [
-        _as_text(str(name), _table_text(value) if _is_list(value) else str(value).strip())
+        _as_text(str(name), _table_text(value)[ends] if _is_list(value) else str(value).strip())
         for name, value in spec.items()
     ]
 

@@ -208,8 +208,9 @@ class Rule:
             raise InputError(f"{rule.label} is a {rule.kind}, not a {kind}")
         if not given and kind in (None, rule.kind):
             return rule
-        if rule.source and (wider := [x for x in given for old in rule.parameters if x.leaves(old)]):
-            raise InputError(f"{rule.label} was read for other values than {wider[0]}. Read it again with those")
+        wider = [each for each in given for old in rule.parameters if each.leaves(old)]
+        if wider and (rule.source or rule.original):
+            raise InputError(f"{rule.label} was made for other values than {wider[0]}. Make it again with those")
         merged = {parameter.name: parameter for parameter in (*rule.parameters, *given)}
         return replace(rule, kind=kind or rule.kind, parameters=read_parameters(merged.values()))
 
@@ -365,7 +366,7 @@ def rule_sweep(
 ) -> list[Rule]:
     """Make each rule at each combination of its parameters' values, which are listed like "a=0.1,0.3"."""
     choices = []
-    for spec in parameter_texts(parameters):
+    for spec in parameter_texts(parameters, is_sweep=True):
         name, _, values = spec.partition("=")
         is_sweep = "," in values and "[" not in values
         choices.append([f"{name}={value}" for value in values.split(",")] if is_sweep else [spec])

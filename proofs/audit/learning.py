@@ -88,7 +88,8 @@ def measured(rule: Rule, beliefs: Sequence[Chances]) -> list[Learned]:
         from ...symbolic.calling.measuring import trained_on
 
         found = trained_on(rule.calls, beliefs) if rule.calls else ()
-    return [Learned(each.chances, each.output, False, each.gain, each.may_tie) for each in found]
+    is_unbounded = bool(found) and pays_without_limit(rule, len(beliefs[0]))  # Several reports may then lose −∞.
+    return [Learned(each.chances, each.output, False, each.gain, each.may_tie or is_unbounded) for each in found]
 
 
 def has_a_step(rule: Rule) -> bool:

@@ -132,7 +132,7 @@ class QuantityReport(AnyReport):
         if calls and is_searched and calls.most_seen:
             yield f"No report that was tried gains more than {to_digits(calls.most_seen, 2, ROUND_CEILING)}."
         if self.audit.passes:
-            accepted = "no gain is above the tolerance" if is_searched else f"training rests at {self.wanted}"
+            accepted = "no gain found is above the tolerance" if is_searched else f"training rests at {self.wanted}"
             yield f"Accepted: {accepted}. That is measured, and not proved."
         elif self.audit.passes is None and self.wanted:
             yield "To accept the result of a search, add a `--tolerance` that no gain exceeds."

@@ -55,9 +55,9 @@ def _note(table: BoundsTable) -> str:
     return " ".join([rounding_note(table), *remarks(table)])
 
 
-def remarks(table: BoundsTable) -> Iterator[str]:
+def remarks(table: BoundsTable, has_marks: bool = True) -> Iterator[str]:
     """Say what a reader could not tell from the rows."""
-    if any(row.undecided for row in table.rows):
+    if has_marks and any(row.undecided for row in table.rows):
         yield "A ? marks a constant that may apply, but is not certified."
     if any(row.properness == "improper" for row in table.rows):
         yield "An improper rule's figures are for selfish experts and, where best reports tie, for one choice of them."
@@ -122,6 +122,7 @@ def as_python(table: BoundsTable, digits: int = 6) -> str:
         "In BOUNDS, None marks a constant that does not apply. nan marks one that was not certified, or that has",
         "only a formula, as for a family or any number of outcomes.",
         'In EXACT, "nan" marks one that was not certified, and None any other with no closed form.',
+        *remarks(table, has_marks=False),
         '"""',
         "",
         "from math import inf, nan",

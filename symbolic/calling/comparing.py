@@ -72,8 +72,8 @@ def _compare(caller: Caller, rule: Rule) -> None:
             rounding = 0 if is_listed else rounding_at(caller, list(map(float, chances)), outcome)
             if abs(real - read) > _ROUNDINGS_ALLOWED * rounding:
                 raise InputError(
-                    f"{caller.shown(report, outcome)}, but its source reads as a formula that gives {read:.6g}. Has "
-                    "its file changed since it was imported?"
+                    f"{caller.shown(report, outcome)}, but its source reads as a formula that gives {read:.6g}. To "
+                    "search it instead, add run=True"
                 )
 
 

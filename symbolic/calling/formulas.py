@@ -43,14 +43,15 @@ def likeness(search: SearchResult, size: int | None) -> str | None:
     spread = max(found) - min(found)
     allowed = max(_SAME_SHAPE * spread, _ROUNDINGS_ALLOWED * search.rounding)
     allowed = min(allowed, _TOO_ROUGH * spread)  # Very rough code would otherwise match anything.
-    for name in _KNOWN_RULES if size else [each for each in _KNOWN_RULES if each != "rps"]:
+    matches = []
+    for name in (each for each in _KNOWN_RULES if each != "rps" or (size or 2) > 2):  # With two, that is Brier's.
         rule = Rule.of(name, outcomes=size)
         wanted = _centred([[loss_at(rule, row.chances, y) for row in rows] for y in _outcomes(rows[0])])
         slope = linear_regression(wanted, found, proportional=True).slope
         miss = max(abs(a - slope * b) for a, b in zip(found, wanted, strict=True))
         if slope > 0 and miss <= allowed:
-            return name
-    return None
+            matches.append(name)
+    return matches[0] if len(matches) == 1 else None  # On a narrow range they all look alike.
 
 
 def loss_at(rule: Rule, chances: Chances, outcome: int) -> float:

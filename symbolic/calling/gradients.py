@@ -66,7 +66,7 @@ def _require_own_gradient(caller: Caller, beliefs: Sequence[Floats]) -> None:
         together = _gradients(caller, examples)
         scaled = alone * np.sum(together * alone) / np.sum(alone**2)
         if np.abs(together - scaled).max() > 2 * SAME_SLOPE * np.abs(scaled).max():
-            raise InputError("the gradient of a forecast depends on the rest of its batch, though its value does not")
+            raise InputError("the gradient of a forecast is random, or depends on the rest of its batch")
 
 
 def _is_at_the_truth(rest: Rest, width: float) -> bool:

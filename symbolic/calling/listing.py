@@ -93,9 +93,11 @@ def best_when_wrong(caller: Caller, legal: Sequence[Losses], known: Sequence[Mal
 
 def _value_or_failure(caller: Caller, text: str, outcome: int) -> float | str:
     try:
-        return float(caller.value(text, outcome))
+        values = [float(caller.value(text, outcome)) for _ in range(_PASSES)]
     except CallFailed as failure:
         return str(failure)
+    require_same(caller, text, outcome, values)
+    return values[0]
 
 
 def _nudged(losses: Losses, share: float) -> Losses:

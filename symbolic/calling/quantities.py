@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, cycle, product
+from itertools import chain, cycle, islice, product
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +38,7 @@ from .number_caller import (
     require_same_results,
     working_caller,
 )
+from .rounding import FIRST_SHARE, POINTS, roughness
 
 _SCALES = [fmpq(1), fmpq(10), fmpq(1, 10), fmpq(1000)]
 # Finite differences step by these shares of a report, and of 1. bfloat16 needs the first, and a sharp curve the last.
@@ -49,6 +50,7 @@ _SPACINGS = {ROUNDING["float64"]: 2**-46, ROUNDING["float32"]: 2**-20}  # the re
 _GAPS = 0.25, 3.0, 0.5, 8.5, 1.0  # between several reports. Equal gaps would hide wrong levels as an offset.
 _BESIDE = 1e-3  # Training rests at the truth if it is led back from this share of the report, or of the belief's width.
 _WIDER = 2**-7, 2**-6
+_REPEATS, _MOST_CANDIDATES = 8, 40
 _MAY_OVERFLOW = 50  # Code may fail on numbers of this size and above, as exp does.
 
 
@@ -166,11 +168,24 @@ def _search(caller: NumberCaller, asked: Asked) -> tuple[Move | None, float]:
     places = range(len(asked.target.statistics))
     moves = [move for place in places for belief in _beliefs(asked, place) for move in mover.moves(belief, place, 0)]
     require_same_results(list(seen.values()), [caller.loss(*point) for point in seen])
-    lie = next((move for move in moves if move.honesty - move.lie > rounding * max(move.size, 1)), None)
+    large = (move for move in moves if move.honesty - move.lie > rounding * max(move.size, 1))
+    lie = next((x for x in islice(large, _MOST_CANDIDATES) if x.honesty - x.lie > _rounding_in(caller, x)), None)
     # A move with no finite value was passed over. It may have been the only lie, or one that gains without limit.
     doubtful = [x for x, value in seen.items() if value == -math.inf or not (lie or max(map(abs, x)) >= _MAY_OVERFLOW)]
     _require_values(caller, [((x[:-1], x[-1]), seen[x]) for x in doubtful])
     return lie, max((move.honesty - move.lie for move in moves), default=0)
+
+
+def _rounding_in(caller: NumberCaller, move: Move) -> float:
+    """Measure the rounding at a move's two reports. If large parts cancel, the value's size does not show it."""
+    total = 0.0
+    for terms, (outcome, chance) in product((move.honest, move.report), zip(*move.belief, strict=True)):
+        start = np.array([float(in_floats(each, {})) for each in terms])
+        step = np.maximum(np.abs(start), _BESIDE) * FIRST_SHARE
+        # A jump may lie on one side, and is no rounding.
+        rows = ([start + side * k * step for k in range(1, POINTS + 1)] for side in (-1, 1))
+        total += float(chance) * min(roughness([caller.loss(*x.tolist(), float(outcome)) for x in row]) for row in rows)
+    return total
 
 
 def _has_another_gradient(caller: NumberCaller, target: Target) -> bool:
@@ -211,7 +226,14 @@ def _trains_to_truth(caller: NumberCaller, asked: Asked) -> bool:
                     break
             if not size or (asked.target.are_ordered and reports != sorted(reports)):
                 continue
-            slopes = (float(c) * caller.gradient(reports, float(y), place) for y, c in zip(*belief, strict=True))
-            if not side * sum(slopes) > 0:
+            has_underflowed = not any(caller.loss(*reports, float(y)) for y in belief.outcomes)
+            if not (side * (slope := _expected_gradient(caller, belief, reports, place)) > 0 or has_underflowed):
+                again = [_expected_gradient(caller, belief, reports, place) for _ in range(_REPEATS)]
+                if not np.allclose(again, slope, SAME_SLOPE, 0, equal_nan=True):
+                    raise InputError("its gradient is random. Switch that part off")
                 return False
     return True
+
+
+def _expected_gradient(caller: NumberCaller, belief: FiniteBelief, reports: Sequence[float], place: int) -> float:
+    return sum(float(chance) * caller.gradient(reports, float(y), place) for y, chance in zip(*belief, strict=True))

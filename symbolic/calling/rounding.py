@@ -13,12 +13,12 @@ from statistics import median
 from .caller import Caller
 from .loading import CallFailed
 
-_POINTS, _ORDER = 10, 6
+POINTS, _ORDER = 10, 6
 # Sixth differences of errors up to e are typically 20·e. This leaves a wide margin for a lucky row.
 _DIFFERENCES_PER_ERROR = 3
 # The first step is a share of the least probability, and sees float32. The widest sees bfloat16, and a row of those
 # stays clear of the jumps in a rule that has steps of 1/20. Neither is a power of two, which rounding would not show.
-_FIRST_SHARE, _WIDEST_STEP, _GROWTH = 0.93 * 2**-18, 0.93 * 2**-8, 37
+FIRST_SHARE, _WIDEST_STEP, _GROWTH = 0.93 * 2**-18, 0.93 * 2**-8, 37
 _SHARE_FOR_HIDDEN_PARTS = 0.93 * 2**-7
 _NARROW_TYPES = {8: 0xFFFF, 11: 0x1FFF, 24: 0}  # significand bits: the bits of a float32 that they leave at 0
 _USUAL_CHANCES = 0.21, 0.31, 0.41, 0.59, 0.79
@@ -32,7 +32,7 @@ def usual_rounding(caller: Caller) -> float:
         # A part in a narrow type can stand still over a fine step while the rest moves, so a coarse step is tried too.
         coarse = min(chances) * _SHARE_FOR_HIDDEN_PARTS
         found = [
-            max(rounding_at(caller, chances, outcome), _roughness(_along(caller, chances, outcome, coarse)))
+            max(rounding_at(caller, chances, outcome), roughness(_along(caller, chances, outcome, coarse)))
             for outcome in (0, caller.size - 1)
         ]
         errors.append(max(found))
@@ -54,7 +54,7 @@ def usual_step(caller: Caller) -> float:
 def rounding_at(caller: Caller, chances: Sequence[float], outcome: int, widest: float = _WIDEST_STEP) -> float:
     """Return a bound on the error in one loss, measured with steps no wider than `widest`."""
     _, losses = _moving_row(caller, chances, outcome, widest)
-    return _roughness(losses)
+    return roughness(losses)
 
 
 def _usual_reports(caller: Caller) -> Iterator[list[float]]:
@@ -67,7 +67,7 @@ def _usual_reports(caller: Caller) -> Iterator[list[float]]:
 
 def _moving_row(caller: Caller, chances: Sequence[float], outcome: int, widest: float) -> tuple[float, list[float]]:
     """Widen the step until each one changes the loss, or it is the widest. Return the step and the row of losses."""
-    step = max(min(chances), 2**-30) * _FIRST_SHARE
+    step = max(min(chances), 2**-30) * FIRST_SHARE
     while True:
         losses = _along(caller, chances, outcome, step)
         if step >= widest or all(a != b for a, b in pairwise(losses)):
@@ -79,16 +79,16 @@ def _along(caller: Caller, chances: Sequence[float], outcome: int, step: float) 
     """Return a row of losses. At each step the least likely outcome gains, and the others give way in proportion."""
     low, high = map(float, caller.request.legal)  # With two outcomes, a chance is measured from its own end of this.
     room = [high - chances[1], chances[1] - low] if len(chances) == 2 else chances
-    least, step = min(range(len(room)), key=room.__getitem__), min(step, (high - low) / (2 * _POINTS))
+    least, step = min(range(len(room)), key=room.__getitem__), min(step, (high - low) / (2 * POINTS))
     moves = [((i == least) - chance) / (1 - chances[least]) for i, chance in enumerate(chances)]
-    rows = ([chance + k * step * move for chance, move in zip(chances, moves, strict=True)] for k in range(_POINTS))
+    rows = ([chance + k * step * move for chance, move in zip(chances, moves, strict=True)] for k in range(POINTS))
     try:
         return [caller.loss(row, outcome) for row in rows]
     except CallFailed:
-        return [math.nan] * _POINTS
+        return [math.nan] * POINTS
 
 
-def _roughness(losses: list[float]) -> float:
+def roughness(losses: list[float]) -> float:
     if not all(map(math.isfinite, losses)):
         return math.inf
     differences = losses

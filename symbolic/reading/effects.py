@@ -16,7 +16,7 @@ from .library import LIBRARY, METHODS, is_message, may_work_in_place
 
 # These builtins keep nothing of what they are given, and the next keep only its entries.
 _SHOWING = {f"builtins.{name}" for name in ("len", "print", "str", "repr", "isinstance", "float", "int", "bool")}
-_COPYING = {f"builtins.{x}" for x in ("list", "tuple", "set", "dict", "sorted", "sum", "min", "max", "enumerate")}
+_COPYING = {f"builtins.{x}" for x in ("list", "tuple", "set", "dict", "sorted", "sum", "min", "max")}
 _LOOKING_METHODS = {"get", "keys", "values", "items", "index", "count", "std", *METHODS} - {"add"}
 _OF_LIBRARIES = {path.rpartition(".")[2] for path in LIBRARY}
 _NAMESPACES = {"globals", "vars", "locals"}
@@ -129,6 +129,8 @@ class Effects:
                 return not depth.is_flat
             case ast.Assign(targets):
                 return any(self._escapes_into(target, depth, seen) for target in targets)
+            case ast.AnnAssign(target):
+                return self._escapes_into(target, depth, seen)
             case ast.For(target) | ast.comprehension(target):
                 return self._escapes_into(target, depth.entry, seen)
             case ast.arguments():
@@ -155,7 +157,7 @@ class Effects:
     def _escapes_as(self, name: str, depth: Depth, seen: Seen) -> bool:
         """Follow a value to each mention of another name for it."""
         if name in seen:
-            return depth.levels > seen[name].levels
+            return name in self._members or depth.levels > seen[name].levels
         seen[name] = depth
         is_lost = name in self._changed or name in self._members  # A member of a class is reached without its name.
         return is_lost or any(self._escapes(part, depth, seen) for part in self._mentions[name])
@@ -166,13 +168,13 @@ class Effects:
         is_logged = is_message(call) and not self._importing.binds(getattr(call.func, "attr", ""))
         if path in _SHOWING or is_logged or isinstance(getattr(call.func, "value", None), ast.Constant):  # "".format
             return False
-        if path == "builtins.zip" or (path in _COPYING and call.args == [argument]):
+        if path in ("builtins.zip", "builtins.enumerate") or (path in _COPYING and call.args == [argument]):
             return not depth.is_flat
         if path in LIBRARY and not path.startswith("builtins."):  # Of several lists, `max` returns one itself.
             if depth == ARRAY:  # The result may be a view.
                 return may_work_in_place(call, path) or self._escapes(call, depth, seen)
             # NumPy copies a list of numbers. It may keep anything else as an object, and a layer keeps its settings.
-            return depth != Depth(1) or argument not in call.args
+            return depth != Depth(1) or argument not in call.args or path.startswith("torch.nn.")
         if (helper := self._importing.function(call.func)) and ast.Starred not in map(type, call.args):
             names = dict(zip(call.args, (x.arg for x in (*helper.posonlyargs, *helper.args)), strict=False))
             names |= {each.value: str(each.arg) for each in call.keywords if not helper.kwarg}

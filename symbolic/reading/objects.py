@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _PLAIN_BASES = [Named(f"torch.nn.{name}") for name in ("Module", "modules.Module", "modules.loss._Loss")]
 _PLAIN_BASES += [Named("builtins.object"), Named("abc.ABC")]
 _SET_BY_PYTORCH = "training", "reduction"
-_HOOKS = {"__getattribute__", "__getattr__", "__setattr__", "__new__"}
+_HOOKS = {"__getattribute__", "__getattr__", "__setattr__", "__new__", "__del__"}
 _HOOKS |= {"_call_impl", "_wrapped_call_impl", "_compiled_call_impl"}
 
 

@@ -344,6 +344,9 @@ class Reader:
         if isinstance(owner := self.value(tree, scope), Class):
             owner = Instance(partial(objects.member, self, owner, owner=None))
         found = attribute(owner, _public(name), is_called)
+        if isinstance(found, Function):  # If it is a property, then merely naming it runs it.
+            for decorator in found.definition.decorator_list:
+                self._decorator(decorator, objects.scope_of(found))
         return self.call(found.getter, [], {}) if isinstance(found, scopes.Property) else found
 
     def _keywords(self, call: ast.Call, scope: Scope) -> dict[str, object]:

@@ -172,7 +172,8 @@ def _formula(
     branches = []
     for name, place in zip(decisions.names, decisions.values, strict=True):
         decision = name if name in convention.texts else from_python(listed_value(name))
-        branches += [term_of(call(arguments | {convention.report: decision})), node("==", P, parse(place))]
+        with values.in_progress(reader.tests_passed, is_chosen := node("==", P, parse(place))):  # Guards see this.
+            branches += [term_of(call(arguments | {convention.report: decision})), is_chosen]
     return node("Piecewise", *branches)
 
 
@@ -224,11 +225,13 @@ def _translation(
         typed |= {CONSTANTS[x]: symbol(f"math.{x.lower()}") for x in ("pi", "E") if x in names}
         own_names = {} if is_categorical(own) else {P: symbol(names[0]), R: symbol(names[1])}
         shown = substitute(own, typed | own_names)
-    if can_be_nan:
+    is_whole_formula = own.symbols <= {"p", "r", *(x.name for x in given if not x.table)}  # If not, `Rule` refuses it.
+    if can_be_nan and (is_whole_formula or not reader.is_formula):
         for member in _members(given):
             refuse_hidden_nan(reader, as_computed, convention, member, options.size, reports)
     written = as_code(shown, None if convention.has_classes else symbol(names[1]))
-    scale, words = str(convention.scale), "" if reader.is_formula and not convention.report_shape else str(convention)
+    is_plain = reader.is_formula and (is_categorical(own) or not convention.report_shape)
+    scale, words = str(convention.scale), "" if is_plain else str(convention)
     source = Source(label, written, *names, scale, words, refuses_an_end, convention.has_labels, convention.shapes)
     source = replace(source, library=convention.library, has_outcome_first=convention.has_outcome_first)
     left = tuple(each for each in given if each.name in own.symbols)

@@ -127,6 +127,10 @@ def _for_some_example(reader: "Reader", test: ast.expr, holds: bool, scope: Loca
     is_own = any(isinstance(part, ast.Call) and _is_own(reader, part, scope) for part in ast.walk(test))
     if all(map(_is_about_types, parts := getattr(test, "values", [test]))) and not is_own:
         _read_calls_in(reader, test, scope)
+        for inner in ast.walk(test):  # An attribute of the user's own object may be a property, which runs.
+            match inner:
+                case ast.Attribute(ast.Name(name)) if isinstance(scope.variables.get(name), Instance):
+                    reader.value(inner, scope)
         reader.wants_whole |= all(_stops_floats(reader, part, holds, scope) for part in parts)
         return FALSE  # A check of types says nothing else of which reports are legal.
     return reader.test(test, scope) if holds else folded("not", [reader.test(test, scope)])
@@ -170,7 +174,7 @@ def _is_report(value: object) -> bool:
 def _perform(reader: "Reader", statement: ast.stmt, scope: Local) -> None:
     """Read a statement that only changes variables, and does not decide which statement comes next."""
     match statement:
-        case ast.Pass() | ast.Expr(ast.Constant()) | ast.AnnAssign(value=None):
+        case ast.Pass() | ast.Expr(ast.Constant()) | ast.AnnAssign(ast.Name() | ast.Attribute(ast.Name()), value=None):
             pass
         case ast.Expr(ast.Call() as call):
             _call_for_effect(reader, call, scope)
@@ -221,6 +225,8 @@ def _read_calls_in(reader: "Reader", message: ast.AST, scope: Local) -> None:
     if isinstance(message, _WITH_VARIABLES):  # Its own variable may be a view of one of the function's.
         names = [x.arg if isinstance(x, ast.arg) else x.id for x in ast.walk(message) if _is_bound(x)]
         scope = Local(scope.variables | {x: Unreadable(f"this could change {x}") for x in names}, scope.outer)
+    if isinstance(message, ast.Subscript | ast.Attribute) and isinstance(message.ctx, ast.Store):
+        raise Unreadable("a loop in this message assigns into something")
     guards = len(reader.guards)
     for part in ast.iter_child_nodes(message):
         has_variable = any(isinstance(x, ast.Name) and _is_the_users(x.id, scope) for x in ast.walk(part))

@@ -212,9 +212,9 @@ def test_a_changed_certificate_is_rejected(rule, options, path, value):
 
 def test_the_report_leads_with_the_verdict_the_stakes_and_the_fix():
     lines = str(audit("(1 + 0.5*r)*(p - r)^2")).splitlines()
-    starts = ["Improper:", "For", "How", "Forecasters", "A", "true", "trained", "Each", "Fix:", "Fix:"]
-    assert [line.split()[0] for line in lines[:10]] == starts
-    assert audit(lines[10].strip()).properness == "strictly proper"
+    starts = ["Improper:", "For", "How", "Forecasters", "A", "true", "trained", "Each", "Fix:", "It", "Fix:"]
+    assert [line.split()[0] for line in lines[:11]] == starts
+    assert audit(lines[11].strip()).properness == "strictly proper"
 
 
 def test_typed_decimals_stay_decimals():

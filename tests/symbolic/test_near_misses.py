@@ -365,6 +365,17 @@ TWINS = {
         ".mean(axis=0)",
         "",
     ),
+    "a property that is only named": (
+        "class f:\n def __init__(self):\n  self.k = 2\n  _ = self.g\n {}def g(self): self.k = 1\n"
+        " def __call__(self, p, y): return abs(p - y)**self.k",
+        "@property\n ",
+        "",
+    ),
+    "a loop in a message that assigns": (
+        "def f(p, y):\n print([0 for {} in [0.5]])\n return np.mean(p - y)",
+        "p[:]",
+        "q",
+    ),
     "nearness to an infinity": ("def f(p, y): return np.mean(p + np.isclose(y, {}(p)))", "np.log", "np.square"),
     "a floor on a logarithm that raises": (
         "def f(p: float, y): return min(5.0, -y * {0}.log(p) - (1 - y) * {0}.log(1 - p))",

@@ -413,7 +413,7 @@ def test_a_negative_label_smoothing_is_none(saved):
 def test_a_family_that_was_read_takes_no_value_beyond_its_range(saved):
     family = Rule.of(saved("def f(p, y, k=0.0): return (p - y)**2 + max(k, 0) * p"), "loss", "k>0")
     for wider in "k=-1", "k>=0", "k<5":
-        with pytest.raises(InputError, match="read for other values"):
+        with pytest.raises(InputError, match="made for other values"):
             Rule.of(family, parameters=wider)
     assert audit(family, parameters="k=2").witness
 
@@ -496,3 +496,13 @@ def test_a_guard_in_a_helper_that_is_never_called_limits_no_report(saved):
     source = "def g(p):\n assert np.all(p >= 0.05)\n return p\n"
     source += "def f(p, y, strict=False):\n if strict and g(p).std() == 0: raise ValueError\n return np.mean(p - y)"
     assert Rule.of(saved(source)).reports is None
+
+
+def test_a_typed_line_with_a_constant_that_is_not_given_asks_for_it():
+    with pytest.raises(InputError, match="--param eps"):
+        Rule.of("-(r*np.log(p + eps) + (1 - r)*np.log(1 - p + eps))")
+
+
+def test_a_guard_counts_against_the_decision_that_meets_it(saved):
+    with pytest.raises(InputError, match="on the report hi"):
+        Rule.of(saved("def f(p, y):\n assert p != 'hi' or y\n return y * (p == 'hi')"), decisions="lo,hi")

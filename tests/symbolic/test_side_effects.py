@@ -41,6 +41,7 @@ def test_a_table_that_changes_on_import_is_refused(saved, setup, table):
         "if __name__ == '__main__':\n np.random.shuffle(T)",
         "trainer = functools.partial(dict, reward_funcs=[f])\ntrainer()",
         "print('{}'.format(T))",
+        "U: list = T\nfor i, w in enumerate(U, 1): print(i, w)",
         "assert T\nprint(*T, float(np.array(T).sum()))",
         "@functools.cache\ndef later(): np.random.shuffle(T)",
         "class N:\n def __init__(self): np.random.shuffle(T)\nclass A:\n def __init__(self): super().__init__()\nA()",
@@ -261,6 +262,16 @@ TWINS = {
         "other",
     ),
     "a table in an assertion's message": ("W = [1, 2]\nassert len(W), {}\n" + WEIGHTED.format("W"), "W", "str(W)"),
+    "a table in a class, under its own name": (
+        "W = [1, 2]\nclass C:\n W = {}\nw = C.W\nw[1] = 3\n" + WEIGHTED.format("W"),
+        "W",
+        "list(W)",
+    ),
+    "a list that a layer keeps": (
+        "W = [1, 2]\nm = torch.nn.Softmax({})\ndef f(p, y): return W[1] * (p - y).mean()",
+        "W",
+        "len(W)",
+    ),
     "a set": ("S = {{0}}\n{}\ndef f(p, y): return (p - y)**2 * (2 if y in S else 1)", "S.add(1)", "len(S)"),
     "a method with a harmless name": (
         "T = [1, 1]\nclass Tool:\n def {0}(self, w): w[1] = 3\n{1}\n" + WEIGHTED.format("T"),

@@ -458,3 +458,21 @@ def test_weights_that_cancel_in_a_row_of_one_forecast_are_seen(options):
     with pytest.raises(InputError, match="depends on the"):
         audit(loss, run=True, **options)
     assert audit(loss, parameters={"power": 0}, run=True, tolerance=1e-9, **options).passes
+
+
+def test_rounding_that_cancels_is_no_lie_about_a_number():
+    def loss(pred, y, k=1.005):
+        m, y = np.asarray(pred, np.float32), np.asarray(y, np.float32)
+        return np.nanmean(y ** (2 - k) / ((1 - k) * (2 - k)) - y * m ** (1 - k) / (1 - k) + m ** (2 - k) / (2 - k))
+
+    assert not audit(loss, run=True, target="mean", positive=True).witness
+    assert audit(loss, run=True, target="median", positive=True).witness
+
+
+def test_text_that_is_scored_at_random_is_refused():
+    def reward(confidence, correct):
+        return -(((int(confidence) / 100 if confidence.isdigit() else draws.random()) - correct) ** 2)
+
+    draws = np.random.default_rng(1)
+    with pytest.raises(InputError, match="random"):
+        audit(reward, run=True, text=True, scale=100, reports="0..100", step=25)
