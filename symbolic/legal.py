@@ -79,7 +79,7 @@ def read_reports(reports: object, step: object, decisions: object, scale: Scale)
     if decisions is not None:
         if reports is not None or step is not None or scale != 1:
             raise InputError("--decisions claim no probability, so they do not go with --reports, --step or --scale")
-        return _decisions(_items(decisions))
+        return _decisions(listed_items(decisions))
     if reports is None and step is None:
         return None
     typed = f"0..{scale}" if reports is None else reports if isinstance(reports, str) else ""
@@ -87,7 +87,7 @@ def read_reports(reports: object, step: object, decisions: object, scale: Scale)
     if not dots:
         if step is not None:
             raise InputError("--step goes with a range, such as --reports 0..100")
-        return listed(map(_report, _items(reports)), scale)
+        return listed(map(_report, listed_items(reports)), scale)
     if step is None:
         first, last = (None if _is_infinite(end, sign) else _report(end) for end, sign in ((low, "-"), (high, "")))
         return between(first, last, scale)
@@ -154,7 +154,7 @@ def _probability(report: fmpq, scale: Scale) -> Term:
     return number(report / scale)
 
 
-def _items(given: object) -> list[str]:
+def listed_items(given: object) -> list[str]:
     parts = given if isinstance(given, Iterable) and not isinstance(given, str) else str(given).split(",")
     if not all(items := [str(part).strip() for part in parts]):
         raise InputError(f"the list {given!r} has an empty entry")

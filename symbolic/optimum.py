@@ -45,7 +45,8 @@ def best_reports(losses: Losses, beliefs: Sequence[Chances], legal: tuple[Fracti
         if (report := _best_report(on_legal_reports, belief, is_alike)) is None:
             return ()
         report = _or_a_vertex(on_legal_reports, belief, report)
-        gain = gain_of(on_legal_reports, belief, report)
+        if (gain := gain_of(on_legal_reports, belief, report)) < 0:  # The descent went over a step.
+            report, gain = belief, 0.0
         may_tie = _has_a_rival(on_legal_reports, belief, clipped(report), clipped)
         # Under a loss that treats outcomes alike, two with one chance and different outputs can trade places.
         groups = [report[belief == chance] for chance in np.unique(belief)] if is_alike else []

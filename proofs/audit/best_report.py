@@ -7,6 +7,7 @@ from flint import fmpq
 
 from ...common.errors import Undecided
 from ...symbolic.terms import Term, number
+from ..core.branches import side_of_infinity
 from ..core.facts import Facts
 from ..core.shape import Row, corners, risk
 from ..search.numerics import ball
@@ -58,6 +59,7 @@ def _enclosed(facts: Facts, belief: fmpq) -> Learned:
         if kernel.sign(row.report - bounds.lower) >= 0 and kernel.sign(bounds.upper - row.report) >= 0
     ]
     is_attained = all(kernel.compare(expected(row), expected(shape.at(kernel, row.report))) >= 0 for row in inside)
+    is_attained &= not any(side_of_infinity(expected(row)) > 0 for row in inside)
     rows = [*inside, shape.at(kernel, bounds.lower), shape.at(kernel, bounds.upper)]
     return _learned(facts, point, min(rows, key=lambda row: float(ball(expected(row)))))._replace(is_proved=is_attained)
 

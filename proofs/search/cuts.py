@@ -44,7 +44,7 @@ def find_cuts(kernel: Kernel, loss: Term) -> list[str]:
             if len(pending) + len(cuts) > MAX_PIECES:
                 raise InputError(
                     f"the formula has more than {MAX_PIECES} pieces. If it rounds, list the legal reports with "
-                    "--reports and --step, or leave the rounding out"
+                    "--reports and --step, without any at which it rounds an infinity, or leave the rounding out"
                 ) from None
         else:
             cuts.append(span.upper)

@@ -44,6 +44,7 @@ _FUNCTIONS = "exp", "log", "sin", "cos", "asin", "atan"  # which all three frame
 _MISS: dict[type, float] = {np.float64: 1e-7, np.float32: 2e-3}
 # A gradient divides by a logarithm's argument, and by the square of any other divisor. float32 ends near 1e38.
 _LEAST_IN_A_LOGARITHM, _LEAST_DIVISOR = 1e-30, 1e-15
+_OTHER_SIZES = 2, 5  # A decoder for any K is checked on these too.
 _SIMPLE = "add", "mul", "num", "sym"
 
 
@@ -179,14 +180,15 @@ def _is_sound(code: str, audit: Audit, decoder: Decoder, form: _Spelling) -> boo
     """Whether the code matches the formula on ordinary outputs, and is safely finite on extreme ones."""
     decode, size = arrays.function_in(code, "decode"), audit.size
 
-    def matches(largest: float, least: float, kind: type) -> bool:
+    def matches(largest: float, least: float, kind: type, size: int = size) -> bool:
         chances, outputs = arrays.in_own_units(audit.rule, arrays.trial_logits(size, largest))
         kept = chances.min(axis=1) > least
         wanted = np.clip([decoder([fmpq(*x.as_integer_ratio()) for x in row]) for row in chances[kept].tolist()], 0, 1)
         wanted = wanted / wanted.sum(axis=1, keepdims=True) if decoder.has_classes else wanted[:, 1]
         return np.allclose(decode(outputs[kept].astype(kind)), wanted, rtol=0, atol=_MISS[kind])
 
-    if not all(matches(arrays.ORDINARY_LOGIT, 0, kind) for kind in _MISS):
+    sizes = {size, *_OTHER_SIZES} if decoder.has_classes and not audit.rule.outcomes else {size}
+    if not all(matches(arrays.ORDINARY_LOGIT, 0, kind, each) for kind in _MISS for each in sizes):
         return False
     # Unlike a probability, a logit or a logarithm keeps its digits near certainty.
     has_digits, least = arrays.scale_of(audit.rule) in (LOG, LOGIT), max(form.floor, float(decoder.lowest))

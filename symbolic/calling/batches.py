@@ -63,6 +63,11 @@ def require_independence(
     for common in (0, 1) if size == 2 else (0,):
         crowd = [(report, common) for report in milder if _has_a_value(caller, report, common)] * _COPIES
         weights = _weights_in([*crowd, *even], caller, reports, is_continuous) or weights
+    # Unequal class weights can cancel in those batches, but not in one of the heaviest class and the lightest.
+    if size > 2 and not (weights or caller.ballast) and len(caller.results(even)) == 1:
+        seeming = _class_weights(caller, reports) or [1.0]
+        heavy, light = seeming.index(max(seeming)), seeming.index(min(seeming))
+        weights = _weights_in([(reports[light], heavy), (reports[light], light)], caller, reports, is_continuous)
     caller.weights = weights
 
 

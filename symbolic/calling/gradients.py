@@ -125,7 +125,7 @@ def _rest(caller: Caller, belief: Floats) -> Rest | None:
 def _may_rest_at(caller: Caller, belief: Floats) -> bool:
     """Tell whether the outcomes' gradients cancel at the truth, as nearly as the narrowest floats could show."""
     parts = belief[:, None] * _in_logits(caller, belief)
-    return bool((np.abs(parts.sum(0)) <= _BFLOAT16 * np.abs(parts).sum(0)).all())
+    return bool((np.abs(parts.sum(0)) <= _BFLOAT16 * np.abs(parts).sum(0) + _LEAST_MOVE * np.abs(parts).max()).all())
 
 
 def _beliefs(caller: Caller, shares: Sequence[float]) -> list[Floats]:

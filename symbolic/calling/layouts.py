@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import product
+from types import FunctionType
 from typing import Any
 
 from .caller import JAX, NUMPY, PYTHON, TORCH, Layout, written
@@ -30,11 +31,16 @@ def libraries_of(function: LoadedFunction, request: Request) -> list[str]:
 
 
 def libraries_named_by(function: LoadedFunction) -> list[str]:
-    """List the libraries of arrays that the code itself names, and then those that its file does."""
+    """List the libraries of arrays that the code itself names, then those of its file, and of its helpers' files."""
     code = function_behind(function.code)
     scope = getattr(code, "__globals__", {})
     own = {name: scope.get(name) for name in getattr(getattr(code, "__code__", None), "co_names", ())}
-    return [x for names in (own, scope) for x in (TORCH, JAX, NUMPY) if x in map(_package_of, names.values())]
+    helpers = [each.__globals__ for each in own.values() if inspect.isfunction(each) and not _is_installed(each)]
+    return [x for names in (own, scope, *helpers) for x in (TORCH, JAX, NUMPY) if x in map(_package_of, names.values())]
+
+
+def _is_installed(function: FunctionType) -> bool:
+    return "-packages" in function.__code__.co_filename
 
 
 def function_behind(code: Any) -> object:

@@ -14,8 +14,8 @@ from typing import Any
 from flint import fmpq
 
 from ...common.errors import InputError
-from ..legal import DECISIONS, LOG, LOGIT, RANGE, Reports, read_reports
-from ..names import PYTHON_VALUES, title_of
+from ..legal import DECISIONS, LIST, LOG, LOGIT, RANGE, Reports, listed_items, read_reports
+from ..names import PYTHON_VALUES, listed_value, title_of
 from ..parameters import ParameterSpec
 from ..parser import parse
 from ..rule import NO_FORMULA, Rule
@@ -91,7 +91,12 @@ def _request(
         return replace(request, legal=legal_range(legal)), legal
     if legal and legal.form == DECISIONS and kind is None:
         raise InputError("decisions are not right or wrong in themselves, so say --loss or --score")
-    return replace(request, listed=legal.names, are_decisions=legal.form == DECISIONS) if legal else request, legal
+    if not legal:
+        return request, legal
+    is_spelled = is_text and legal.form == LIST and options["step"] is None  # Text is passed just as it was typed.
+    spellings = {listed_value(each): each for each in listed_items(options["reports"])} if is_spelled else {}
+    names = tuple(spellings.get(listed_value(name), name) for name in legal.names)
+    return replace(request, listed=names, are_decisions=legal.form == DECISIONS), legal
 
 
 def _units(scale: str) -> fmpq | str:

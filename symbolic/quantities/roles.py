@@ -41,7 +41,7 @@ def roles_among(
     left = [name for name in left if name != outcome]
     if outcome and not reports and len(left) == count == 2:
         seconds = [name for name in left if re.fullmatch(_SECOND_NAMES[target.statistics[1].name], name.lower())]
-        if {name.lower() for name in left} == {"l", "u"}:  # Beside v, a u is not the upper end.
+        if re.fullmatch(r"l(b|o|ow|ower)? u", " ".join(sorted(map(str.lower, left)))):  # Beside v, u is no upper end.
             seconds = [max(left, key=str.lower)]
         if len(seconds) == 1:
             reports = [name for name in left if name not in seconds] + seconds

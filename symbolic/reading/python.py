@@ -53,6 +53,7 @@ class Reader:
     compiled: list[bool] = field(default_factory=lambda: [False])  # whether JAX compiles each call
     masks: list[object] = field(default_factory=list)  # the masks of the assignments in progress
     constants: list[object] = field(default_factory=list)  # the values that outlast a call
+    cached: dict[ast.AST, object] = field(default_factory=dict)  # the types that each cached function has been given
     steps: int = 0
 
     def value(self, tree: ast.expr, scope: Scope) -> object:
@@ -151,7 +152,7 @@ class Reader:
         if self.has_tensors and "axis" in keywords and library.is_extreme_method(meaning):
             raise Unreadable("on a tensor this also returns the places. Write dim=, or use `amax`")
         if self.may_be_a_batch and library.reduces(meaning):
-            raise Unreadable("this may run over a batch, of which there is no other sign. Annotate both arguments")
+            raise Unreadable("this may run over a batch. Annotate both arguments, as arrays or as numbers")
         try:
             is_of_a_table = dict in map(type, operands[:1])
             keeps_lists = path == "builtins.list" or is_of_a_table or meaning in loops.ITERATORS.values()
@@ -212,6 +213,8 @@ class Reader:
         if any("cache" in path for path in decorators):  # It gives the same array again, to whoever calls it.
             self.constants += [result, given]
             is_exposed = self.effects.mentions(function.definition.name)
+            types = [(x.is_float, values.may_be_bool(x)) for x in values.parts_of(given) if isinstance(x, Array)]
+            is_exposed |= self.cached.setdefault(function.definition, types) != types  # To a cache, 2 is 2.0.
             if is_exposed or function.home or OBJECT in map(scopes.depth_of, given.values()):
                 raise Unreadable(f"what {function.definition.name} keeps in its cache could be changed, or be stale")
         return result

@@ -59,7 +59,8 @@ class Function:
         return defaults_in(self.definition.args) if self.live_defaults is None else self.live_defaults
 
     def annotation(self, name: str) -> str:
-        return next((ast.unparse(x.annotation) for x in self.arguments if x.arg == name and x.annotation), "")
+        hints = (ast.unparse(x.annotation) for x in self.arguments if x.arg == name and x.annotation)
+        return next(hints, "").strip("'")
 
     def takes_text(self, name: str) -> bool:
         """Tell whether an argument's default or its annotation is that of text."""

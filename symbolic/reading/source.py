@@ -32,13 +32,15 @@ from .operators import attribute
 from .python import Reader
 from .scopes import Class, File, Function, Instance, Local, from_python, named
 from .softmax import tidied
-from .undefined import refuse_hidden_nan, require_values
+from .steps import refuse_a_step_at, refuse_missed_steps
+from .undefined import in_own_units, refuse_hidden_nan, require_values
 from .units import has_logarithm, in_probabilities, likely_scale
 from .values import Array, Named, Unreadable, numeric
 
 MOST_BYTES = 2**20
 _OVER_A_BATCH = re.compile(r"\b(sum|f?mean|average|dot|len|\w*(_loss|Loss)|binary_cross_entropy\w*)\s*\(")
 _OF_A_LIBRARY = re.compile(r"\b(np|numpy|jnp|jax|torch|F|scipy)\.")
+_IN_MATH = {"pi": "pi", "E": "e", "oo": "inf"}
 _MODULES = {"np": "numpy", "jnp": "jax.numpy", "F": "torch.nn.functional"}
 _MODULES |= {name: name for name in ("numpy", "torch", "jax", "scipy", "math")}
 
@@ -222,13 +224,15 @@ def _translation(
         if reader.wants_whole and not is_whole:
             raise Unreadable(f"it may take only whole numbers for {names[0]}. List them with --reports and --step 1")
         formula = substitute(in_probabilities(own, convention.scale), typed)
-        typed |= {CONSTANTS[x]: symbol(f"math.{x.lower()}") for x in ("pi", "E") if x in names}
+        typed |= {CONSTANTS[x]: symbol(f"math.{name}") for x, name in _IN_MATH.items() if x in names}
         own_names = {} if is_categorical(own) else {P: symbol(names[0]), R: symbol(names[1])}
         shown = substitute(own, typed | own_names)
     is_whole_formula = own.symbols <= {"p", "r", *(x.name for x in given if not x.table)}  # If not, `Rule` refuses it.
     if can_be_nan and (is_whole_formula or not reader.is_formula):
         for member in _members(given):
             refuse_hidden_nan(reader, as_computed, convention, member, options.size, reports)
+            if isinstance(unit := convention.scale, fmpq) and not (reader.is_formula or convention.has_classes):
+                _refuse_steps(in_probabilities(as_computed, ONE.value), Guards(guards), reports, unit, member)
     written = as_code(shown, None if convention.has_classes else symbol(names[1]))
     is_plain = reader.is_formula and (is_categorical(own) or not convention.report_shape)
     scale, words = str(convention.scale), "" if is_plain else str(convention)
@@ -236,6 +240,16 @@ def _translation(
     source = replace(source, library=convention.library, has_outcome_first=convention.has_outcome_first)
     left = tuple(each for each in given if each.name in own.symbols)
     return Translation(text(formula), left, source, reports, convention.kind)
+
+
+def _refuse_steps(own: Term, guards: Guards, reports: Reports | None, scale: fmpq, given: Sequence[Parameter]) -> None:
+    legal = in_own_units(reports, scale) if reports else [fmpq(0), scale]
+    if reports and reports.form != RANGE:
+        refuse_missed_steps(own, legal, given)
+        return
+    for end, other in legal, legal[::-1]:
+        if guards.refuses(end):
+            refuse_a_step_at(own, end, other, given)
 
 
 def _members(given: Sequence[Parameter]) -> Iterator[list[Parameter]]:
@@ -303,7 +317,7 @@ def read_typed(typed: str, parameters: Sequence[Parameter], options: Options) ->
             raise Unreadable(f"{taken.pop()} is a constant in formulas")
         if unused := [each.name for each in parameters if each.name not in re.findall(r"\w+", typed)]:
             raise Unreadable(f"it has no parameter {unused[0]}")
-        if re.search(r"\b(axis|dim)\s*=", typed):
+        if re.search(r"\b(axis|dim)\s*=\s*[^\s0]", typed):
             raise Unreadable(
                 "an axis may hold the classes or the batch. Write a sum over classes as Sum(r[i]*log(p[i]))"
             )

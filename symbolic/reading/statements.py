@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, TypeGuard
 from ...common.errors import InputError
 from ..categories import folded
 from ..functions import FALSE, TRUE
-from ..terms import Term, node
+from ..terms import Term, node, substitute
 from . import axes, loops, values
+from .importing import root_of
 from .library import LIBRARY, METHODS, as_list, is_message, is_whole, may_work_in_place
 from .operators import operate
 from .scopes import Function, Instance, Local, Scope, imports
@@ -25,11 +26,13 @@ _INTEGERS = re.compile(
     r"(?i)[(\[{]?('?(\w+\.)*(\w*int|long|short|bool)\w*'?[,| ]*)+[)\]}]?"
 )  # as in isinstance(p, np.integer)
 _MACHINERY = re.compile(r"__\w+__|_\w+_(hooks\w*|impl)|_(modules|parameters|buffers)")
+_NARROW = re.compile(r"int(8|16)|float16|\.(half|short)\b")
 _WITH_VARIABLES = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.Lambda
 _TESTS_OF_TYPES = "isinstance", "hasattr", "is_tensor", "isscalar", "is_floating_point"
 # These functions and methods leave whatever they are given as it was. `add` changes a set.
 _LOOKING_BUILTINS = {"len", "print", "zip", "enumerate", "range", "sorted", "min", "max", "sum", "str", "repr", "type"}
 _LOOKING_BUILTINS |= {"isinstance", "hasattr"}
+_PACKAGES = {path.partition(".")[0] for path in LIBRARY}
 _LOOKING = {path.rpartition(".")[2] for path in (*LIBRARY, *METHODS)} - {"add"}
 _LOOKING |= {"numpy", "std", "keys", "values", "items", "tuple", "dict", *_TESTS_OF_TYPES}
 
@@ -126,11 +129,13 @@ def _for_some_example(reader: "Reader", test: ast.expr, holds: bool, scope: Loca
             return folded("or", [(values.truth(x) if holds else logical("not", x)).term for x in tests])
     is_own = any(isinstance(part, ast.Call) and _is_own(reader, part, scope) for part in ast.walk(test))
     if all(map(_is_about_types, parts := getattr(test, "values", [test]))) and not is_own:
+        if _NARROW.search(written := ast.unparse(test)) and not re.search(r"(int|float)(32|64)", written):
+            raise Unreadable("it may take only a type of under 32 bits, which overflows or rounds")
         _read_calls_in(reader, test, scope)
-        for inner in ast.walk(test):  # An attribute of the user's own object may be a property, which runs.
-            match inner:
-                case ast.Attribute(ast.Name(name)) if isinstance(scope.variables.get(name), Instance):
-                    reader.value(inner, scope)
+        for piece in ast.walk(test):  # An attribute of the user's own object may be a property, which runs.
+            match piece:
+                case ast.Attribute(ast.Name(owner)) if isinstance(scope.variables.get(owner), Instance):
+                    reader.value(piece, scope)
         reader.wants_whole |= all(_stops_floats(reader, part, holds, scope) for part in parts)
         return FALSE  # A check of types says nothing else of which reports are legal.
     return reader.test(test, scope) if holds else folded("not", [reader.test(test, scope)])
@@ -230,7 +235,7 @@ def _read_calls_in(reader: "Reader", message: ast.AST, scope: Local) -> None:
     guards = len(reader.guards)
     for part in ast.iter_child_nodes(message):
         has_variable = any(isinstance(x, ast.Name) and _is_the_users(x.id, scope) for x in ast.walk(part))
-        if isinstance(part, ast.Call) and has_variable and (not _only_looks(part) or _is_own(reader, part, scope)):
+        if isinstance(part, ast.Call) and has_variable and not (_only_looks(part) and _is_known(reader, part, scope)):
             reader.value(part, scope)
         else:
             _read_calls_in(reader, part, scope)
@@ -244,6 +249,16 @@ def _only_looks(call: ast.Call) -> bool:
     if name in ("format", "join", "get") or (isinstance(call.func, ast.Name) and name in _LOOKING_BUILTINS):
         return not any(each.arg in ("key", None) for each in call.keywords)
     return name in _LOOKING and not may_work_in_place(call, name)
+
+
+def _is_known(reader: "Reader", call: ast.Call, scope: Local) -> bool:
+    """Tell whether a call is of a library's function, or of a method of an array or a text, whatever it is named."""
+    root = root_of(call.func)
+    if isinstance(call.func, ast.Attribute) and (not root or root in scope.variables or "(" in ast.unparse(call.func)):
+        return not _is_own(reader, call, scope)
+    with suppress(InputError, Unreadable):
+        return reader.library_path(call.func, scope).partition(".")[0] in _PACKAGES
+    return False
 
 
 def _is_the_users(name: str, scope: Local) -> bool:
@@ -298,7 +313,9 @@ def _change(reader: "Reader", name: str, index: ast.expr | None, new: Callable[[
         value = values.array(new(part := axes.indexed(old, keys)))
         if value.shape not in ((), part.shape) or place is CLASS:
             raise Unreadable("only one number for each forecast can be assigned to a class")
-    value = replace(value, shape=old.shape) if value.shape else value
+        if part.term.symbols:  # At that class, the entry is the array's own. The prover sees more in that form.
+            value = replace(value, term=substitute(value.term, {part.term: old.term}))
+    value = replace(value, shape=old.shape) if value.shape or CLASS.name in value.term.symbols else value
     is_kept = old.is_float or (is_whole(values.numeric(value)) and not values.may_be_bool(old))
     if values.array(where).shape != old.shape or not is_kept:
         raise Unreadable("the array may hold only whole numbers, or has another shape than the mask. Use `where`")

@@ -51,7 +51,7 @@ def refuse_hidden_nan(
         if is_an_end and not guards.refuses(end):
             trial.at_the_end(end, inward)
     if reports and reports.form != RANGE:
-        trial.on_a_list(_in_own_units(reports, scale))
+        trial.on_a_list(in_own_units(reports, scale))
 
 
 def _has_a_switch(term: Term) -> bool:
@@ -60,14 +60,14 @@ def _has_a_switch(term: Term) -> bool:
     return any(x.op in ("sign", *ROUNDINGS) or (x.op == "Piecewise" and ZERO in x.args) for x in factors)
 
 
-def _in_own_units(reports: Reports, scale: Scale) -> list[fmpq]:
+def in_own_units(reports: Reports, scale: Scale) -> list[fmpq]:
     return [parse(each).value * (1 if reports.form == DECISIONS else scale) for each in reports.values]
 
 
 def _range_to_try(reports: Reports | None, scale: Scale) -> tuple[fmpq, fmpq]:
     """Return the least and the most legal report in the author's units. Logits and logarithms are kept near 0."""
     if not isinstance(scale, str):
-        numbers = _in_own_units(reports, scale) if reports else [fmpq(0), scale]
+        numbers = in_own_units(reports, scale) if reports else [fmpq(0), scale]
         return min(numbers), max(numbers)
     names = reports.names if reports else ("−∞", "∞" if scale == LOGIT else "0")
     lows, highs = ([] if "∞" in name else [parse(name).value] for name in names)

@@ -211,7 +211,7 @@ def test_an_option_wins_over_a_name(saved):
         ("reward_fn", "score"),
         ("log_loss_reward", "score"),
         ("reward_with_penalty", "score"),
-        ("neg_log_loss", "score"),
+        ("neg_log_loss", None),
         ("brier_score_loss", "loss"),
         ("BCELoss", "loss"),
         ("negative_log_likelihood_loss", "loss"),

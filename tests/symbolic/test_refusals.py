@@ -168,6 +168,9 @@ from reading_reference import assert_read_rightly, framework
         ("def f(p, y): return sum(t * (p == 'yes') for t in y)", {"decisions": "yes,no"}, "one at a time"),
         ("def f(p, y): return p[y] * np.arange(len(p))[3]", {"outcomes": 3}, "no class with"),
         ("def f(p, y):\n p[:, 0] += np.arange(p.shape[1])\n return (p - y).sum(1)", {}, "do not line up"),
+        ("from mine import softmax\ndef f(p, y):\n print(softmax(p))\n return p - y", {"shapes": "(),()"}, "mine"),
+        ("def f(p, y):\n assert y.dtype == np.uint8\n return np.mean(p - y)", {}, "under 32 bits"),
+        ("@functools.cache\ndef g(a, b): return a * b\ndef f(p, y): return g(2, 1) * p - g(2.0, 1) * y", {}, "cache"),
         ("def f(win_pct, won): return (win_pct - won)**2", {}, "only its name"),
         ("def f(p, y, T=0): return ((p - y)**2).sum(axis=1) / T", {}, "divides by zero"),
         (
@@ -506,3 +509,35 @@ def test_a_typed_line_with_a_constant_that_is_not_given_asks_for_it():
 def test_a_guard_counts_against_the_decision_that_meets_it(saved):
     with pytest.raises(InputError, match="on the report hi"):
         Rule.of(saved("def f(p, y):\n assert p != 'hi' or y\n return y * (p == 'hi')"), decisions="lo,hi")
+
+
+@pytest.mark.parametrize(
+    ("missed", "kept", "step"),
+    [
+        ("int(p / 0.1) / 10", "int(p * 10) / 10", "0.1"),
+        ("p // 0.1 / 10", "p // 0.25 / 4", "0.25"),
+        ("round(p, 1)", "round(p, 2)", "0.05"),
+        ("(1 - p <= 0.3) * p", "(p >= 0.7) * p", "0.1"),
+    ],
+)
+def test_a_listed_report_that_floats_put_beyond_a_step_is_refused(saved, missed, kept, step):
+    source, listed = "def f(p, y): return ({} - y)**2", {"reports": "0..1", "step": step}
+    with pytest.raises(InputError, match="other side of a step"):
+        Rule.of(saved(source.format(missed)), **listed)
+    assert Rule.of(saved(source.format(kept)), **listed).reports
+
+
+def test_an_update_of_the_outcomes_entry_is_still_proved(saved):
+    assert audit(saved("def f(p, y):\n d = p.copy()\n d[y] -= 1\n return (d**2).sum()")).is_proper
+
+
+def test_a_jump_at_an_end_that_the_code_refuses_is_not_counted(saved):
+    source = "def f(p, y):\n assert 0 <= p < 1\n return ({} - y)**2"
+    with pytest.raises(InputError, match="where its formula jumps"):
+        Rule.of(saved(source.format("int(p * 4) / 4")))
+    assert Rule.of(saved(source.format("min(int(p * 4), 3) / 4"))).source.refuses_an_end
+
+
+def test_a_scale_is_named_by_whole_words():
+    names = "dialog_prob", "predLogProb"
+    assert [Rule.of(f"({x} - y)^2", report=x, outcome="y").source.scale for x in names] == ["1", "log"]

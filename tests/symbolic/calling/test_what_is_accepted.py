@@ -476,3 +476,20 @@ def test_text_that_is_scored_at_random_is_refused():
     draws = np.random.default_rng(1)
     with pytest.raises(InputError, match="random"):
         audit(reward, run=True, text=True, scale=100, reports="0..100", step=25)
+
+
+def test_listed_text_is_passed_as_it_was_typed():
+    def reward(confidence, correct):
+        return -((float(confidence) - correct) ** 2) if confidence in ("0.0", "0.5", "1.0") else -2
+
+    assert audit(reward, run=True, text=True, reports="0.0,0.5,1.0").passes
+    assert not audit(reward, run=True, text=True, reports="0.0,0.5,1").passes
+
+
+def test_class_weights_that_cancel_in_an_even_batch_are_found():
+    def loss(probs, y, weights):
+        return np.average(-np.log(probs[np.arange(len(y)), y]), weights=np.take(weights, y))
+
+    options = {"run": True, "outcomes": 6, "tolerance": 1e-6}
+    assert audit(loss, parameters={"weights": [1, 1, 1.5, 1, 0.5, 1]}, **options).witness
+    assert audit(loss, parameters={"weights": [2] * 6}, **options).passes
