@@ -18,7 +18,7 @@ _REPORT = re.compile(
 _OUTCOME = re.compile(
     r"[ry]|y_?true|(is_)?correct(ness)?|(label|target|outcome)s?|(ground_)?truth|actual|observed|obs|won|happened"
 )
-_SCALES = {r"logit": LOGIT, r"(^|_)log_?(ps?$|prob)|^lprob": LOG, r"percent|pct": "100"}
+_SCALES = {r"logit": LOGIT, r"(?<!dia|ana)(?<!cata|back)log_?(ps?$|prob)|^lprob": LOG, r"percent|pct": "100"}
 _DIRECTIONS = {"reward": "score", "rewards": "score", "loss": "loss", "cost": "loss", "penalty": "loss"}
 # In reward_mse and loss_reduction, the first word is only what the second is about.
 _OTHER_NOUNS = {"criterion", "objective", "error", "entropy", "bce", "ce", "nll", "mse", "mae", "l1", "l2", "model"}
@@ -66,7 +66,7 @@ def quoted_in(source: str, decisions: Sequence[str]) -> tuple[str, ...]:
 
 def scale_in_name(report: str) -> str | None:
     """The units that a report's name gives, if they are not those of a probability."""
-    return next((scale for pattern, scale in _SCALES.items() if re.search(pattern, "_".join(words_in(report)))), None)
+    return next((scale for pattern, scale in _SCALES.items() if re.search(pattern, report.lower())), None)
 
 
 def names_a_probability(report: str) -> bool:

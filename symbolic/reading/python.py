@@ -213,7 +213,8 @@ class Reader:
         if any("cache" in path for path in decorators):  # It gives the same array again, to whoever calls it.
             self.constants += [result, given]
             is_exposed = self.effects.mentions(function.definition.name)
-            types = [(x.is_float, values.may_be_bool(x)) for x in values.parts_of(given) if isinstance(x, Array)]
+            fixed = [each for each in values.parts_of(given) if isinstance(each, Array) and not each.term.symbols]
+            types = [(each.is_float, values.may_be_bool(each)) for each in fixed]
             is_exposed |= self.cached.setdefault(function.definition, types) != types  # To a cache, 2 is 2.0.
             if is_exposed or function.home or OBJECT in map(scopes.depth_of, given.values()):
                 raise Unreadable(f"what {function.definition.name} keeps in its cache could be changed, or be stale")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeGuard
 from ...common.errors import InputError
 from ..categories import folded
 from ..functions import FALSE, TRUE
-from ..terms import Term, node, substitute
+from ..terms import Term, node, substitute, subterms
 from . import axes, loops, values
 from .importing import root_of
 from .library import LIBRARY, METHODS, as_list, is_message, is_whole, may_work_in_place
@@ -26,13 +26,13 @@ _INTEGERS = re.compile(
     r"(?i)[(\[{]?('?(\w+\.)*(\w*int|long|short|bool)\w*'?[,| ]*)+[)\]}]?"
 )  # as in isinstance(p, np.integer)
 _MACHINERY = re.compile(r"__\w+__|_\w+_(hooks\w*|impl)|_(modules|parameters|buffers)")
-_NARROW = re.compile(r"int(8|16)|float16|\.(half|short)\b")
+_NARROW = "int8|int16|float16|half|short"
 _WITH_VARIABLES = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.Lambda
 _TESTS_OF_TYPES = "isinstance", "hasattr", "is_tensor", "isscalar", "is_floating_point"
 # These functions and methods leave whatever they are given as it was. `add` changes a set.
 _LOOKING_BUILTINS = {"len", "print", "zip", "enumerate", "range", "sorted", "min", "max", "sum", "str", "repr", "type"}
 _LOOKING_BUILTINS |= {"isinstance", "hasattr"}
-_PACKAGES = {path.partition(".")[0] for path in LIBRARY}
+_PACKAGES = {path.partition(".")[0] for path in LIBRARY} | {"os"}
 _LOOKING = {path.rpartition(".")[2] for path in (*LIBRARY, *METHODS)} - {"add"}
 _LOOKING |= {"numpy", "std", "keys", "values", "items", "tuple", "dict", *_TESTS_OF_TYPES}
 
@@ -129,8 +129,8 @@ def _for_some_example(reader: "Reader", test: ast.expr, holds: bool, scope: Loca
             return folded("or", [(values.truth(x) if holds else logical("not", x)).term for x in tests])
     is_own = any(isinstance(part, ast.Call) and _is_own(reader, part, scope) for part in ast.walk(test))
     if all(map(_is_about_types, parts := getattr(test, "values", [test]))) and not is_own:
-        if _NARROW.search(written := ast.unparse(test)) and not re.search(r"(int|float)(32|64)", written):
-            raise Unreadable("it may take only a type of under 32 bits, which overflows or rounds")
+        if re.fullmatch(rf"\S+ {'!=' if holds else '=='} \S*({_NARROW})\S*", ast.unparse(test)):
+            raise Unreadable("it takes only a type of under 32 bits, which overflows or rounds")
         _read_calls_in(reader, test, scope)
         for piece in ast.walk(test):  # An attribute of the user's own object may be a property, which runs.
             match piece:
@@ -253,10 +253,12 @@ def _only_looks(call: ast.Call) -> bool:
 
 def _is_known(reader: "Reader", call: ast.Call, scope: Local) -> bool:
     """Tell whether a call is of a library's function, or of a method of an array or a text, whatever it is named."""
-    root = root_of(call.func)
-    if isinstance(call.func, ast.Attribute) and (not root or root in scope.variables or "(" in ast.unparse(call.func)):
+    root, is_method = root_of(call.func), isinstance(call.func, ast.Attribute)
+    if is_method and (not root or root in scope.variables or "(" in ast.unparse(call.func)):
         return not _is_own(reader, call, scope)
     with suppress(InputError, Unreadable):
+        if is_method and isinstance(scope.find(root), str | tuple | dict | Array):
+            return True
         return reader.library_path(call.func, scope).partition(".")[0] in _PACKAGES
     return False
 
@@ -313,7 +315,8 @@ def _change(reader: "Reader", name: str, index: ast.expr | None, new: Callable[[
         value = values.array(new(part := axes.indexed(old, keys)))
         if value.shape not in ((), part.shape) or place is CLASS:
             raise Unreadable("only one number for each forecast can be assigned to a class")
-        if part.term.symbols:  # At that class, the entry is the array's own. The prover sees more in that form.
+        # At that class, the entry is the array's own, and the prover sees more in that form.
+        if part.term.symbols and not any(each.op == "Sum" for each in subterms(value.term)):
             value = replace(value, term=substitute(value.term, {part.term: old.term}))
     value = replace(value, shape=old.shape) if value.shape or CLASS.name in value.term.symbols else value
     is_kept = old.is_float or (is_whole(values.numeric(value)) and not values.may_be_bool(old))

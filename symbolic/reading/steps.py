@@ -51,10 +51,11 @@ def refuse_a_step_at(formula: Term, end: fmpq, other: fmpq, given: Sequence[Para
 
     from ..floats import in_floats, parameters_in_floats
 
-    reports = np.array([[float(end)], [float(end + (other - end) / 10**_DECIMALS)]])
+    reports = np.array([[float(end)], [np.nextafter(float(end), float(other))]])
     names = {"p": reports, "r": np.array([0.0, 1.0])} | parameters_in_floats(given)
-    own, beside = np.broadcast_to(in_floats(formula, names), (2, 2))
-    if (np.isfinite(own + beside) & ~np.isclose(own, beside, _JUMP, _JUMP)).any():
+    (own, beside), *steps = (np.broadcast_to(in_floats(x, names), (2, 2)) for x in (formula, *_steps_in(formula)))
+    has_stepped = np.any([first != second for first, second in steps], axis=0)
+    if (has_stepped & np.isfinite(own + beside) & ~np.isclose(own, beside, _JUMP, _JUMP)).any():
         raise Unreadable(f"it raises on the report {end}, where its formula jumps. Leave that out with --reports")
 
 

@@ -370,6 +370,11 @@ def test_the_users_own_function_is_read_whatever_its_name(saved):
         "W = {0: 1, 1: 2}\nBEST = max(W, key=W.get)\ndef f(p, y): return W[y] * p",
         "def f(p, y):\n print([round(x, 2) for x in p], np.max(p, 0))\n return np.mean(p - y)",
         "def f(p, y): return (1 - np.exp(0.1 * np.log(p if y else 1 - p))) / 0.1",
+        "def f(p, y):\n assert p.dtype != np.float16\n return np.mean((p - y)**2)",
+        "M, W = 'got {}', np.array([1, 2])\ndef f(p, y):\n print(M.format(p), W.sum())\n return (p - y)**2",
+        "def f(p, y):\n assert 0 < p < 1\n q = p if y else 1 - p\n return -math.log(1e-12 if q < 1e-12 else q)",
+        "def f(p, y):\n assert 0 < p < 1\n return (1 + (p > 0.9)) * (p if y else 1 - p)**0.1",
+        "@functools.cache\ndef g(x): return x * x\ndef f(p, y): return g(p) - 2 * p * y + g(y)",
         "def f(p, y):\n assert p.dim() in {1, 2}\n return torch.square(p - y).mean()",
     ],
 )
@@ -538,6 +543,6 @@ def test_a_jump_at_an_end_that_the_code_refuses_is_not_counted(saved):
     assert Rule.of(saved(source.format("min(int(p * 4), 3) / 4"))).source.refuses_an_end
 
 
-def test_a_scale_is_named_by_whole_words():
-    names = "dialog_prob", "predLogProb"
+def test_a_word_that_ends_in_log_names_no_scale():
+    names = "dialog_prob", "predlogprob"
     assert [Rule.of(f"({x} - y)^2", report=x, outcome="y").source.scale for x in names] == ["1", "log"]
