@@ -51,6 +51,8 @@ def likeness(search: SearchResult, size: int | None) -> str | None:
         miss = max(abs(a - slope * b) for a, b in zip(found, wanted, strict=True))
         if slope > 0 and miss <= allowed:
             matches.append(name)
+            if size:  # Over K outcomes every report is legal, so no second rule can match.
+                break
     return matches[0] if len(matches) == 1 else None  # On a narrow range they all look alike.
 
 
