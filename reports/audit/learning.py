@@ -12,6 +12,7 @@ from ...symbolic.legal import RANGE
 from ...symbolic.printer import text
 from ..blocks import Block, Paragraph, Table
 from ..words import exactly
+from .subject import has_other_units
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,7 +46,7 @@ def what_it_learns(audit: Audit) -> Iterator[Block]:
     yield Paragraph(f"A model trained on it to {goal} {will} be {_STYLES[style]}, {where}:")
     outputs = [f"{row.report[-1]:.3f}{'' if row.is_proved else mark}" for row in rows]
     yield Table([("true chance", *(f"{row.belief[-1]:g}" for row in rows)), ("trained output", *outputs)])
-    if _has_other_units(audit):
+    if has_other_units(audit.rule):
         yield Paragraph("Outputs are given as the probabilities that they stand for.", is_quiet=True)
     if mark:
         yield Paragraph("Outputs with * are measured, by a search in floats. The others are proved.", is_quiet=True)
@@ -56,10 +57,6 @@ def what_it_learns(audit: Audit) -> Iterator[Block]:
         yield Paragraph(_TIES, is_quiet=True)
     if style == learning.CLOSE and any(abs(b - q) > learning.SLIGHT for b, q in _pairs(rows)):
         yield Paragraph("That is for the last outcome only. Its outputs for the others are further from the truth.")
-
-
-def _has_other_units(audit: Audit) -> bool:
-    return bool(audit.rule.source and audit.rule.source.scale != "1")
 
 
 def _pairs(rows: Iterable[Learned]) -> Iterator[tuple[float, float]]:
@@ -94,7 +91,7 @@ def fixes(audit: Audit) -> Iterator[Block]:
         if not audit.rule.formula:
             yield Paragraph(FITTED)
         every = ", if every class has one" if decoder.has_classes else ""
-        outputs = "outputs whose probability is" if _has_other_units(audit) else "outputs"
+        outputs = "outputs whose probability is" if has_other_units(audit.rule) else "outputs"
         yield Paragraph(f"It holds for {outputs} {decoder.scope}{every}.")
         if not all(undone(decoder, row) for row in audit.learning):
             yield Paragraph("An output at an end of its range cannot be decoded, and one very near it only roughly.")

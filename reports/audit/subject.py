@@ -39,6 +39,11 @@ def rule_title(rule: Rule, place: int | None, longest: int) -> str:
     return printable(rule.title if len(rule.title) <= longest else stand_in)
 
 
+def has_other_units(rule: Rule) -> bool:
+    """Tell whether the author's report is not itself a probability, as a logit or a percentage is not."""
+    return bool(rule.source and rule.source.scale != "1")
+
+
 def by_its_place(place: int | None) -> str:
     return f"Rule {place}" if place else "Your rule"
 

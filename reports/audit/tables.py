@@ -16,7 +16,7 @@ from ...symbolic.parameters import variable
 from ...symbolic.parser import parse
 from ..blocks import Block, Formula, Paragraph, Section, Table, TableCell
 from ..words import in_words
-from .subject import ABOUT_THE_STANDARD_FORM, FOR_A_PROBABILITY
+from .subject import ABOUT_THE_STANDARD_FORM, FOR_A_PROBABILITY, has_other_units
 
 _ASIDES = "source", "proved from"
 _TIGHTNESS = "Each bound is proved. A machine-checked theorem shows that no ratio can be lowered, given enough experts."
@@ -55,7 +55,7 @@ def regret_section(audit: Audit) -> Section:
             blocks.append(Paragraph(f"{caption}: {found}. {use} ({found.source})"))
     if blocks and audit.rule.original:
         blocks.append(Paragraph(ABOUT_THE_STANDARD_FORM, is_quiet=True))
-    if blocks and audit.rule.source and audit.rule.source.scale != "1":
+    if blocks and has_other_units(audit.rule):
         blocks.append(Paragraph(FOR_A_PROBABILITY, is_quiet=True))
     return Section("For regret bounds", blocks)
 

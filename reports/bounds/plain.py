@@ -15,7 +15,7 @@ from ...proofs.audit.constant import to_digits
 from ...proofs.core.constants import DECLARATIONS
 from ...proofs.core.ratios import LEARNERS
 from ...proofs.core.transforms import TRANSFORMS
-from ..audit.subject import FOR_A_PROBABILITY, rule_json
+from ..audit.subject import FOR_A_PROBABILITY, has_other_units, rule_json
 from ..audit.tables import constants_json, formulas_json
 from ..words import aligned, in_words, printable
 
@@ -61,7 +61,7 @@ def remarks(table: BoundsTable, has_marks: bool = True) -> Iterator[str]:
         yield "A ? marks a constant that may apply, but is not certified."
     if any(row.properness == "improper" for row in table.rows):
         yield "An improper rule's figures are for selfish experts and, where best reports tie, for one choice of them."
-    if any(row.rule.source and row.rule.source.scale != "1" for row in table.rows):
+    if any(has_other_units(row.rule) for row in table.rows):
         yield FOR_A_PROBABILITY
     if len({row.rule.kind for row in table.rows if not row.rule.name}) > 1:
         yield "Some formulas are read as losses and some as scores. The JSON says which."

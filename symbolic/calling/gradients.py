@@ -27,8 +27,9 @@ _ITERATIONS, _FIRST_MOVE, _LEAST_MOVE, _LARGEST_LOGIT = 120, 0.5, 1e-6, 25
 _INSIDE = 1e-4  # An output keeps this share of the legal range away from its ends, where a clamp may stop the gradient.
 _RESTARTS, _CLOSING_IN = 3, 0.8  # A descent starts again if it has cut its miss to this share.
 _NEAR = 0.125  # of the way from the truth to an even report
-_BFLOAT16 = 2**-7
-_GOLDEN_ANGLE = 2.4
+_BFLOAT16 = 2**-7  # the spacing of the narrowest floats
+_NEGLIGIBLE = 1e-6  # A chance, or a share of the largest gradient, counts for nothing below this.
+_GOLDEN_ANGLE = 2.4  # Its multiples have cosines that all differ.
 # Training is at the truth if it is within these shares of the legal range, and of each chance.
 _AT_THE_TRUTH, _OF_A_CHANCE = 1e-3, 0.02
 _TYPICAL, _EXTREME = (0.1, 0.6, 0.9), (0.01, 0.99)  # the true chances that are tried
@@ -108,7 +109,7 @@ def _rest(caller: Caller, belief: Floats) -> Rest | None:
         return None
     output = resting_point(start, gradient)
     for _ in range(_RESTARTS):  # Over many outcomes the descent can be slow, so it goes on while it is closing in.
-        miss, earlier = (np.abs(each / np.maximum(belief, _LEAST_MOVE) - 1).max() for each in (output, start))
+        miss, earlier = (np.abs(each / np.maximum(belief, _NEGLIGIBLE) - 1).max() for each in (output, start))
         if not _AT_THE_TRUTH < miss < _CLOSING_IN * earlier or not output.all():
             break
         start, output = output, resting_point(output, gradient)
@@ -125,7 +126,7 @@ def _rest(caller: Caller, belief: Floats) -> Rest | None:
 def _may_rest_at(caller: Caller, belief: Floats) -> bool:
     """Tell whether the outcomes' gradients cancel at the truth, as nearly as the narrowest floats could show."""
     parts = belief[:, None] * _in_logits(caller, belief)
-    return bool((np.abs(parts.sum(0)) <= _BFLOAT16 * np.abs(parts).sum(0) + _LEAST_MOVE * np.abs(parts).max()).all())
+    return bool((np.abs(parts.sum(0)) <= _BFLOAT16 * np.abs(parts).sum(0) + _NEGLIGIBLE * np.abs(parts).max()).all())
 
 
 def _beliefs(caller: Caller, shares: Sequence[float]) -> list[Floats]:
